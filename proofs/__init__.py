@@ -1,0 +1,1 @@
+"""What users meet: verdicts, documents, reports and the `derive` command."""
