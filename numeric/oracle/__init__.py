@@ -1,0 +1,1 @@
+"""Decides claims numerically."""

@@ -1,0 +1,116 @@
+"""Vectorised float64: quick enough to search with, and never trusted with a verdict."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from numeric.oracle.arithmetic import Arithmetic, Array
+
+
+def _special(name: str) -> Callable[..., Array]:
+    return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
+
+
+def _gamma(x: Array) -> Array:
+    return np.where((x <= 0) & (x == np.rint(x)), np.nan, _special("gamma")(x))
+
+
+def _binomial(n: Array, k: Array) -> Array:
+    whole = k == np.rint(k)
+    reflected = whole & (n < 0)
+    value = _special("binom")(np.where(reflected, k - n - 1, n), k) * np.where(reflected & (k % 2 == 1), -1, 1)
+    return np.where(whole & (k < 0), 0.0, value)
+
+
+_FUNCTIONS: dict[str, Callable[..., Array]] = {
+    **{name: getattr(np, name) for name in "exp log sqrt abs sign floor ceil sin cos tan asin acos atan".split()},  # noqa: SIM905
+    **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh", "log1p", "expm1")},
+    "erf": _special("erf"),
+    "phi": lambda x: np.exp(-x * x / 2) / np.sqrt(2 * np.pi),
+    "Phi": _special("ndtr"),
+    "log_Phi": _special("log_ndtr"),
+    "Phi_inverse": _special("ndtri"),
+    "gamma": _gamma,
+    "log_gamma": lambda x: np.where(x > 0, _special("gammaln")(x), np.nan),
+    "factorial": lambda x: _gamma(x + 1),
+    "polygamma": _special("polygamma"),
+    "binomial": _binomial,
+    "max": np.maximum,
+    "min": np.minimum,
+}
+
+
+class Floats(Arithmetic):
+    """log 0 and overflow are infinite here, so use `finite` to test for a value."""
+
+    bits = 53
+    rigorous = False
+
+    def __enter__(self) -> "Floats":
+        self._quiet = np.errstate(all="ignore")
+        self._quiet.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._quiet.__exit__(None, None, None)
+
+    def array(self, values: Any) -> Array:
+        return np.asarray(values, dtype=float)
+
+    def rational(self, value: Fraction) -> Array:
+        return np.full((1, 1, 1), float(value) if abs(value) < 1e308 else np.inf if value > 0 else -np.inf)
+
+    def constant(self, name: str) -> Array:
+        return np.full((1, 1, 1), {"pi": np.pi, "e": np.e, "infinity": np.inf}[name])
+
+    def radii(self, values: Array) -> Array:
+        return np.zeros(values.shape)
+
+    def widen(self, values: Array, error: Any) -> Array:
+        return np.where(np.isfinite(self.array(error)), values, np.nan)
+
+    def midpoints(self, values: Array) -> Array:
+        return values
+
+    def undefined(self, values: Array) -> Array:
+        return np.isnan(values)
+
+    def finite(self, values: Array) -> Array:
+        return np.isfinite(values)
+
+    def sign(self, values: Array) -> Array:
+        return np.sign(values)
+
+    def negligible(self, difference: Array, *terms: Array) -> Array:
+        return np.isfinite(difference) & (np.abs(difference) <= 1e-11 + 1e-10 * sum(map(np.abs, terms)))
+
+    def divide(self, numerator: Array, denominator: Array) -> Array:
+        return self.only(denominator != 0, numerator / denominator)
+
+    def real_power(self, base: Array, exponent: Array) -> Array:
+        return self.only((base != 0) | (exponent >= 0), base**exponent)
+
+    def apply(self, function: str, *arguments: Array) -> Array:
+        return _FUNCTIONS[function](*arguments)
+
+    def inverse(self, matrices: Array) -> Array:
+        try:
+            return np.linalg.inv(matrices)
+        except np.linalg.LinAlgError:
+            regular = np.isfinite(np.linalg.slogdet(matrices)[1])[..., None, None]
+            return self.only(regular, np.linalg.inv(np.where(regular, matrices, np.eye(matrices.shape[-1]))))
+
+    def det(self, matrices: Array) -> Array:
+        return np.linalg.det(matrices)[..., None, None]
+
+    def eigenvalues(self, matrices: Array) -> Array:
+        finite = np.isfinite(matrices).all(axis=(-1, -2), keepdims=True)
+        return self.only(finite, np.linalg.eigvalsh(np.where(finite, matrices, 0.0))[..., ::-1, None])
+
+    def symmetric_power(self, matrices: Array, exponent: Array) -> Array:
+        finite = np.isfinite(matrices).all(axis=(-1, -2), keepdims=True)
+        values, vectors = np.linalg.eigh(np.where(finite, matrices, 0.0))
+        return self.only(finite, (vectors * values[..., None, :] ** exponent) @ vectors.swapaxes(-1, -2))

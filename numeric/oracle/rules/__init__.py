@@ -1,0 +1,1 @@
+"""How each node is evaluated. `table` gathers the rules."""

@@ -1,0 +1,105 @@
+"""Whether conditions hold: 1 true, 0 false, 0.5 too close to tell, NaN undefined. And the values that branch on them."""
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.evaluator import Evaluator, Rule
+from numeric.oracle.rules.reductions import index_range, over_range, padded
+
+UNSURE = 0.5
+_ACCEPTED_SIGNS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
+    """With `ties`, sides that agree to working precision count as equal."""
+    arithmetic = evaluator.arithmetic
+    match condition:
+        case t.Named(body=body):
+            return truth(evaluator, body, ties=ties)
+        case t.Relation("!=", left, right):
+            return 1 - truth(evaluator, t.Relation("=", left, right), ties=ties)
+        case t.Relation("succ" | "succeq" as operator, left, right):
+            return _definite(arithmetic, evaluator.value(left) - evaluator.value(right), operator == "succ", ties)
+        case t.Relation(operator, left, right):
+            return _all(_compare(arithmetic, operator, evaluator.value(left), evaluator.value(right), ties))
+        case t.Belongs(value, "integers"):
+            entries = evaluator.value(value)
+            return _all(_compare(arithmetic, "=", entries, arithmetic.array(np.rint(evaluator.floats(value))), ties))
+        case t.Belongs(value, "simplex"):
+            entries, zero, one = map(evaluator.value, (value, t.ZERO, t.ONE))
+            total = _compare(arithmetic, "=", entries.sum(axis=-2, keepdims=True), one, True)
+            return _all(np.concatenate([_compare(arithmetic, ">", entries, zero, ties), total], axis=-2))
+        case t.OneOf(value, options):
+            entries = evaluator.value(value)
+            matches = [_compare(arithmetic, "=", entries, evaluator.value(option), ties) for option in options]
+            return _all(np.max(np.broadcast_arrays(*matches), axis=0))
+        case t.Logic(operator, operands):
+            each = np.stack(np.broadcast_arrays(*(truth(evaluator, one, ties=ties) for one in operands)), axis=1)
+            return _all(each) if operator == "and" else 1 - _all(1 - each) if operator == "or" else 1 - each[:, 0]
+        case t.ForAll(index, lower, upper, inner):
+            first, counts = index_range(evaluator, lower, upper)
+            if not counts.any():
+                return np.ones(1)
+            child = over_range(evaluator, index, first, counts)
+            return _all(padded(child.spread(truth(child, inner, ties=ties)), counts, np.ones(1)))
+    raise Inconclusive(f"a {type(condition).__name__.lower()} is no condition")
+
+
+def _all(truths: Array) -> Array:
+    """Over all axes but the batch. False outweighs undefined."""
+    truths = truths.reshape(len(truths), -1)
+    if truths.shape[1] == 1:
+        return truths[:, 0]
+    return np.where((truths == 0).any(axis=1), 0.0, truths.min(axis=1, initial=1.0))
+
+
+def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, ties: bool) -> Array:
+    difference = left - right
+    signs, accepted = arithmetic.sign(difference), _ACCEPTED_SIGNS[operator]
+    unsure = np.isnan(signs)
+    if ties and (unsure.any() if arithmetic.rigorous else 0 in accepted):
+        signs = np.where(arithmetic.negligible(difference, left, right), 0.0, signs)
+        unsure = np.isnan(signs)
+    result = 1.0 * ((signs >= accepted[0]) & (signs <= accepted[-1]))
+    return (
+        np.where(unsure, np.where(arithmetic.undefined(difference), np.nan, UNSURE), result) if unsure.any() else result
+    )
+
+
+def _definite(arithmetic: Arithmetic, matrices: Array, strictly: bool, ties: bool) -> Array:
+    matrices = matrices.reshape(-1, *matrices.shape[-2:])
+    signs = arithmetic.sign(arithmetic.eliminate(matrices)[1])[:, :, 0]
+    first_not_positive = np.take_along_axis(signs, (signs == 1).argmin(axis=1)[:, None], axis=1)[:, 0]
+    result = 1.0 * (first_not_positive == 1)
+    close = np.isnan(first_not_positive) if strictly else result == 0
+    if close.any():
+        spectra = arithmetic.eigenvalues(matrices[close])
+        shift = spectra[:, :1] if ties and not strictly else arithmetic.array(0.0)
+        result[close] = _compare(arithmetic, ">" if strictly else ">=", spectra[:, -1:] + shift, shift, ties).ravel()
+    return np.where(arithmetic.symmetric(matrices) | np.isnan(result), result, 0.0)
+
+
+def _indicator(evaluator: Evaluator, node: t.Indicator) -> Array:
+    holds = evaluator.truth(node.condition)[:, None, None]
+    values = evaluator.arithmetic.array(holds)
+    return evaluator.arithmetic.widen(values, UNSURE * (holds == UNSURE)) if (holds == UNSURE).any() else values
+
+
+def _cases(evaluator: Evaluator, node: t.Cases) -> Array:
+    """Each branch is evaluated only where it is taken."""
+    arithmetic = evaluator.arithmetic
+    result = arithmetic.full((evaluator.batch, *evaluator.dimensions(node)), np.nan).copy()
+    remaining = np.ones(evaluator.batch, dtype=bool)
+    for condition, branch in (*zip(node.conditions, node.values, strict=True), (None, node.otherwise)):
+        holds = np.ones(1) if condition is None else evaluator.truth(condition)
+        if branch is not None and (taken := np.flatnonzero(remaining & (holds == 1))).size:
+            result[taken] = evaluator.detach(branch.free, arithmetic, taken).value(branch)
+        result[remaining & (holds == UNSURE)] = arithmetic.widen(arithmetic.array(0.0), np.inf)
+        remaining &= holds == 0
+    return result
+
+
+RULES: dict[type, Rule] = {t.Indicator: _indicator, t.Cases: _cases}

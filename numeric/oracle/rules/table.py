@@ -1,0 +1,15 @@
+"""The one table from node to rule."""
+
+from numeric.oracle import measure
+from numeric.oracle.evaluator import Rule
+from numeric.oracle.rules import algebra, arrays, conditions, derivatives, functions, reductions
+
+RULES: dict[type, Rule] = {
+    **algebra.RULES,
+    **arrays.RULES,
+    **conditions.RULES,
+    **reductions.RULES,
+    **derivatives.RULES,
+    **functions.RULES,
+    **measure.RULES,
+}
