@@ -64,3 +64,15 @@ class Problem:
     question: Question | None = None
     assuming: tuple[str, ...] = ()
     """What the reader had to take for granted: an inferred shape, one of two readings."""
+    doubts: tuple[str, ...] = ()
+    """Why a counterexample would not show that the user is wrong: they may have meant something that was not read."""
+
+
+@dataclass(frozen=True)
+class Formula:
+    """`name(parameters) := body`, to be turned into code. The body of several outputs is a `Group`."""
+
+    name: str
+    parameters: tuple[Symbol, ...]
+    body: Expr
+    hypotheses: Hypotheses

@@ -1,0 +1,103 @@
+"""What one attempt at reading a case knows so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from derive.reader.inference import Guess, Sizes
+from derive.reader.survey import Survey
+from derive.reader.tokens import Token, Tokens
+from derive.tree import nodes as t
+from derive.tree.distributions import draw_support
+from derive.tree.nodes import Expr, Symbol
+
+Key = tuple[str, int]
+"""A name and how many indices it is declared with: n and n_k are two things."""
+Choice = tuple[str, int, str]
+"""A place with two readings: the source, the position in it, and what is in doubt."""
+
+
+@dataclass(frozen=True)
+class Range:
+    name: str
+    lower: Tokens
+    upper: Tokens
+    """Empty where the user gave no range."""
+
+
+@dataclass(eq=False)
+class Definition:
+    """Kept as tokens, and read when it is used: only then are the shapes of its arguments known."""
+
+    name: str
+    ranges: tuple[Range, ...]
+    parameters: tuple[Tokens, ...] | None
+    body: Tokens
+
+
+Entry = Symbol | Definition | t.Function
+
+
+@dataclass
+class Context:
+    survey: Survey
+    guesses: Mapping[Key, Guess]
+    """The shapes that earlier attempts found undeclared names to need."""
+    flipped: frozenset[Choice]
+    """The places at which this attempt takes the less likely reading."""
+
+    entries: dict[Key, Entry] = field(default_factory=dict)
+    shapeless: dict[Symbol, Key] = field(default_factory=dict)
+    """The symbols whose shape nothing declares."""
+    superscripted: set[str] = field(default_factory=set)
+    """Families written as x^{(i)}."""
+    declared: set[Symbol] = field(default_factory=set)
+    """The symbols that a hypothesis is about, or that an optimum varies."""
+    hypothesised: frozenset[Symbol] = frozenset()
+    """Those of the hypotheses alone."""
+    sizes: Sizes = field(default_factory=Sizes)
+    facts: list[Expr] = field(default_factory=list)
+    implied: list[Expr] = field(default_factory=list)
+    """That the parameters of each draw are valid."""
+    draws: dict[Symbol, t.Draw] = field(default_factory=dict)
+    counts: dict[Symbol, int | None] = field(default_factory=dict)
+    """Symbols whose use shows them to be integers, each with its least value."""
+    free_indices: dict[Symbol, tuple[Expr, Expr]] = field(default_factory=dict)
+    bodies: dict[tuple[Definition, tuple[Symbol, ...]], tuple[tuple[Symbol, ...], tuple[Expr, ...], Expr]] = field(
+        default_factory=dict
+    )
+    expanding: list[Definition] = field(default_factory=list)
+    choices: dict[Choice, tuple[str, str]] = field(default_factory=dict)
+    assuming: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    def choose(self, place: Token, likely: str, unlikely: str) -> bool:
+        """Whether this attempt takes the likely one of two readings."""
+        choice = (place.source, place.start, likely)
+        self.choices[choice] = (likely, unlikely)
+        return choice not in self.flipped
+
+    def knows(self, name: str) -> bool:
+        """Whether the user has given the name a meaning, which then wins over a built-in one."""
+        entry = self.entries.get((name, 0))
+        return entry is not None and (not isinstance(entry, Symbol) or entry in self.declared)
+
+    def ancestry(self, exprs: Iterable[Expr]) -> tuple[t.Draw, ...]:
+        """The draws that the expressions depend on, parents first."""
+        needed = {symbol for expr in exprs for symbol in expr.free}
+        for symbol, draw in reversed(self.draws.items()):
+            if symbol in needed:
+                needed |= draw.free
+        return tuple(draw for symbol, draw in self.draws.items() if symbol in needed)
+
+    def is_random(self, expr: Expr) -> bool:
+        return not expr.free.isdisjoint(self.draws)
+
+    def domain(self, symbols: Iterable[Symbol]) -> tuple[Expr, ...]:
+        """The hypotheses that bound these symbols."""
+        chosen = set(symbols)
+        others = self.draws.keys() - chosen
+        supports = [each for symbol, draw in self.draws.items() if symbol in chosen for each in draw_support(draw)]
+        known = [*self.facts, *self.implied, *(each for each in supports if each.free.isdisjoint(others))]
+        return tuple(dict.fromkeys(fact for fact in known if not fact.free.isdisjoint(chosen)))

@@ -1,0 +1,69 @@
+"""Sizes and shapes that the user left out: the size of I, the range of Σ_i, whether an undeclared A is a matrix."""
+
+import re
+from dataclasses import dataclass
+
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.sizes import canonical_size, same_size
+from derive.tree.traversal import rewrite
+
+
+@dataclass(frozen=True)
+class Guess:
+    rank: int
+    """0 for a scalar, 1 for a vector, 2 for a matrix."""
+    firm: bool = True
+    """A guess that is not firm is withdrawn if the shapes then fail to fit."""
+
+
+class Reshape(Exception):  # noqa: N818
+    """An undeclared name turned out to need another shape, so the case has to be read again."""
+
+    def __init__(self, key: tuple[str, int], guess: Guess) -> None:
+        self.key, self.guess = key, guess
+
+
+def stem(name: str) -> str:
+    r"""`\mu` for `\hat{\boldsymbol{\mu}}_0`."""
+    return re.findall(r"\\?[A-Za-z]+|$", re.sub(r"\\[A-Za-z]+\{", "", name))[0]
+
+
+def customary_rank(name: str) -> int:
+    """Of an array: capitals are matrices."""
+    return 2 if stem(name).lstrip("\\")[:1].isupper() else 1
+
+
+def is_unknown(size: Expr) -> bool:
+    return isinstance(size, Symbol) and size.name.startswith("?")
+
+
+class Sizes:
+    """Placeholders for sizes, and what each has been found to equal."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.solved: dict[Expr, Expr] = {}
+
+    def unknown(self) -> Symbol:
+        self.count += 1
+        return Symbol(f"?{self.count}")
+
+    def resolve(self, expr: Expr) -> Expr:
+        if expr.free.isdisjoint(self.solved):
+            return expr
+        return rewrite(expr, lambda each: self.resolve(self.solved[each]) if each in self.solved else each)
+
+    def unify(self, left: Expr, right: Expr) -> bool:
+        if left == right:
+            return True
+        left, right = self.resolve(left), self.resolve(right)
+        if same_size(left, right):
+            return True
+        difference = canonical_size(t.Add((left, t.Neg(right))))
+        for unknown in sorted(filter(is_unknown, difference.free), key=lambda each: -int(each.name[1:])):
+            for solution in (t.Add((unknown, t.Neg(difference))), t.Add((unknown, difference))):
+                if unknown not in (size := canonical_size(solution)).free:
+                    self.solved[unknown] = size
+                    return True
+        return False

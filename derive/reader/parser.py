@@ -1,0 +1,321 @@
+"""Sums, products, powers and brackets. Each other construct is read by its own module."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import TypeVar
+
+from derive.errors import ReadError
+from derive.reader import arrays, calculus, conditions, functions, ranges, series
+from derive.reader.context import Context
+from derive.reader.fitting import demand_array, fit, fit_product, fit_sum
+from derive.reader.inference import is_unknown
+from derive.reader.names import subscript_items
+from derive.reader.references import index_into, read_reference
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, span_of
+from derive.tree import nodes as t
+from derive.tree.build import apply, inverse, rational_value, transpose
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.traversal import contains
+
+_Node = TypeVar("_Node", bound=Expr)
+_TIMES = ("cdot", "times", "*")
+_ENTRYWISE = {"odot": t.Hadamard, "otimes": t.Kronecker, "oslash": t.Div}
+_ENDS_PRODUCT = frozenset(["+", "-", "at", "end", *_ENTRYWISE])
+
+
+@dataclass(frozen=True)
+class Parser:
+    context: Context
+    bound: Mapping[str, Symbol] = field(default_factory=dict)
+    running: Mapping[Expr | None, tuple[Expr, Expr]] = field(default_factory=dict)
+    """The bound symbols that are indices, with their ranges."""
+
+    def binding(self, name: str, symbol: Symbol, ends: tuple[Expr, Expr] | None = None) -> Parser:
+        running = {**self.running, symbol: ends} if ends else self.running
+        return replace(self, bound={**self.bound, name: symbol}, running=running)
+
+    def outermost(self) -> Parser:
+        return Parser(self.context)
+
+    def expression(self, tokens: Tokens, around: Token | None = None) -> Expr:
+        """All of the tokens, as one value. `around` is blamed if there are none."""
+        if not tokens:
+            raise error("a formula is missing here", *([around] if around else []))
+        sides, signs = cut(tokens, ("over", "choose"))
+        if len(signs) == 1:
+            above, below = (self.expression(side, signs[0]) for side in sides)
+            return fit(
+                self.context,
+                t.Div(above, below) if signs[0].text == "over" else apply("binomial", above, below),
+                tokens,
+            )
+        cursor = Cursor(tokens)
+        value = self.sum(cursor)
+        if cursor:
+            raise unexpected(cursor.peek())
+        return value
+
+    def sum(self, cursor: Cursor) -> Expr:
+        start = cursor.place
+        terms: list[Expr | None] = [self.signed(cursor)]
+        while cursor.peek().sign in ("+", "-"):
+            if cursor.peek(1).sign == "..." and cursor.peek().sign == "+" and cursor.peek(2).sign == "+":
+                cursor.place += 2
+                terms.append(None)
+            else:
+                terms.append(self.signed(cursor))
+        place = cursor.since(start)
+        if None in terms:
+            return series.fill_dots(self, "sum", terms, place)
+        return located(fit_sum(self.context, [term for term in terms if term], place), place)
+
+    def signed(self, cursor: Cursor) -> Expr:
+        start, negations = cursor.place, 0
+        while sign := cursor.take("+", "-"):
+            negations += sign.text == "-"
+        value = self.term(cursor)
+        if negations > 2:
+            negations = 2 - negations % 2
+        for _ in range(negations):
+            value = t.Neg(value, span=span_of(cursor.since(start)))
+        return value
+
+    def term(self, cursor: Cursor) -> Expr:
+        start = cursor.place
+        value = self.operand(cursor)
+        while cursor.take("at"):
+            value = calculus.evaluated_at(self, value, cursor)
+            if cursor.peek().sign not in _ENDS_PRODUCT:
+                cursor.take(*_TIMES)
+                value = fit_product(self.context, [value, self.product(cursor)], cursor.since(start))
+        return value
+
+    def operand(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
+        """A product, or products joined by ⊙ or ⊗."""
+        start = cursor.place
+        value = self.product(cursor, stop)
+        while sign := cursor.take(*_ENTRYWISE):
+            value = self._entrywise(sign, value, self.product(cursor, stop), cursor.since(start))
+        return value
+
+    def product(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
+        """Factors up to the next + or −, or until `stop` says that the next one belongs outside."""
+        start = cursor.place
+        factors: list[Expr | None] = [self.factor(cursor)]
+        while cursor.peek().sign not in _ENDS_PRODUCT and not (stop and stop(cursor)):
+            if slash := cursor.take("/"):
+                above = self._multiplied(factors, cursor.since(start))
+                factors = [fit(self.context, t.Div(above, self._divisor(slash, cursor)), cursor.since(start))]
+                continue
+            explicit = cursor.take(*_TIMES)
+            if cursor.take("..."):
+                factors.append(None)
+            elif explicit and cursor.take("-"):
+                factors.append(t.Neg(self.factor(cursor)))
+            elif (
+                not explicit
+                and cursor.peek().kind == cursor.peek(-1).kind == "number"
+                and cursor.peek(-2).sign not in ("^", "_", "frac")
+                and cursor.peek(-3).sign != "frac"
+            ):
+                raise error(r"two numbers in a row: join them, or write \cdot", cursor.peek(-1), cursor.peek())
+            else:
+                factors.append(self.factor(cursor))
+        return self._multiplied(factors, cursor.since(start))
+
+    def factor(self, cursor: Cursor) -> Expr:
+        start = cursor.place
+        return located(self.postfix(cursor, self._primary(cursor), start), cursor.since(start))
+
+    def postfix(self, cursor: Cursor, value: Expr, start: int) -> Expr:
+        while sign := cursor.take("^", "_", "!", "'", "%"):
+            if sign.text == "^":
+                value = self.raise_to(value, self._exponent(cursor))
+            elif sign.text == "_":
+                demand_array(self.context, value, len(items := subscript_items(cursor.argument())))
+                if (
+                    len(items) == 1
+                    and value.shape.is_matrix
+                    and len(digits := items[0][0].text) == 2
+                    and digits.isdigit()
+                ):
+                    items = [(items[0][0]._replace(text=digit),) for digit in digits]
+                value = index_into(self, value, items)
+            elif sign.text == "!":
+                if cursor.peek().sign == "!":
+                    raise error("a double factorial cannot be read: write it as a product", sign, cursor.peek())
+                self.note_integers(value, least=0, undeclared_only=True)
+                value = apply("factorial", value)
+            elif sign.text == "%":
+                value = t.Div(value, t.Number(Fraction(100)))
+            elif value.shape.is_scalar:
+                raise error(r"write this derivative as \frac{d}{dx}", *cursor.since(start))
+            else:
+                value = transpose(value)
+        return value
+
+    def raise_to(self, base: Expr, exponent: Tokens) -> Expr:
+        if self._is_transpose(base, exponent):
+            demand_array(self.context, base)
+            flipped = base if base.shape.is_scalar else t.Transpose(base)
+            return fit(self.context, inverse(flipped), exponent) if len(exponent) == 2 else flipped
+        if exponent[0].sign in ("dagger", "+") and len(exponent) == 1:
+            raise error(r"write the pseudo-inverse out, as in (A^\top A)^{-1} A^\top", *exponent)
+        if exponent[0].sign == "odot" and len(exponent) > 1:
+            return arrays.entrywise_power(base, self.expression(exponent[1:]))
+        power = self.expression(exponent)
+        if (value := rational_value(base)) is not None and value < 0:
+            self.note_integers(power, least=None, undeclared_only=True)
+        if base.shape.is_matrix and isinstance(power, Symbol):
+            self.note_integers(power, least=0, undeclared_only=True)
+        if base == t.E:
+            arrays.doubt_exponential(self, power)
+        return fit(self.context, t.Power(base, power), exponent)
+
+    def note_integers(self, expr: Expr, least: int | None, undeclared_only: bool = False) -> None:
+        """The letters in a size, a limit of a sum or a factorial are integers."""
+        context = self.context
+        if contains(expr, t.Apply, t.Index, t.Reduce, t.Div, t.Law):
+            return
+        for symbol in expr.free - set(self.bound.values()):
+            if symbol.shape.is_scalar and not is_unknown(symbol) and symbol not in context.draws:
+                if not (undeclared_only and symbol in context.declared):
+                    known = context.counts.get(symbol)
+                    context.counts[symbol] = least if known is None else max(known, least or 0)
+
+    def _is_transpose(self, base: Expr, exponent: Tokens) -> bool:
+        mark = exponent[-1]
+        if [token.sign for token in exponent[:-1]] not in ([], ["-"]):
+            return False
+        if mark.sign in ("top", "prime") or (mark.is_letter("T", "t") and mark.upright):
+            return True
+        if not mark.is_letter("T"):
+            return False
+        if not (self.context.knows("T") or "T" in self.context.survey.values | self.context.survey.sizes):
+            return not isinstance(base, t.Number | t.Constant) and (
+                base not in self.context.declared or not base.shape.is_scalar
+            )
+        if base.shape.is_scalar:
+            is_compound = any(not symbol.shape.is_scalar for symbol in base.free)
+            return is_compound and not self.context.choose(mark, "^T is a power", "^T is a transpose")
+        return base.shape.rows != base.shape.columns or self.context.choose(mark, "^T is a transpose", "^T is a power")
+
+    def _exponent(self, cursor: Cursor) -> Tokens:
+        if cursor.peek().sign == "frac":
+            return cursor.next(), cursor.next(), cursor.next()
+        if cursor.peek().sign == "-":
+            raise error("put the exponent in braces, as in x^{-1}", cursor.peek(), cursor.peek(1))
+        return cursor.argument()
+
+    def _multiplied(self, factors: list[Expr | None], place: Tokens) -> Expr:
+        if None in factors:
+            return series.fill_dots(self, "product", factors, place)
+        return located(fit_product(self.context, [factor for factor in factors if factor], place), place)
+
+    def _divisor(self, slash: Token, cursor: Cursor) -> Expr:
+        if cursor.take("-"):
+            return t.Neg(self.factor(cursor))
+
+        def stop(at: Cursor) -> bool:
+            explicit = at.peek().sign in (*_TIMES, "/")
+            return explicit or not self.context.choose(slash, "a/bc is a/(bc)", "a/bc is (a/b)c")
+
+        return self.product(cursor, stop)
+
+    def _entrywise(self, sign: Token, left: Expr, right: Expr, place: Tokens) -> Expr:
+        """Textbooks differ on whether A B ⊙ C is (A B) ⊙ C."""
+        build = _ENTRYWISE[sign.text]
+        for side in (left, right):
+            demand_array(self.context, side)
+        before, after = (_factors(side, place) for side in (left, right))
+        arrays_beside = sum(not factor.shape.is_scalar for factor in before + after)
+        if arrays_beside > 2 and not self.context.choose(
+            sign, "products bind tighter than ⊙ and ⊗", "⊙ and ⊗ bind tighter than products"
+        ):
+            joined = fit(self.context, build(before[-1], after[0]), place)
+            return fit_product(self.context, [*before[:-1], joined, *after[1:]], place)
+        if build is t.Hadamard and (left.shape.is_scalar or right.shape.is_scalar):
+            return t.Mul((left, right))
+        return fit(self.context, build(left, right), place)
+
+    def _primary(self, cursor: Cursor) -> Expr:
+        token = cursor.peek()
+        if (indicator := conditions.read_indicator(self, cursor)) is not None:
+            return indicator
+        if token.kind == "number":
+            return t.Number(Fraction(cursor.next().text))
+        if token.kind in ("letter", "word"):
+            return read_reference(self, cursor)
+        if token.kind == "group":
+            return self._group(cursor)
+        if token.sign not in _OPERATORS:
+            raise unexpected(cursor.next())
+        return _OPERATORS[token.sign](self, cursor)
+
+    def _group(self, cursor: Cursor) -> Expr:
+        group = cursor.next()
+        if group.text == "{}" and len(group.inside) <= 3 and cursor.peek().sign in ("_", "()"):
+            if group.inside and group.inside[0].kind in ("letter", "word") and not has(group.inside, ["+", "-", "top"]):
+                # {\mu}_k and {\rm tr}(A): the braces only limit a font
+                cursor.place -= 1
+                cursor.tokens = (*cursor.tokens[: cursor.place], *group.inside, *cursor.rest[1:])
+                return self._primary(cursor)
+        if group.text not in ("{}", ".|", *BRACKETS) or has(group.inside, [",", ";"]):
+            return arrays.read_group(self, group, cursor)
+        value = self.expression(group.inside, group)
+        is_bracket_of_limits = cursor.peek().sign == "_" and cursor.peek(2).sign == "^" and value.shape.is_scalar
+        if group.text == ".|" or (is_bracket_of_limits and group.text == "[]"):
+            return calculus.evaluated_at(self, value, cursor)
+        return value
+
+
+def _factors(value: Expr, place: Tokens) -> tuple[Expr, ...]:
+    """Of a product that was not written in brackets."""
+    in_brackets = any(token.kind == "group" and (token.start, token.end) == value.span for token in place)
+    return value.factors if isinstance(value, t.Mul) and not in_brackets else (value,)
+
+
+def located(expr: _Node, place: Tokens) -> _Node:
+    span = span_of(place)
+    return expr if expr.span == span else type(expr)(*expr.parts, span=span)
+
+
+def unexpected(token: Token) -> ReadError:
+    if token.sign in RELATIONS:
+        return error("a relation cannot stand inside a value: check the brackets around it", token)
+    hints = {
+        "given": r"a condition belongs inside p(…), \mathbb{E}[…] or before \sim",
+        "...": r"these dots cannot be filled in: write a \sum or a \prod",
+        ",": "a comma cannot stand inside a value: give one claim at a time, and write decimals with a point",
+        "?": "a question mark stands alone on the right, as in … = ?",
+    }
+    return error(hints.get(token.sign, "this cannot stand here: a number, a name or a bracket should"), token)
+
+
+def _fraction(parser: Parser, cursor: Cursor) -> Expr:
+    start = cursor.place
+    command, above, below = cursor.next(), cursor.argument(), cursor.argument()
+    if calculus.is_derivative(parser, command, above, below):
+        return calculus.read_derivative(parser, above, below, cursor)
+    return fit(parser.context, t.Div(parser.expression(above), parser.expression(below)), cursor.since(start))
+
+
+def _infinity(_: Parser, cursor: Cursor) -> Expr:
+    cursor.next()
+    return t.INFINITY
+
+
+_OPERATORS: dict[str, Callable[[Parser, Cursor], Expr]] = {
+    "frac": _fraction,
+    "infty": _infinity,
+    "sqrt": functions.read_root,
+    "binom": functions.read_binomial,
+    "sum": ranges.read_reduction,
+    "prod": ranges.read_reduction,
+    "int": calculus.read_integral,
+    "nabla": calculus.read_gradient,
+    "partial": calculus.read_gradient,
+}

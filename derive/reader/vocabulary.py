@@ -1,0 +1,159 @@
+"""The spellings that the tokeniser knows, and the one spelling that each becomes."""
+
+import unicodedata
+
+
+def _table(spellings: dict[str, str]) -> dict[str, str]:
+    return {spelling: meaning for meaning, listed in spellings.items() for spelling in listed.split()}
+
+
+GREEK = frozenset(
+    "\\" + name
+    for name in """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi
+    pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon
+    Phi Psi Omega ell hbar uppi""".split()  # noqa: SIM905
+)
+
+SIGNS = _table(
+    {
+        "<=": r"\le \leq \leqslant \leqq <= ≤",
+        ">=": r"\ge \geq \geqslant \geqq >= ≥",
+        "<": r"< \lt",
+        ">": r"> \gt",
+        "!=": r"\ne \neq ≠",
+        "=": r"= == \equiv ≡",
+        ":=": r":= \coloneqq \triangleq \defeq \coloneq \doteq ≔ ≜",
+        "succ": r"\succ ≻",
+        "succeq": r"\succeq \succcurlyeq ⪰",
+        "prec": r"\prec ≺",
+        "preceq": r"\preceq \preccurlyeq ⪯",
+        "approx": r"\approx \simeq ≈",
+        "propto": r"\propto \varpropto ∝",
+        "~": r"\sim ∼",
+        "in": r"\in ∈",
+        "notin": r"\notin ∉",
+        "to": r"\to \rightarrow \longrightarrow \mapsto -> →",
+        "from above": r"\downarrow \searrow",
+        "from below": r"\uparrow \nearrow",
+        "+": "+",
+        "-": "- − –",
+        "*": r"* \ast ∗",
+        "star": r"\star",
+        "cdot": r"\cdot \cdotp · ⋅",
+        "times": r"\times ×",
+        "/": r"/ \div \slash ÷",
+        "odot": r"\odot \circ ⊙ ∘",
+        "oslash": r"\oslash",
+        "otimes": r"\otimes ⊗",
+        "...": r"... \dots \ldots \cdots \dotsc \dotsb \dotsm … ⋯",
+        ":": r": \colon",
+        "'": "' ′ ’",
+        "prime": r"\prime",
+        "top": r"\top \intercal ⊤",
+        "dagger": r"\dagger",
+        "|": r"| \vert",
+        "mid": r"\mid ∣",
+        "‖": r"\| \Vert \parallel ‖",
+        "infty": r"\infty ∞",
+        "partial": r"\partial ∂",
+        "nabla": r"\nabla ∇",
+        "sum": r"\sum ∑",
+        "prod": r"\prod ∏",
+        "int": r"\int ∫",
+        "frac": r"\frac \dfrac \tfrac \cfrac \nicefrac \sfrac",
+        "binom": r"\binom \dbinom \tbinom",
+        "sqrt": r"\sqrt √",
+        "over": r"\over",
+        "choose": r"\choose",
+        "forall": r"\forall ∀",
+        "and": r"\land \wedge \cap ∧",
+        "or": r"\lor \vee \cup ∨",
+        "not": r"\neg \lnot ¬",
+        "setminus": r"\setminus \backslash",
+        "%": r"\%",
+        "row": r"\\ \newline \cr",
+        **{sign: sign for sign in "^_,;!?&."},
+    }
+)
+
+OPENERS = _table(
+    {
+        "(": r"( \lparen",
+        "[": r"[ \lbrack",
+        "{": "{",
+        r"\{": r"\{ \lbrace",
+        "⟨": r"\langle ⟨",
+        "⌊": r"\lfloor ⌊",
+        "⌈": r"\lceil ⌈",
+        "|": r"\lvert",
+        "‖": r"\lVert",
+    }
+)
+CLOSERS = _table(
+    {
+        ")": r") \rparen",
+        "]": r"] \rbrack",
+        "}": "}",
+        r"\}": r"\} \rbrace",
+        "⟩": r"\rangle ⟩",
+        "⌋": r"\rfloor ⌋",
+        "⌉": r"\rceil ⌉",
+        "|": r"\rvert",
+        "‖": r"\rVert",
+    }
+)
+PAIRS = frozenset(["()", "[]", "(]", "[)", "{}", r"\{\}", "⟨⟩", "⌊⌋", "⌈⌉", "||", "‖‖", ".|", r"\{."])
+
+LAYOUT = frozenset(
+    r"""\, \; \: \! \> ~ $ \( \) \[ \] \quad \qquad \enspace \thinspace \space \displaystyle \textstyle \scriptstyle
+    \limits \nolimits \nonumber \notag \middle \big \Big \bigg \Bigg \bigl \Bigl \biggl \Biggl \bigr \Bigr \biggr \Biggr
+    \bigm \Bigm \biggm \Biggm \strut \mathstrut \allowbreak \hline \qedhere""".split()  # noqa: SIM905
+) | {"\\ ", "\\\n"}
+"""Spacing and sizing, which mean nothing."""
+LAYOUT_WITH_ARGUMENT = frozenset(r"\label \tag \hspace \vspace \phantom \vphantom \hphantom \color".split())  # noqa: SIM905
+TRANSPARENT = frozenset(
+    r"\mathop \mathrel \mathbin \mathord \mathnormal \mathclap \smash \substack \ensuremath".split()  # noqa: SIM905
+)
+FRAMES = frozenset([r"\boxed", r"\underbrace", r"\overbrace", r"\cancel"])
+TEXT_FONTS = frozenset(
+    r"\text \textrm \textit \textsf \texttt \textnormal \textup \mbox \mathrm \mathsf \mathtt \mathit \operatorname".split()  # noqa: SIM905
+)
+BOLD_FONTS = frozenset([r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit"])
+LETTER_FONTS = _table({r"\mathbb": r"\mathbb \mathds \mathbbm \Bbb", r"\mathcal": r"\mathcal \mathscr \mathfrak"})
+ACCENTS = _table(
+    {
+        r"\bar": r"\bar \overline",
+        r"\hat": r"\hat \widehat",
+        r"\tilde": r"\tilde \widetilde",
+        r"\check": r"\check",
+        r"\underline": r"\underline",
+    }
+)
+
+OPERATOR_COMMANDS = frozenset(
+    """log ln lg exp sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan det max min sup inf lim arg Pr
+    argmax argmin tr Tr trace diag Var var Cov cov KL erf erfc sign sgn softmax sigmoid logit""".split()  # noqa: SIM905
+)
+"""Words that may be written as commands, and without the backslash too if an argument follows."""
+BARE_WORDS = (OPERATOR_COMMANDS - {"lg", "arg", "inf"}) | frozenset(
+    """sqrt abs vec Normal Bernoulli Bern Binomial Bin Categorical Cat Multinomial Mult Poisson Pois Geometric Geom
+    Uniform Unif Exponential Exp Gamma InvGamma Beta Dirichlet Dir Laplace LogNormal Weibull Wishart ReLU""".split()  # noqa: SIM905
+)
+CONNECTIVES = {
+    "and": "and", "or": "or", "if": "if", "when": "if", "for": "forall", "forall": "forall", "foreach": "forall",
+    "forevery": "forall", "forany": "forall", "where": ",", "with": ",", "otherwise": "otherwise", "else": "otherwise",
+    "ow": "otherwise", "st": ":", "suchthat": ":", "subjectto": ":",
+}  # fmt: skip
+SHORTHANDS = {r"\R": r"\mathbb{R}", r"\E": r"\mathbb{E}", r"\Z": r"\mathbb{Z}", "ℝ": r"\mathbb{R}", "ℕ": r"\mathbb{N}"}
+SHORTHANDS |= {"ℤ": r"\mathbb{Z}", "𝔼": r"\mathbb{E}", "ℓ": r"\ell", "ϕ": r"\phi", "ϵ": r"\epsilon", "µ": r"\mu"}
+VARIANTS = {r"\epsilon": r"\varepsilon", r"\phi": r"\varphi", r"\theta": r"\vartheta", r"\rho": r"\varrho"}
+VARIANTS |= {variant: letter for letter, variant in VARIANTS.items()}
+
+
+def greek_command(character: str) -> str | None:
+    """`\\sigma` for σ."""
+    words = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").split()
+    if words[:1] != ["GREEK"]:
+        return None
+    command = "\\" + (words[-1].capitalize() if "CAPITAL" in words else words[-1].lower())
+    return command if command in GREEK else None

@@ -1,0 +1,25 @@
+"""Reading users' text files."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from derive.errors import DeriveError
+
+LARGEST_FILE = 50 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
+    """With `\\n` for every line end, and without a byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(largest + 1)
+    except OSError as error:
+        raise DeriveError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > largest:
+        raise DeriveError(f"{path} is larger than the limit of {largest / 2**20:g} MB")
+    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if decoded is None:
+        raise DeriveError(f"{path} is not text: save it as UTF-8")
+    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
