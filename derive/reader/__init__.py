@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from derive.errors import ReadError, ShapeError
 from derive.reader.attempts import all_readings
-from derive.reader.claims import read_claims, read_value
-from derive.reader.finishing import finish
-from derive.reader.names import look_up, undeclared_symbol, whole_name
-from derive.reader.parser import Parser
+from derive.reader.formulas.names import look_up, undeclared_symbol, whole_name
+from derive.reader.formulas.parser import Parser
 from derive.reader.spelling import spell
+from derive.reader.statements.claims import read_claims, read_value
+from derive.reader.statements.finishing import finish
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import Tokens, cut, error, is_just, split
 from derive.tree import nodes as t

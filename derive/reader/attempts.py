@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from derive.errors import ReadError, ShapeError
 from derive.reader.context import Choice, Context, Key
-from derive.reader.hypotheses import read_hypotheses
+from derive.reader.formulas.parser import Parser
 from derive.reader.inference import Guess, Reshape
-from derive.reader.parser import Parser
+from derive.reader.statements.hypotheses import read_hypotheses
 from derive.reader.survey import Survey, survey
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import Tokens

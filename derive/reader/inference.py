@@ -17,7 +17,7 @@ class Guess:
     """A guess that is not firm is withdrawn if the shapes then fail to fit."""
 
 
-class Reshape(Exception):  # noqa: N818
+class Reshape(Exception):
     """An undeclared name turned out to need another shape, so the case has to be read again."""
 
     def __init__(self, key: tuple[str, int], guess: Guess) -> None:

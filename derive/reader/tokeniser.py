@@ -100,6 +100,9 @@ def _normalise(tokens: Tokens) -> Tokens:
                 result[-1] = result[-1]._replace(text="arg" + token.word, end=token.end)
             else:
                 result.append(token)
+    for script, argument in zip(result, [*result[1:], None], strict=False):
+        if script.sign in ("_", "^") and (argument is None or argument.sign in ("_", "^", ",", ";", "&", "=")):
+            raise error("a subscript or a superscript is missing here", script)
     return tuple(result)
 
 

@@ -1,6 +1,7 @@
 """The spellings that the tokeniser knows, and the one spelling that each becomes."""
 
 import unicodedata
+from itertools import takewhile
 
 
 def _table(spellings: dict[str, str]) -> dict[str, str]:
@@ -11,7 +12,7 @@ GREEK = frozenset(
     "\\" + name
     for name in """alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa varkappa lambda mu nu xi
     pi varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon
-    Phi Psi Omega ell hbar uppi""".split()  # noqa: SIM905
+    Phi Psi Omega ell hbar uppi""".split()
 )
 
 SIGNS = _table(
@@ -107,16 +108,17 @@ PAIRS = frozenset(["()", "[]", "(]", "[)", "{}", r"\{\}", "⟨⟩", "⌊⌋", "�
 LAYOUT = frozenset(
     r"""\, \; \: \! \> ~ $ \( \) \[ \] \quad \qquad \enspace \thinspace \space \displaystyle \textstyle \scriptstyle
     \limits \nolimits \nonumber \notag \middle \big \Big \bigg \Bigg \bigl \Bigl \biggl \Biggl \bigr \Bigr \biggr \Biggr
-    \bigm \Bigm \biggm \Biggm \strut \mathstrut \allowbreak \hline \qedhere""".split()  # noqa: SIM905
+    \bigm \Bigm \biggm \Biggm \strut \mathstrut \allowbreak \hline \qedhere""".split()
 ) | {"\\ ", "\\\n"}
 """Spacing and sizing, which mean nothing."""
-LAYOUT_WITH_ARGUMENT = frozenset(r"\label \tag \hspace \vspace \phantom \vphantom \hphantom \color".split())  # noqa: SIM905
+LAYOUT_WITH_ARGUMENT = frozenset(r"\label \tag \hspace \vspace \phantom \vphantom \hphantom \color".split())
 TRANSPARENT = frozenset(
-    r"\mathop \mathrel \mathbin \mathord \mathnormal \mathclap \smash \substack \ensuremath".split()  # noqa: SIM905
+    r"\mathop \mathrel \mathbin \mathord \mathnormal \mathclap \smash \substack \ensuremath".split()
 )
 FRAMES = frozenset([r"\boxed", r"\underbrace", r"\overbrace", r"\cancel"])
 TEXT_FONTS = frozenset(
-    r"\text \textrm \textit \textsf \texttt \textnormal \textup \mbox \mathrm \mathsf \mathtt \mathit \operatorname".split()  # noqa: SIM905
+    r"""\text \textrm \textit \textsf \texttt \textnormal \textup \mbox \mathrm \mathsf \mathtt \mathit
+    \operatorname""".split()
 )
 BOLD_FONTS = frozenset([r"\mathbf", r"\boldsymbol", r"\bm", r"\pmb", r"\vec", r"\textbf", r"\mathbfit"])
 LETTER_FONTS = _table({r"\mathbb": r"\mathbb \mathds \mathbbm \Bbb", r"\mathcal": r"\mathcal \mathscr \mathfrak"})
@@ -132,12 +134,12 @@ ACCENTS = _table(
 
 OPERATOR_COMMANDS = frozenset(
     """log ln lg exp sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan det max min sup inf lim arg Pr
-    argmax argmin tr Tr trace diag Var var Cov cov KL erf erfc sign sgn softmax sigmoid logit""".split()  # noqa: SIM905
+    argmax argmin tr Tr trace diag Var var Cov cov KL erf erfc sign sgn softmax sigmoid logit""".split()
 )
 """Words that may be written as commands, and without the backslash too if an argument follows."""
 BARE_WORDS = (OPERATOR_COMMANDS - {"lg", "arg", "inf"}) | frozenset(
     """sqrt abs vec Normal Bernoulli Bern Binomial Bin Categorical Cat Multinomial Mult Poisson Pois Geometric Geom
-    Uniform Unif Exponential Exp Gamma InvGamma Beta Dirichlet Dir Laplace LogNormal Weibull Wishart ReLU""".split()  # noqa: SIM905
+    Uniform Unif Exponential Exp Gamma InvGamma Beta Dirichlet Dir Laplace LogNormal Weibull Wishart ReLU""".split()
 )
 CONNECTIVES = {
     "and": "and", "or": "or", "if": "if", "when": "if", "for": "forall", "forall": "forall", "foreach": "forall",
@@ -157,3 +159,10 @@ def greek_command(character: str) -> str | None:
         return None
     command = "\\" + (words[-1].capitalize() if "CAPITAL" in words else words[-1].lower())
     return command if command in GREEK else None
+
+
+def is_command(text: str) -> bool:
+    """Whether the letters that `text` starts with are the name of a command."""
+    name = "".join(takewhile(str.isalpha, text))
+    tables = (GREEK, SIGNS, OPENERS, CLOSERS, TEXT_FONTS, BOLD_FONTS, ACCENTS, FRAMES, LAYOUT)
+    return name in (*OPERATOR_COMMANDS, "right", "begin") or any("\\" + name in table for table in tables)

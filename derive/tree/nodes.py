@@ -6,10 +6,10 @@ a transposed vector 1 × d. Indices count from 1. Nodes are inert: each operatio
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
-from functools import cache, cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, dataclass_transform
 
 
 class Span(NamedTuple):
@@ -47,17 +47,25 @@ class Shape(NamedTuple):
 
 
 _Class = TypeVar("_Class", bound=type)
+_Value = TypeVar("_Value")
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 def node(cls: _Class) -> _Class:
-    return dataclass(frozen=True, eq=False, repr=False)(cls)
+    made: Any = dataclass(frozen=True, eq=False, repr=False)(cls)
+    made.field_names = tuple(each.name for each in fields(made) if each.name != "span")
+    return made
 
 
-@cache
-def field_names(cls: type[Expr]) -> tuple[str, ...]:
-    """The fields that make up a node's meaning, in the order of its constructor."""
-    return tuple(each.name for each in fields(cls) if each.name != "span")
+class _kept(Generic[_Value]):
+    """`functools.cached_property` without its lock, which before Python 3.12 all threads and instances share."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self.compute, self.name = compute, compute.__name__
+
+    def __get__(self, instance: Any, owner: type) -> _Value:
+        value = instance.__dict__[self.name] = self.compute(instance)
+        return value
 
 
 @node
@@ -66,6 +74,8 @@ class Expr:
 
     span: Span | None = field(default=None, kw_only=True)
 
+    field_names: ClassVar[tuple[str, ...]]
+    """The fields that make up a node's meaning, in the order of its constructor."""
     scoped: ClassVar[tuple[str, ...]] = ()
     """The fields in which the symbols of `binds` are bound."""
 
@@ -73,24 +83,24 @@ class Expr:
     def binds(self) -> tuple[Symbol, ...]:
         return ()
 
-    @cached_property
+    @_kept
     def parts(self) -> tuple[Any, ...]:
-        return tuple([getattr(self, name) for name in field_names(type(self))])
+        return tuple([getattr(self, name) for name in self.field_names])
 
-    @cached_property
+    @_kept
     def shape(self) -> Shape:
         from derive.tree.shapes import shape_of
 
         return shape_of(self)
 
-    @cached_property
+    @_kept
     def free(self) -> frozenset[Symbol]:
         """The symbols that the value depends on, sizes included."""
         from derive.tree.traversal import free_symbols
 
         return free_symbols(self)
 
-    @cached_property
+    @_kept
     def _hash(self) -> int:
         return hash((type(self).__name__, self.parts))
 
@@ -102,7 +112,7 @@ class Expr:
 
     def __getstate__(self) -> dict[str, Any]:
         # A cached hash is valid in one process only.
-        return {name: getattr(self, name) for name in (*field_names(type(self)), "span")}
+        return {name: getattr(self, name) for name in (*self.field_names, "span")}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(repr, self.parts))})"

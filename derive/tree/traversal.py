@@ -6,14 +6,14 @@ from itertools import count
 from typing import Any, TypeVar
 
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr, Symbol, field_names
+from derive.tree.nodes import Expr, Symbol
 
 _Node = TypeVar("_Node", bound=Expr)
 
 
 def children(expr: Expr) -> Iterator[Expr]:
     """The nodes directly inside, with the sizes of symbols among them."""
-    return _nodes_in(expr.parts)
+    return iter(_nodes_in(expr.parts))
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -21,7 +21,7 @@ def walk(expr: Expr) -> Iterator[Expr]:
     seen, pending = {expr}, [expr]
     while pending:
         yield (current := pending.pop())
-        for child in reversed(list(children(current))):
+        for child in reversed(_nodes_in(current.parts)):
             if child not in seen:
                 seen.add(child)
                 pending.append(child)
@@ -62,10 +62,11 @@ def unnamed(expr: Expr) -> Expr:
 def free_symbols(expr: Expr) -> frozenset[Symbol]:
     """Use `expr.free`, which keeps the result."""
     found: set[Symbol] = {expr} if isinstance(expr, Symbol) else set()
-    bound = expr.binds
-    for name, part in zip(field_names(type(expr)), expr.parts, strict=True):
-        for child in _nodes_in(part):
-            found.update(child.free.difference(bound) if bound and name in expr.scoped else child.free)
+    if not (bound := expr.binds):
+        return frozenset(found).union(*[child.free for child in _nodes_in(expr.parts)])
+    for name, part in zip(expr.field_names, expr.parts, strict=True):
+        for child in _nodes_in((part,)):
+            found.update(child.free.difference(bound) if name in expr.scoped else child.free)
     return frozenset(found)
 
 
@@ -133,7 +134,7 @@ def _substitute_node(expr: Expr, values: Mapping[Symbol, Expr], visit: Callable[
         expr,
         [
             _map_part(part, (lambda child: substitute(child, inside)) if name in expr.scoped else visit)
-            for name, part in zip(field_names(type(expr)), expr.parts, strict=True)
+            for name, part in zip(expr.field_names, expr.parts, strict=True)
         ],
     )
 
@@ -156,12 +157,14 @@ def _rebuild(expr: _Node, parts: list[Any]) -> _Node:
     return expr if unchanged else type(expr)(*parts, span=expr.span)
 
 
-def _nodes_in(part: Any) -> Iterator[Expr]:
-    if isinstance(part, Expr):
-        yield part
-    elif isinstance(part, tuple):
-        for item in part:
-            yield from _nodes_in(item)
+def _nodes_in(parts: tuple[Any, ...]) -> list[Expr]:
+    found: list[Expr] = []
+    for part in parts:
+        if isinstance(part, Expr):
+            found.append(part)
+        elif isinstance(part, tuple) and part:
+            found += _nodes_in(part)
+    return found
 
 
 def _map_part(part: Any, change: Callable[[Expr], Expr]) -> Any:

@@ -41,8 +41,7 @@ def demand_array(context: Context, expr: Expr, rank: int | None = None, firm: bo
     if not expr.shape.is_scalar:
         return
     match expr:
-        case t.Symbol() | t.Index(t.Symbol()):
-            symbol = expr if isinstance(expr, t.Symbol) else expr.base  # type: ignore[attr-defined]
+        case (t.Symbol() as symbol) | t.Index(t.Symbol() as symbol):
             key = context.shapeless.get(symbol)
             guess = context.guesses.get(key) if key else None
             is_member = key is not None and (key[1] > 0) == isinstance(expr, t.Index)

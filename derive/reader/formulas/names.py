@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from derive.reader.context import Context, Entry, Key
 from derive.reader.inference import Guess, Reshape, customary_rank
 from derive.reader.spelling import spell_token, with_script
-from derive.reader.tokens import Cursor, Token, Tokens, has, is_just, split
+from derive.reader.tokens import Cursor, Token, Tokens, error, has, is_just, split
 from derive.reader.vocabulary import VARIANTS
 from derive.tree.nodes import Expr, Symbol
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Found:
 
 def take_name(cursor: Cursor) -> tuple[Written, Tokens]:
     """Also returns an exponent that stood before the subscript, as in σ^2_k."""
-    written, exponent = Written(cursor.next()), ()
+    written = Written(cursor.next())
+    exponent: Tokens = ()
     while True:
         script = cursor.peek(1).contents
         if cursor.take("'"):
@@ -88,7 +89,9 @@ def whole_name(tokens: Tokens) -> tuple[Written, bool] | None:
 def subscript_items(below: Tokens) -> list[Tokens]:
     """`ij` and `i,j` are two items; `i+1` and `z_i` are one."""
     if has(below, [","]):
-        return split(below, ",")
+        if not all(listed := split(below, ",")):
+            raise error("an index is missing here", *below)
+        return listed
     if has(below, ["+", "-", "given", "/"]) or (has(below, [":"]) and len(below) > 2):
         return [below]
     items: list[Tokens] = []
@@ -203,7 +206,7 @@ def _ways_to_index(items: list[Tokens]) -> list[list[Tokens]]:
 
 
 def _takes(parser: Parser, entry: Entry | Expr, own: int, indices: list[Tokens]) -> bool:
-    from derive.reader.definitions import rank_of_entry
+    from derive.reader.formulas.definitions import rank_of_entry
 
     origin = entry.origin if isinstance(entry, Symbol) else 0 if own else 1
     for item in indices:
@@ -216,11 +219,8 @@ def _takes(parser: Parser, entry: Entry | Expr, own: int, indices: list[Tokens])
             if isinstance(meaning, Symbol) and not meaning.shape.is_scalar:
                 return False
     rank = rank_of_entry(parser, entry, own)
-    return len(indices) - own in (0, rank) or (own == 0 and rank == 2 and len(indices) == 1 and _is_one_letter(indices))
-
-
-def _is_one_letter(indices: list[Tokens]) -> bool:
-    return indices[0][0].kind == "letter"
+    is_row_or_column = own == 0 and rank == 2 and len(indices) == 1 and indices[0][0].kind == "letter"
+    return len(indices) - own in (0, rank) or is_row_or_column
 
 
 def _has_bound_index(parser: Parser, item: Tokens) -> bool:

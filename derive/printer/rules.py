@@ -1,34 +1,18 @@
-"""From the tree to LaTeX that reads back in."""
+"""The LaTeX of each node."""
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
+from derive.printer.pieces import Level, Piece, brackets, script
 from derive.tree import nodes as t
-from derive.tree.build import add, number, rational_value
+from derive.tree.build import add, number
 from derive.tree.distributions import DISTRIBUTIONS
-from derive.tree.functions import FUNCTIONS
-from derive.tree.nodes import ONE, TWO, Expr, Shape, Symbol
-from derive.tree.problem import Claim, Hypotheses
+from derive.tree.functions import FUNCTIONS, delta, derived
+from derive.tree.nodes import ONE, TWO, Expr, Symbol
 from derive.tree.sizes import canonical_size
-from derive.tree.traversal import walk
 
-
-class Level(IntEnum):
-    """How tightly a piece of LaTeX holds together."""
-
-    SUM = 0
-    ENTRYWISE = 1
-    OPEN = 2
-    """A product whose end reaches on to the right: Σ_i x_i."""
-    PRODUCT = 3
-    FACTOR = 4
-    ATOM = 5
-
-
-Piece = tuple[str, Level]
 RELATION_SIGNS = {
     "=": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge", "succ": r"\succ", "succeq": r"\succeq",
     "approx": r"\approx", "constant": "=", "proportional": r"\propto", "distributed": r"\sim",
@@ -39,35 +23,6 @@ _UNSHADOWED = {
     "Phi_inverse": r"\operatorname{probit}",
 }
 _UNSHADOWED |= {"gamma": r"\operatorname{gamma}"}
-_TALL = (r"\frac", r"\sum", r"\prod", r"\int", r"\begin", r"\binom")
-
-
-def latex(expr: Expr, hypotheses: Hypotheses | None = None) -> str:
-    """With `hypotheses`, a built-in name that the user has taken for something else gets another spelling."""
-    known = (*hypotheses.symbols, *hypotheses.definitions) if hypotheses else ()
-    taken = {each.name for each in (*known, *walk(expr)) if isinstance(each, Symbol | t.Function)}
-    taken |= {each.name for each in known}
-    return _Printer(frozenset(taken), frozenset(each.name for each in known if isinstance(each, t.Named))).text(expr)
-
-
-def claim_latex(claim: Claim, hypotheses: Hypotheses | None = None) -> str:
-    right = latex(claim.right, hypotheses) + r" + \text{const}" * (claim.kind == "constant")
-    return f"{latex(claim.left, hypotheses)} {RELATION_SIGNS[claim.kind]} {right}"
-
-
-def describe_shape(shape: Shape) -> str:
-    rows, columns = (latex(size) for size in shape)
-    if shape.is_scalar:
-        return "a scalar"
-    return f"a vector of length {rows}" if shape.is_vector else f"a {rows} × {columns} matrix"
-
-
-def _brackets(text: str, left: str = "(", right: str = ")") -> str:
-    return rf"\left{left} {text} \right{right}" if any(tall in text for tall in _TALL) else f"{left}{text}{right}"
-
-
-def _script(sign: str, text: str) -> str:
-    return f"{sign}{text}" if len(text) == 1 else f"{sign}{{{text}}}"
 
 
 def _decimal(value: Fraction) -> str | None:
@@ -76,33 +31,33 @@ def _decimal(value: Fraction) -> str | None:
     return f"{Decimal(f'{value * 10**places}e-{places}'):f}" if places else None
 
 
-class _Printer:
-    def __init__(self, taken: frozenset[str], defined: frozenset[str]) -> None:
-        self.taken, self.defined = taken, defined
+class Printer:
+    """A method for each kind of node. `taken` has the names that the user has given a meaning."""
+
+    def __init__(self, taken: frozenset[str]) -> None:
+        self.taken = taken
 
     def text(self, expr: Expr, at_least: Level = Level.SUM) -> str:
         text, level = _RULES[type(expr)](self, expr)
-        return text if level >= at_least else _brackets(text)
+        return text if level >= at_least else brackets(text)
 
     def listed(self, exprs: Iterable[Expr]) -> str:
         return ", ".join(self.text(expr) for expr in exprs)
 
     def call(self, name: str, *arguments: Expr) -> Piece:
-        return name + _brackets(self.listed(arguments)), Level.FACTOR
+        return name + brackets(self.listed(arguments)), Level.FACTOR
 
     def subscripted(self, name: str, indices: Iterable[Expr]) -> str:
         """A name may have a subscript or a label already."""
         items = [self.text(index) for index in indices]
         if not items:
             return name
-        base, caret, label = (
-            name.rpartition("^") if "^" in name and not name.endswith("}}") or "^{" in name else (name, "", "")
-        )
+        base, caret, label = name.partition("^")
         primes = base[len(base.rstrip("'")) :]
         base, underscore, own = base.rstrip("'").partition("_")
         items = [own[1:-1] if own.startswith("{") else own] * bool(underscore) + items
         is_simple = all(len(item) == 1 and item.isalpha() for item in items)
-        return base + _script("_", ("" if is_simple else ", ").join(items)) + primes + caret + label
+        return base + script("_", ("" if is_simple else ", ").join(items)) + primes + caret + label
 
     def number(self, expr: t.Number) -> Piece:
         value = expr.value
@@ -125,19 +80,16 @@ class _Printer:
         return name, Level.FACTOR if "^" in name or name.endswith("'") else Level.ATOM
 
     def identity(self, expr: t.Identity) -> Piece:
-        return (r"\mathbb{I}" if "I" in self.taken else "I") + _script("_", self.text(expr.size)), Level.ATOM
+        return (r"\mathbb{I}" if "I" in self.taken else "I") + script("_", self.text(expr.size)), Level.ATOM
 
     def filled(self, expr: t.Filled) -> Piece:
         sizes = [expr.rows] if expr.columns == ONE else [expr.rows, expr.columns]
-        return rf"\mathbf{{{expr.value}}}" + _script("_", r" \times ".join(map(self.text, sizes))), Level.ATOM
+        return rf"\mathbf{{{expr.value}}}" + script("_", r" \times ".join(map(self.text, sizes))), Level.ATOM
 
     def named(self, expr: t.Named) -> Piece:
         if expr.name == r"\sqrt":
             return rf"\sqrt[{self.text(expr.indices[0])}]{{{self.text(expr.arguments[0])}}}", Level.FACTOR
-        is_shadowed = expr.name in self.taken - self.defined or (
-            expr.name in self.defined and expr.name == "B" and not expr.closure and _is_beta(expr)
-        )
-        if is_shadowed and expr.name in ("B", r"\delta"):
+        if expr.name in self.taken and _is_built_in(expr):
             return _RULES[type(expr.body)](self, expr.body)
         name = self.subscripted(expr.name, expr.indices)
         return (
@@ -148,14 +100,7 @@ class _Printer:
         text = ""
         for at, term in enumerate(expr.terms):
             inner = term.operand if isinstance(term, t.Neg) else term
-            bound = {
-                each.index.name
-                for each in _open_ends(inner)
-                if isinstance(each, t.Reduce | t.Limit)
-                for each in [each]
-                if isinstance(each, t.Reduce)
-            }
-            bound |= {each.variable.name for each in _open_ends(inner) if isinstance(each, t.Limit)}
+            bound = {each.binds[0].name for each in _open_ends(inner) if isinstance(each, t.Reduce | t.Limit)}
             runs_on = bool(bound) and any(
                 symbol.name in bound for later in expr.terms[at + 1 :] for symbol in later.free
             )
@@ -173,39 +118,11 @@ class _Printer:
             if own == Level.OPEN and at == len(expr.factors) - 1 and not isinstance(factor, t.Mul):
                 level = Level.OPEN
             elif own < Level.FACTOR:
-                piece = _brackets(piece)
+                piece = brackets(piece)
             before = expr.factors[at - 1]
-            follows_name = piece.startswith(("(", r"\left(")) and self._may_be_called(before)
+            follows_name = piece.startswith(("(", r"\left(")) and _may_be_called(before, factor)
             text += (r" \cdot " if at and (piece[0].isdigit() or follows_name) else " " if at else "") + piece
         return text, level
-
-    def _may_be_called(self, factor: Expr) -> bool:
-        """Whether a bracket after it might be taken for an argument."""
-        if isinstance(factor, Symbol):
-            return (
-                factor.name
-                in (
-                    "p",
-                    "f",
-                    "g",
-                    "h",
-                    "q",
-                    "E",
-                    "H",
-                    "P",
-                    "B",
-                    "F",
-                    "G",
-                    "V",
-                    r"\phi",
-                    r"\Phi",
-                    r"\sigma",
-                    r"\psi",
-                    r"\Gamma",
-                )
-                and factor.shape.is_scalar
-            )
-        return False
 
     def div(self, expr: t.Div) -> Piece:
         above, below = self.text(expr.numerator), self.text(expr.denominator)
@@ -215,21 +132,10 @@ class _Printer:
 
     def power(self, expr: t.Power) -> Piece:
         exponent = self.text(expr.exponent)
-        if (
-            isinstance(expr.exponent, t.Div | t.Neg | t.Number)
-            and (value := rational_value(expr.exponent))
-            and value.denominator > 1
-        ):
-            exponent = (
-                exponent
-                if isinstance(expr.exponent, t.Neg)
-                else f"{value.numerator}/{value.denominator}"
-                if expr.exponent == t.Div(number(value.numerator), number(value.denominator))
-                else exponent
-            )
+        exponent = re.sub(r"^(-?)\\frac\{(\w+)\}\{(\d+)\}$", r"\1\2/\3", exponent)
         if exponent == "T":
             exponent = "{T}"
-        return self.text(expr.base, Level.ATOM) + _script("^", exponent), Level.FACTOR
+        return self.text(expr.base, Level.ATOM) + script("^", exponent), Level.FACTOR
 
     def apply(self, expr: t.Apply) -> Piece:
         name, arguments = FUNCTIONS[expr.function][0], expr.arguments
@@ -237,7 +143,7 @@ class _Printer:
         if expr.function == "sqrt" and not expr.shape.is_matrix:
             return rf"\sqrt{{{first}}}", Level.FACTOR
         if expr.function == "sqrt":
-            return rf"\operatorname{{sqrt}}{_brackets(first)}", Level.FACTOR
+            return rf"\operatorname{{sqrt}}{brackets(first)}", Level.FACTOR
         if expr.function == "abs" and expr.shape.is_scalar:
             return rf"\left| {first} \right|", Level.ATOM
         if expr.function == "factorial":
@@ -267,24 +173,24 @@ class _Printer:
                 Level.SUM,
             )
         sign = r"\sum" if expr.operation == "sum" else r"\prod"
-        return f"{sign}_{{{index}={lower}}}{_script('^', upper)} {self.text(expr.body, Level.OPEN)}", Level.OPEN
+        return f"{sign}_{{{index}={lower}}}{script('^', upper)} {self.text(expr.body, Level.OPEN)}", Level.OPEN
 
     def index(self, expr: t.Index) -> Piece:
         base, indices = expr.base, expr.indices
         if isinstance(base, t.Index) and isinstance(base.base, Symbol):
-            base, indices = base.base, base.indices + indices
+            indices, base = base.indices + indices, base.base
         if isinstance(base, Symbol):
             if base.origin != 1:
                 indices = (canonical_size(add(indices[0], number(base.origin - 1))), *indices[1:])
             return self.symbol(Symbol(self.subscripted(base.name, indices)))
         if isinstance(base, t.Named) and not base.arguments:
             return self.symbol(Symbol(self.subscripted(base.name, base.indices + indices)))
-        return _brackets(self.text(base)) + _script("_", ", ".join(map(self.text, indices))), Level.ATOM
+        return brackets(self.text(base)) + script("_", ", ".join(map(self.text, indices))), Level.ATOM
 
     def slice(self, expr: t.Slice) -> Piece:
         index = self.text(expr.index)
         is_letter = isinstance(expr.base, Symbol) and "_" not in expr.base.name and "^" not in expr.base.name
-        base = self.text(expr.base) if is_letter else _brackets(self.text(expr.base))
+        base = self.text(expr.base) if is_letter else brackets(self.text(expr.base))
         return base + (f"_{{{index},:}}" if expr.kind == "row" else f"_{{:,{index}}}"), Level.ATOM
 
     def tabulate(self, expr: t.Tabulate) -> Piece:
@@ -307,7 +213,7 @@ class _Printer:
             if expr.order not in (TWO, t.INFINITY):
                 return self.norm(t.Norm(t.Vec(expr.operand), expr.order))
             return inner + ("_F" if expr.order == TWO else r"_{\max}"), Level.ATOM
-        return inner + ("" if expr.order == TWO else _script("_", self.text(expr.order))), Level.ATOM
+        return inner + ("" if expr.order == TWO else script("_", self.text(expr.order))), Level.ATOM
 
     def eigenvalue(self, expr: t.Eigenvalue) -> Piece:
         which = (
@@ -317,7 +223,7 @@ class _Printer:
             if expr.index == expr.operand.shape.rows
             else self.text(expr.index)
         )
-        return self.call(r"\lambda" + _script("_", which), expr.operand)
+        return self.call(r"\lambda" + script("_", which), expr.operand)
 
     def call_function(self, expr: t.Call) -> Piece:
         return self.call(self.subscripted(expr.function.name, expr.indices) + "'" * expr.primes, *expr.arguments)
@@ -369,7 +275,7 @@ class _Printer:
     def density(self, expr: t.Density) -> Piece:
         law = expr.distribution
         if isinstance(law, t.Distribution):
-            return DISTRIBUTIONS[law.name].latex + _brackets(
+            return DISTRIBUTIONS[law.name].latex + brackets(
                 rf"{self.text(expr.at[0])} \mid {self.listed(law.parameters)}"
             ), Level.FACTOR
         pairs = zip(law.values, expr.at, strict=True)
@@ -377,20 +283,20 @@ class _Printer:
             self.whole(value) if value == point else f"{self.text(value)} = {self.text(point)}"
             for value, point in pairs
         ]
-        return "p" + _brackets(", ".join(items) + self.given(law)), Level.FACTOR
+        return "p" + brackets(", ".join(items) + self.given(law)), Level.FACTOR
 
     def expectation(self, expr: t.Expectation) -> Piece:
         (value,) = expr.law.values
         if isinstance(value, t.Indicator):
-            return r"\mathbb{P}" + _brackets(self.text(value.condition) + self.given(expr.law)), Level.FACTOR
-        return r"\mathbb{E}" + _brackets(self.text(expr.law), "[", "]"), Level.FACTOR
+            return r"\mathbb{P}" + brackets(self.text(value.condition) + self.given(expr.law)), Level.FACTOR
+        return r"\mathbb{E}" + brackets(self.text(expr.law), "[", "]"), Level.FACTOR
 
     def divergence(self, expr: t.Divergence) -> Piece:
         sides = [
             self.text(t.Density(side, side.values) if isinstance(side, t.Law) else side)
             for side in (expr.left, expr.right)
         ]
-        return r"\mathrm{KL}" + _brackets(r" \,\|\, ".join(sides)), Level.FACTOR
+        return r"\mathrm{KL}" + brackets(r" \,\|\, ".join(sides)), Level.FACTOR
 
     def entropy(self, expr: t.Entropy) -> Piece:
         law = expr.distribution
@@ -400,9 +306,9 @@ class _Printer:
     def belongs(self, expr: t.Belongs | t.OneOf) -> Piece:
         value, sizes = self.text(expr.value), r" \times ".join(map(self.text, expr.value.shape.axes))
         if isinstance(expr, t.Belongs) and expr.collection == "simplex":
-            return rf"{value} \in \Delta{_script('_', sizes or '1')}", Level.SUM
+            return rf"{value} \in \Delta{script('_', sizes or '1')}", Level.SUM
         entries = rf"\{{{self.listed(expr.options)}\}}" if isinstance(expr, t.OneOf) else r"\mathbb{Z}"
-        return rf"{value} \in {entries}{_script('^', sizes) if sizes else ''}", Level.SUM
+        return rf"{value} \in {entries}{script('^', sizes) if sizes else ''}", Level.SUM
 
     def logic(self, expr: t.Logic) -> Piece:
         operands = [f"({self.text(each)})" if isinstance(each, t.Logic) else self.text(each) for each in expr.operands]
@@ -420,8 +326,25 @@ class _Printer:
         return text, Level.SUM
 
 
-def _is_beta(expr: t.Named) -> bool:
-    return any(isinstance(each, t.Apply) and each.function == "gamma" for each in walk(expr.body))
+def _may_be_called(factor: Expr, bracketed: Expr) -> bool:
+    """Whether the bracket after a factor might be taken for its argument."""
+    is_function_letter = isinstance(factor, Symbol) and factor.name in (
+        r"\phi",
+        r"\Phi",
+        r"\psi",
+        r"\Gamma",
+        "f",
+        "g",
+        "h",
+    )
+    return is_function_letter and bracketed.shape.is_scalar
+
+
+def _is_built_in(expr: t.Named) -> bool:
+    """Of the built-in names that a user may have taken."""
+    if expr.name == "B" and expr.arguments:
+        return expr == derived("B", *expr.arguments)
+    return expr.name == r"\delta" and len(expr.indices) == 2 and expr == delta(*expr.indices)
 
 
 def _open_ends(expr: Expr) -> Iterable[Expr]:
@@ -436,26 +359,26 @@ def _open_ends(expr: Expr) -> Iterable[Expr]:
             return
 
 
-_RULES: dict[type[Expr], Callable[[_Printer, Any], Piece]] = {
-    t.Number: _Printer.number,
-    t.Constant: _Printer.constant,
-    t.Symbol: _Printer.symbol,
-    t.Identity: _Printer.identity,
-    t.Filled: _Printer.filled,
-    t.Named: _Printer.named,
-    t.Add: _Printer.add,
-    t.Neg: _Printer.neg,
-    t.Mul: _Printer.mul,
-    t.Div: _Printer.div,
-    t.Power: _Printer.power,
-    t.Apply: _Printer.apply,
-    t.Cases: _Printer.cases,
-    t.Indicator: lambda p, e: (r"\mathbb{1}" + _brackets(p.text(e.condition), "[", "]"), Level.FACTOR),
-    t.Reduce: _Printer.reduce,
-    t.Index: _Printer.index,
-    t.Slice: _Printer.slice,
-    t.Tabulate: _Printer.tabulate,
-    t.Block: _Printer.block,
+_RULES: dict[type[Expr], Callable[[Printer, Any], Piece]] = {
+    t.Number: Printer.number,
+    t.Constant: Printer.constant,
+    t.Symbol: Printer.symbol,
+    t.Identity: Printer.identity,
+    t.Filled: Printer.filled,
+    t.Named: Printer.named,
+    t.Add: Printer.add,
+    t.Neg: Printer.neg,
+    t.Mul: Printer.mul,
+    t.Div: Printer.div,
+    t.Power: Printer.power,
+    t.Apply: Printer.apply,
+    t.Cases: Printer.cases,
+    t.Indicator: lambda p, e: (r"\mathbb{1}" + brackets(p.text(e.condition), "[", "]"), Level.FACTOR),
+    t.Reduce: Printer.reduce,
+    t.Index: Printer.index,
+    t.Slice: Printer.slice,
+    t.Tabulate: Printer.tabulate,
+    t.Block: Printer.block,
     t.Transpose: lambda p, e: (p.text(e.operand, Level.ATOM) + r"^\top", Level.FACTOR),
     t.Trace: lambda p, e: p.call(r"\operatorname{tr}", e.operand),
     t.Det: lambda p, e: p.call(r"\det", e.operand),
@@ -469,29 +392,29 @@ _RULES: dict[type[Expr], Callable[[_Printer, Any], Piece]] = {
         rf"{p.text(e.left, Level.FACTOR)} \otimes {p.text(e.right, Level.FACTOR)}",
         Level.ENTRYWISE,
     ),
-    t.Norm: _Printer.norm,
-    t.Eigenvalue: _Printer.eigenvalue,
+    t.Norm: Printer.norm,
+    t.Eigenvalue: Printer.eigenvalue,
     t.Function: lambda p, e: (e.name, Level.ATOM),
-    t.Call: _Printer.call_function,
-    t.Derivative: _Printer.derivative,
+    t.Call: Printer.call_function,
+    t.Derivative: Printer.derivative,
     t.At: lambda p, e: (rf"\left. {p.text(e.body)} \right|_{{{p.text(e.variable)} = {p.text(e.value)}}}", Level.FACTOR),
-    t.Integral: _Printer.integral,
-    t.Limit: _Printer.limit,
-    t.Optimum: _Printer.optimum,
-    t.Group: lambda p, e: (_brackets(p.listed(e.items)), Level.ATOM),
+    t.Integral: Printer.integral,
+    t.Limit: Printer.limit,
+    t.Optimum: Printer.optimum,
+    t.Group: lambda p, e: (brackets(p.listed(e.items)), Level.ATOM),
     t.Distribution: lambda p, e: p.call(DISTRIBUTIONS[e.name].latex, *e.parameters),
-    t.Draw: _Printer.draw,
-    t.Law: _Printer.law,
-    t.Density: _Printer.density,
-    t.Expectation: _Printer.expectation,
+    t.Draw: Printer.draw,
+    t.Law: Printer.law,
+    t.Density: Printer.density,
+    t.Expectation: Printer.expectation,
     t.Covariance: lambda p, e: p.call(
         r"\operatorname{Var}" if len(e.law.values) == 1 else r"\operatorname{Cov}", e.law
     ),
-    t.Entropy: _Printer.entropy,
-    t.Divergence: _Printer.divergence,
+    t.Entropy: Printer.entropy,
+    t.Divergence: Printer.divergence,
     t.Relation: lambda p, e: (f"{p.text(e.left)} {RELATION_SIGNS[e.operator]} {p.text(e.right)}", Level.SUM),
-    t.Belongs: _Printer.belongs,
-    t.OneOf: _Printer.belongs,
-    t.Logic: _Printer.logic,
+    t.Belongs: Printer.belongs,
+    t.OneOf: Printer.belongs,
+    t.Logic: Printer.logic,
     t.ForAll: lambda p, e: (p.ranged(p.text(e.condition), e.index, e.lower, e.upper), Level.SUM),
 }

@@ -1,26 +1,25 @@
-"""Index ranges, and the sums and products that run over them."""
+"""Index ranges, as they are written under an operator or after a hypothesis."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition, Range
-from derive.reader.fitting import fit, fit_product, fit_sum
+from derive.reader.formulas.names import whole_name
 from derive.reader.inference import is_unknown
-from derive.reader.names import whole_name
 from derive.reader.survey import mentions_freely
-from derive.reader.tokens import RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, letters_in, split
+from derive.reader.tokens import RELATIONS, Tokens, cut, error, has, is_just, letters_in, split
 from derive.tree import nodes as t
-from derive.tree.build import number, zeros
+from derive.tree.build import number
 from derive.tree.distributions import DISTRIBUTIONS, support
-from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import fresh_name, substitute
+from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
+from derive.tree.traversal import fresh_name
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 
 @dataclass
@@ -103,47 +102,13 @@ def bind_ranges(
     """The parser inside the ranges, their indices, and their lower and upper ends."""
     indices, lowers, uppers = [], [], []
     for each in ranges:
-        index = _index_symbol(parser, each.name)
+        index = index_symbol(parser, each.name)
         lower, upper = _ends(parser, each, index)
         parser = parser.binding(each.name, index, (lower, upper))
         indices.append(index)
         lowers.append(lower)
         uppers.append(upper)
     return parser, tuple(indices), tuple(lowers), tuple(uppers)
-
-
-def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
-    start = cursor.place
-    sign = cursor.next()
-    below, above = cursor.scripts()
-    operation: Literal["sum", "product"] = "sum" if sign.text == "sum" else "product"
-    if not below:
-        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
-    sides = split(below, "in")
-    if len(sides) == 2 and is_just(sides[1], r"\{\}") and not range_of_set(sides[1]) and (name := index_name(sides[0])):
-        symbol = _index_symbol(parser, name)
-        body = _body(parser.binding(name, symbol), cursor, {name}, sign)
-        terms = [substitute(body, {symbol: parser.expression(item)}) for item in split(sides[1][0].inside, ",")]
-        return (fit_sum if operation == "sum" else fit_product)(parser.context, terms, cursor.since(start))
-    clause = read_clause(parser, below, above)
-    inner, indices, lowers, uppers = bind_ranges(parser, clause.ranges)
-    body = _body(inner, cursor, {each.name for each in clause.ranges}, sign)
-    if clause.conditions:
-        neutral = (
-            zeros(body.shape) if operation == "sum" else ONE if body.shape.is_scalar else t.Identity(body.shape.rows)
-        )
-        body = t.Cases((joint_condition(inner, clause.conditions),), (body,), neutral)
-    for index, lower, upper in reversed(list(zip(indices, lowers, uppers, strict=True))):
-        body = fit(
-            parser.context, t.Reduce(operation, index, *settled(parser, lower, upper, below), body), cursor.since(start)
-        )
-    return body
-
-
-def joint_condition(parser: Parser, conditions: Sequence[Tokens]) -> Expr:
-    from derive.reader.conditions import all_of, read_conditions
-
-    return all_of([each for tokens in conditions for each in read_conditions(parser, tokens)])
 
 
 def settled(parser: Parser, lower: Expr, upper: Expr, place: Tokens) -> tuple[Expr, Expr]:
@@ -155,7 +120,8 @@ def settled(parser: Parser, lower: Expr, upper: Expr, place: Tokens) -> tuple[Ex
 
 def read_clause(parser: Parser, below: Tokens, above: Tokens) -> Clause:
     clause = Clause()
-    head, *extra = [below] if range_of_set(split(below, "=")[-1]) else split(below, ":", "given")
+    is_span = has(below, ["="]) and len(cut(below, RELATIONS)[1]) == 1 and range_of_set(split(below, "=")[1])  # i = 1:n
+    head, *extra = [below] if is_span else split(below, ":", "given")
     for statement in statements(head):
         sides, signs = cut(statement, RELATIONS)
         relations, names = [sign.text for sign in signs], [index_name(item) for item in split(sides[0], ",")]
@@ -198,7 +164,7 @@ def _is_free_index(statement: Tokens, name: str) -> bool:
     return bool(re.search(rf"_\{{?[a-z]?{re.escape(name)}(?![a-z]{{2}}|\s*=)", before))
 
 
-def _index_symbol(parser: Parser, name: str) -> Symbol:
+def index_symbol(parser: Parser, name: str) -> Symbol:
     """Renamed where it would capture a size, or a symbol that a definition or a draw refers to."""
     context, symbol = parser.context, Symbol(name)
     is_size = any(
@@ -230,29 +196,3 @@ def _ends(parser: Parser, each: Range, index: Symbol) -> tuple[Expr, Expr]:
         lowers = [fact.right if fact.operator == ">=" else fact.left for fact in bounds[:1]]
         return (lowers[0], bounds[1].right if len(bounds) > 1 else INFINITY) if bounds else (ZERO, number(1))
     return context.sizes.unknown(), context.sizes.unknown()
-
-
-def _body(parser: Parser, cursor: Cursor, letters: set[str], sign: Token) -> Expr:
-    """Up to the next + or −, and on over each later term in which an index is free."""
-    context, start = parser.context, cursor.place
-    letters = {letter.rstrip("'") for letter in letters}
-
-    def stop(at: Cursor) -> bool:
-        is_break = at.peek().sign in ("prod", "sum", "cdot", "times") and not mentions_freely(
-            split(at.rest, "+", "-")[0], letters
-        )
-        return (
-            sign.text == "prod"
-            and is_break
-            and not context.choose(at.peek(), "∏ runs to the next + or −", "∏ ends where its index does")
-        )
-
-    terms = [t.Neg(parser.operand(cursor)) if cursor.take("-") else parser.operand(cursor, stop)]
-    while cursor.peek().sign in ("+", "-") and mentions_freely(cursor.rest, letters):
-        is_also_free = any(context.knows(letter) or Symbol(letter) in context.free_indices for letter in letters)
-        if is_also_free and not context.choose(
-            cursor.peek(), "the sum runs on over its index", "the sum ends at the next + or −"
-        ):
-            break
-        terms.append(parser.signed(cursor))
-    return fit_sum(context, terms, cursor.since(start))

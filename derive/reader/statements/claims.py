@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from derive.reader.conditions import compare
-from derive.reader.fitting import broadcast, demand_array, fit, mismatch
-from derive.reader.hypotheses import Statement, constrain
-from derive.reader.parser import Parser
-from derive.reader.probability import read_distribution, read_law
-from derive.reader.ranges import ranges_in, statements
+from derive.reader.formulas.conditions import compare
+from derive.reader.formulas.distributions import read_distribution
+from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatch
+from derive.reader.formulas.laws import read_law
+from derive.reader.formulas.parser import Parser
+from derive.reader.formulas.ranges import ranges_in, statements
+from derive.reader.statements.hypotheses import constrain
+from derive.reader.statements.splitting import Statement
 from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, span_of, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
@@ -127,7 +129,8 @@ def _claim(
     if is_loose or sign.text == "propto":
         variables = tuple(parser.expression(name) for name in varying) or _variables(parser, chain, sign)
         return Claim("constant" if is_loose else "proportional", relation.left, relation.right, variables, span=span)
-    return Claim(relation.operator, *broadcast(context, [relation.left, relation.right]), span=span)
+    first, second = broadcast(context, [relation.left, relation.right])
+    return Claim(relation.operator, first, second, span=span)
 
 
 def _decimals(parser: Parser, tokens: Tokens) -> int | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from derive.reader import series
-from derive.reader.conditions import scalar_condition
-from derive.reader.fitting import broadcast, demand_array, fit, fit_product
+from derive.reader.formulas import series
+from derive.reader.formulas.conditions import scalar_condition
+from derive.reader.formulas.fitting import broadcast, demand_array, fit, fit_product
 from derive.reader.inference import customary_rank
 from derive.reader.tokeniser import table_of
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, is_just, split
@@ -17,7 +17,7 @@ from derive.tree.nodes import INFINITY, ONE, TWO, ZERO, Expr
 from derive.tree.traversal import fresh_indices
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 _MATRICES = ("pmatrix", "bmatrix", "Bmatrix", "matrix", "smallmatrix", "psmallmatrix", "bsmallmatrix", "array")
 

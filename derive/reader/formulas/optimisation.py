@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from derive.reader.calculus import read_variable
-from derive.reader.conditions import read_conditions
 from derive.reader.context import Definition
-from derive.reader.fitting import fit, fit_sum
-from derive.reader.names import look_up, take_name, whole_name
-from derive.reader.ranges import bind_ranges, ranges_in, settled, statements
+from derive.reader.formulas.conditions import read_conditions
+from derive.reader.formulas.derivatives import read_variable
+from derive.reader.formulas.fitting import fit, fit_sum
+from derive.reader.formulas.names import look_up, take_name, undeclared_symbol, whole_name
+from derive.reader.formulas.ranges import bind_ranges, ranges_in, read_clause, settled, statements
 from derive.reader.survey import mentions_freely
 from derive.reader.tokens import (
     RELATIONS,
@@ -30,7 +30,7 @@ from derive.tree.nodes import Expr
 from derive.tree.traversal import root_symbol
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 
 def read_optimum(parser: Parser, cursor: Cursor) -> Expr:
@@ -66,8 +66,6 @@ def _over_indices(
     parser: Parser, cursor: Cursor, below: Tokens, above: Tokens, sense: Literal["max", "min"], argument: bool
 ) -> Expr | None:
     """max_i x_i, where the variable is a subscript in what follows."""
-    from derive.reader.ranges import read_clause
-
     listed = [ranges_in(statement) for statement in statements(below)]
     if not (above or all(listed)):
         return None
@@ -137,8 +135,6 @@ def _shadow(parser: Parser, name: Tokens) -> Parser:
     if found and isinstance(found.entry, Definition) and not found.indices:
         return parser.binding(written.name(), like(written.name(), parser.expression(name)))
     if found is None and name[0].is_letter(r"\pi", "e", "I", r"\phi"):
-        from derive.reader.names import undeclared_symbol
-
         parser.context.declared.add(undeclared_symbol(parser.context, (written.name(), 0), name[0].bold))
     return parser
 

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from derive.errors import ShapeError
 from derive.reader.context import Definition, Entry
-from derive.reader.fitting import demand_array, fit
+from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.indexing import read_index
+from derive.reader.formulas.names import Found, Written, look_up, undeclared_symbol, whole_name
+from derive.reader.formulas.ranges import bind_ranges
 from derive.reader.inference import Reshape, is_unknown
-from derive.reader.names import Found, Written, look_up, undeclared_symbol, whole_name
 from derive.reader.tokens import BRACKETS, Cursor, Tokens, error, split
 from derive.tree import nodes as t
 from derive.tree.build import entry, like
@@ -19,14 +21,12 @@ from derive.tree.shapes import is_entrywise
 from derive.tree.traversal import fresh_indices, substitute
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 HIGHEST_DERIVATIVE = 12
 
 
 def use(parser: Parser, cursor: Cursor, definition: Definition, found: Found, place: Tokens) -> Expr:
-    from derive.reader.references import read_index
-
     if definition.parameters is None:
         arguments: Sequence[Expr] = ()
     elif cursor.peek().sign in BRACKETS:
@@ -69,8 +69,7 @@ def elaborate(
     parser: Parser, definition: Definition, parameters: tuple[Symbol, ...]
 ) -> tuple[tuple[Symbol, ...], tuple[Expr, ...], Expr]:
     """The indices, their upper ends and the body, read where the definition stands and not where it is used."""
-    from derive.reader.probability import distribution_or_expression
-    from derive.reader.ranges import bind_ranges
+    from derive.reader.formulas.distributions import distribution_or_expression
 
     context = parser.context
     if (definition, parameters) not in context.bodies:
@@ -107,8 +106,6 @@ def read_arguments(parser: Parser, cursor: Cursor, count: int, name: str) -> lis
 
 
 def call_function(parser: Parser, cursor: Cursor, function: t.Function, found: Found, place: Tokens) -> Expr:
-    from derive.reader.references import read_index
-
     if cursor.peek().sign not in BRACKETS or len(found.indices) != len(function.family):
         raise error(f"{function.name} is a function: give its arguments, as in {function.name}(x)", *place)
     arguments = read_arguments(parser, cursor, len(function.inputs), function.name)

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from derive.reader.fitting import broadcast, demand_array, fit, mismatch
-from derive.reader.ranges import range_of_set, statements
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, split, unwrapped
+from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatch
+from derive.reader.formulas.ranges import range_of_set, statements
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import add, rational_value, transpose
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr
@@ -16,11 +16,13 @@ from derive.tree.shapes import shape_of_axes
 from derive.tree.sizes import canonical_size
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 _INTERVALS = ("()", "[]", "(]", "[)")
 _ONES = (r"\mathbf{1}", r"\mathbb{I}", "I", r"\chi", r"\mathcal{I}", r"\delta")
-_SIMPLICES = (r"\Delta", r"\triangle")
+_MARKS: dict[str, t.Comparison] = {
+    "+": ">", "++": ">", ">0": ">", ">=0": ">=", "0": ">=", "-": "<", "<0": "<", "<=0": "<=", "*": "!=", "!=0": "!=",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,9 @@ def read_collection(parser: Parser, tokens: Tokens, around: Token) -> Collection
     below, above = cursor.scripts()
     if cursor:
         raise error(r"this set cannot be read: write one such as \mathbb{R}^d, (0, 1) or \{1, \dots, K\}", *tokens)
-    if is_just(above, "+", "*") or has(above, ["+"]) and not any(token.kind != "sign" for token in above):
+    if above and all(token.sign in ("+", "-", "*") for token in above):
         below, above = above, ()
-    if head.is_letter(*_SIMPLICES):
+    if head.is_letter(r"\Delta"):
         size = read_size(parser, below or above, head)
         if isinstance(size, t.Add) and t.Neg(ONE) in size.terms:  # Δ^{K−1} has K entries
             size = canonical_size(add(size, ONE))
@@ -144,15 +146,7 @@ def _entries(parser: Parser, head: Token, mark: Tokens) -> Callable[[Expr], Sequ
     """The conditions on each entry."""
     letter = head.text[-2] if head.text.startswith(r"\math") else head.text
     if head.kind == "letter" and letter in ("R", "N", "Z"):
-        marks = {"": None, "+": ">", "++": ">", ">0": ">", ">=0": ">=", "0": ">=", "-": "<", "<0": "<", "<=0": "<="}
-        marks |= {"*": "!=", "!=0": "!=", ">=1": ">"} if letter != "R" else {"*": "!=", "!=0": "!="}
-        if (written := "".join(token.text for token in mark)) not in marks:
-            raise error(r"this set cannot be read: write \mathbb{R}_+ or \mathbb{N}_0, or an inequality", head, *mark)
-        order = marks[written] if letter != "N" or marks[written] == ">=" else ">"
-        bound = (">=", ONE) if order == ">" and letter != "R" else (order, ZERO)
-        return lambda x: (
-            [t.Belongs(x, "integers")] * (letter != "R") + ([t.Relation(bound[0], x, bound[1])] if order else [])
-        )  # type: ignore[arg-type]
+        return _numbers(letter, head, mark)
     if head.kind == "group" and not mark and (ends := range_of_set((head,))):
         lower, upper = (parser.expression(end) for end in ends)
         parser.note_integers(upper, least=1)
@@ -163,9 +157,25 @@ def _entries(parser: Parser, head: Token, mark: Tokens) -> Callable[[Expr], Sequ
         return lambda x: [t.OneOf(x, options)]
     if head.sign in _INTERVALS and len(items) == 2 and not mark:
         low, high = (parser.expression(item, head) for item in items)
-        left, right = head.text
+        left, right = head.text[0], head.text[1]
         return lambda x: _between(low, "<" if left == "(" else "<=", x, "<" if right == ")" else "<=", high)
     raise error(r"this set cannot be read: write one such as \mathbb{R}^d, (0, 1) or \{1, \dots, K\}", head)
+
+
+def _numbers(letter: str, head: Token, mark: Tokens) -> Callable[[Expr], Sequence[Expr]]:
+    """ℝ, ℤ or ℕ, with a mark such as the + of ℝ₊."""
+    written = "".join(token.text for token in mark)
+    if written and written not in _MARKS:
+        raise error(r"this set cannot be read: write \mathbb{R}_+ or \mathbb{N}_0, or an inequality", head, *mark)
+    order = ">" if letter == "N" and _MARKS.get(written) != ">=" else _MARKS.get(written)
+
+    def conditions(value: Expr) -> list[Expr]:
+        if letter == "R":
+            return [t.Relation(order, value, ZERO)] if order else []
+        bounds = [t.Relation(">=", value, ONE) if order == ">" else t.Relation(order, value, ZERO)] if order else []
+        return [t.Belongs(value, "integers"), *bounds]
+
+    return conditions
 
 
 def _between(lower: Expr, left: t.Comparison, value: Expr, right: t.Comparison, upper: Expr) -> list[Expr]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from derive.reader.fitting import fit
+from derive.reader.formulas.fitting import fit
 from derive.reader.tokens import Tokens, error, is_just
 from derive.tree import nodes as t
 from derive.tree.build import add, number
@@ -14,7 +14,7 @@ from derive.tree.sizes import canonical_size
 from derive.tree.traversal import fresh_indices, substitute
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 
 def fill_dots(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from derive.errors import ReadError
 from derive.printer import describe_shape, latex
 from derive.reader.context import Definition
-from derive.reader.definitions import pattern
+from derive.reader.formulas.definitions import pattern
+from derive.reader.formulas.parser import Parser
 from derive.reader.inference import Reshape, is_unknown
-from derive.reader.parser import Parser
 from derive.tree import nodes as t
 from derive.tree.build import number
 from derive.tree.nodes import INFINITY, ONE, Expr, Symbol

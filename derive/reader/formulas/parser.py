@@ -8,12 +8,13 @@ from fractions import Fraction
 from typing import TypeVar
 
 from derive.errors import ReadError
-from derive.reader import arrays, calculus, conditions, functions, ranges, series
 from derive.reader.context import Context
-from derive.reader.fitting import demand_array, fit, fit_product, fit_sum
+from derive.reader.formulas import arrays, conditions, derivatives, functions, integrals, reductions, series
+from derive.reader.formulas.fitting import demand_array, fit, fit_product, fit_sum
+from derive.reader.formulas.indexing import index_into
+from derive.reader.formulas.names import subscript_items
+from derive.reader.formulas.references import read_reference
 from derive.reader.inference import is_unknown
-from derive.reader.names import subscript_items
-from derive.reader.references import index_into, read_reference
 from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, span_of
 from derive.tree import nodes as t
 from derive.tree.build import apply, inverse, rational_value, transpose
@@ -87,7 +88,7 @@ class Parser:
         start = cursor.place
         value = self.operand(cursor)
         while cursor.take("at"):
-            value = calculus.evaluated_at(self, value, cursor)
+            value = derivatives.evaluated_at(self, value, cursor)
             if cursor.peek().sign not in _ENDS_PRODUCT:
                 cursor.take(*_TIMES)
                 value = fit_product(self.context, [value, self.product(cursor)], cursor.since(start))
@@ -268,7 +269,7 @@ class Parser:
         value = self.expression(group.inside, group)
         is_bracket_of_limits = cursor.peek().sign == "_" and cursor.peek(2).sign == "^" and value.shape.is_scalar
         if group.text == ".|" or (is_bracket_of_limits and group.text == "[]"):
-            return calculus.evaluated_at(self, value, cursor)
+            return derivatives.evaluated_at(self, value, cursor)
         return value
 
 
@@ -298,8 +299,8 @@ def unexpected(token: Token) -> ReadError:
 def _fraction(parser: Parser, cursor: Cursor) -> Expr:
     start = cursor.place
     command, above, below = cursor.next(), cursor.argument(), cursor.argument()
-    if calculus.is_derivative(parser, command, above, below):
-        return calculus.read_derivative(parser, above, below, cursor)
+    if derivatives.is_derivative(parser, command, above, below):
+        return derivatives.read_derivative(parser, above, below, cursor)
     return fit(parser.context, t.Div(parser.expression(above), parser.expression(below)), cursor.since(start))
 
 
@@ -313,9 +314,9 @@ _OPERATORS: dict[str, Callable[[Parser, Cursor], Expr]] = {
     "infty": _infinity,
     "sqrt": functions.read_root,
     "binom": functions.read_binomial,
-    "sum": ranges.read_reduction,
-    "prod": ranges.read_reduction,
-    "int": calculus.read_integral,
-    "nabla": calculus.read_gradient,
-    "partial": calculus.read_gradient,
+    "sum": reductions.read_reduction,
+    "prod": reductions.read_reduction,
+    "int": integrals.read_integral,
+    "nabla": derivatives.read_gradient,
+    "partial": derivatives.read_gradient,
 }

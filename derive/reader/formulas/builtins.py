@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from derive.reader import calculus, functions, optimisation, probability
-from derive.reader.conditions import read_size
-from derive.reader.fitting import demand_array, fit
-from derive.reader.names import look_up, subscript_items, take_name
+from derive.reader.formulas import functions, integrals, optimisation, probability
+from derive.reader.formulas.conditions import read_size
+from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.indexing import read_index
+from derive.reader.formulas.names import look_up, subscript_items, take_name
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
 from derive.tree.functions import delta, derived
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 _FUNCTION_LETTERS = {
     r"\phi": "phi", r"\varphi": "phi", r"\Phi": "Phi", r"\Gamma": "gamma", r"\psi": "digamma", "B": "beta",
@@ -30,7 +31,7 @@ def read_builtin(parser: Parser, cursor: Cursor) -> Expr | None:
     if head.word in ("max", "min", "sup", "inf", "argmax", "argmin") and (written.below or head.word[0] == "a"):
         return optimisation.read_optimum(parser, cursor)
     if head.word == "lim":
-        return calculus.read_limit(parser, cursor)
+        return integrals.read_limit(parser, cursor)
     if head.is_letter(r"\uppi") or (head.is_letter("e") and head.upright):
         return t.PI if cursor.next().text == r"\uppi" else t.E
     found = look_up(parser, written)
@@ -95,7 +96,7 @@ def _beside_namesake(parser: Parser, cursor: Cursor, namesake: Symbol) -> Expr |
     if head.bold or (namesake.shape.is_scalar and not namesake.family):
         return None
     if head.is_letter(r"\pi", "e"):
-        is_number = namesake.name != head.text and head.is_letter("e") or bool(namesake.family)
+        is_number = (namesake.name != head.text and head.is_letter("e")) or bool(namesake.family)
         is_number |= cursor.peek(-1).text == "2" and head.text != "e" and cursor.peek(-2).sign not in ("^", "_")
         is_number |= head.text == "e" and bracket.sign == "^" and cursor.peek(2).contents[-1].text not in ("top", "T")
         if is_number or not context.choose(head, f"{head.text} is the array", f"{head.text} is the number"):
@@ -129,8 +130,6 @@ def _constant_array(parser: Parser, cursor: Cursor) -> Expr:
 
 
 def _eigenvalue(parser: Parser, cursor: Cursor) -> Expr | None:
-    from derive.reader.references import read_index
-
     head, which, bracket = cursor.next(), cursor.script("_"), cursor.next()
     if bracket.sign != "()":
         return None

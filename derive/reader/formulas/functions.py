@@ -6,8 +6,9 @@ from collections.abc import Callable
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from derive.reader import arrays, series
-from derive.reader.fitting import demand_array, fit
+from derive.reader.formulas import arrays, series
+from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.indexing import index_into
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, multiply, number, rational_value
@@ -16,7 +17,7 @@ from derive.tree.nodes import ONE, ZERO, Expr
 from derive.tree.traversal import fresh_indices
 
 if TYPE_CHECKING:
-    from derive.reader.parser import Parser
+    from derive.reader.formulas.parser import Parser
 
 _ALIASES = {
     "ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan", "sgn": "sign", "normpdf": "phi",
@@ -64,8 +65,6 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
         else:
             value = fit(parser.context, _unary(parser, name, argument), cursor.since(start))
     if below and name in ("softmax", "diag"):
-        from derive.reader.references import index_into
-
         value = index_into(parser, value, [below])
     elif below or primes:
         raise error("this function takes no subscript or prime", *cursor.since(start))
@@ -79,7 +78,7 @@ def read_argument(parser: Parser, cursor: Cursor, name: str) -> Expr:
         is_loose = name in ("log", "tr", "det") and first.sign != "{}"
         if second.sign == "^" and (first.sign == "{}" or is_loose):
             scripted = parser.expression(first.inside, first)
-            if first.sign == "{}" or scripted.shape.is_vector and name != "log":
+            if first.sign == "{}" or (scripted.shape.is_vector and name != "log"):
                 return _unbracketed(parser, cursor, name)
             if not context.choose(first, "f(x)^n is a power of f(x)", "f(x)^n is f(x^n)"):
                 return _unbracketed(parser, cursor, name)

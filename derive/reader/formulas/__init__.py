@@ -1,0 +1,1 @@
+"""One formula: the parser, and a module for each kind of construct."""

@@ -1,0 +1,183 @@
+"""Named distributions and their densities."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derive.reader.context import Definition
+from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.laws import law_of
+from derive.reader.formulas.names import look_up, whole_name
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split, unwrapped
+from derive.tree import nodes as t
+from derive.tree.build import zeros
+from derive.tree.distributions import DISTRIBUTIONS
+from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import root_symbol, unnamed
+
+if TYPE_CHECKING:
+    from derive.reader.formulas.parser import Parser
+
+
+_ALIASES = {alias: name for name, kind in DISTRIBUTIONS.items() for alias in kind.aliases.split()}
+DISTRIBUTION_LETTERS = {
+    r"\mathcal{N}": "normal", r"\mathcal{U}": "uniform", r"\mathcal{W}": "wishart", r"\mathcal{B}": "binomial",
+    r"\mathcal{G}": "gamma", r"\chi": "chi_squared",
+}  # fmt: skip
+_LETTERS_AFTER_SIM = DISTRIBUTION_LETTERS | {
+    "N": "normal",
+    "U": "uniform",
+    "W": "wishart",
+    r"\Gamma": "gamma",
+    "t": "student",
+}
+
+
+def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distribution | t.Law:
+    """Where only a distribution can stand: after ∼, or inside KL."""
+    tokens = unwrapped(tokens)
+    if not tokens:
+        raise error("a distribution is missing here", around)
+    if (name := distribution_name(tokens[0], _LETTERS_AFTER_SIM)) and len(tokens) > 1:
+        cursor = Cursor(tokens)
+        distribution, _ = read_named(parser, cursor, name)
+        if cursor:
+            raise error("nothing may follow the distribution", *cursor.rest)
+        return distribution
+    if (named := whole_name(tokens)) and (found := look_up(parser, named[0])):
+        if isinstance(found.entry, Definition) and found.entry.parameters:
+            tokens = (*tokens, tokens[0]._replace(kind="group", text="()", inside=found.entry.parameters[0]))
+    if tokens[0].kind == "word" and look_up(parser, whole_name(tokens[:1])[0]) is None:  # type: ignore[index]
+        known = ", ".join(kind.latex.removeprefix(r"\mathrm").strip("{}") for kind in list(DISTRIBUTIONS.values())[1:])
+        raise error(rf"this distribution is not known; these are: \mathcal{{N}}, {known}", tokens[0])
+    value = unnamed(parser.expression(tokens))
+    if isinstance(value, t.Distribution):
+        return value
+    if isinstance(value, t.Density) and all(isinstance(point, Symbol) for point in value.at):
+        return value.distribution
+    demand_array(parser.context, value, 1)
+    if parser.context.is_random(value) and not (value.shape.is_vector and is_on_simplex(parser, value)):
+        return law_of(parser, [value])
+    if value.shape.is_vector:
+        return t.Distribution("categorical", (value,))
+    raise error("a distribution or a vector of probabilities should stand here", *tokens)
+
+
+def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:
+    """The right side of a definition, as in q := N(m, s²)."""
+    is_named = (
+        len(tokens) > 1
+        and distribution_name(tokens[0], DISTRIBUTION_LETTERS)
+        and tokens[0].word not in ("exp", "beta", "gamma")
+    )
+    if is_named and tokens[-1].sign == "()" and len(tokens) == 2 and not has(tokens[1].inside, ["given", ";"]):
+        return read_distribution(parser, tokens, tokens[0])
+    return parser.expression(tokens, None)
+
+
+def distribution_name(head: Token, letters: dict[str, str]) -> str | None:
+    if head.kind == "word":
+        return (
+            None
+            if head.text == "exp" and not head.upright and letters is not _LETTERS_AFTER_SIM
+            else _ALIASES.get(head.word)
+        )
+    return letters.get(head.text) if head.kind == "letter" else None
+
+
+def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | None) -> Expr | None:
+    start, head = cursor.place, cursor.next()
+    below, above = cursor.scripts()
+    bracket = cursor.peek()
+    has_bar = bracket.sign in BRACKETS and has(bracket.inside, ["given", ";"])
+    has_point = bracket.sign == "()" and len(split(bracket.inside, ",")) + bool(below) > len(
+        DISTRIBUTIONS[name].parameters
+    )
+    if head.is_letter("t"):
+        has_point = (
+            has_point
+            and bool(below)
+            and namesake is None
+            and not any(each.text in parser.bound for each in below)
+            and below[0].is_letter(r"\nu")
+        )
+    if (head.is_letter(r"\chi") and not above) or not (has_bar or has_point):
+        if head.is_letter(r"\mathcal{N}") or (
+            head.kind == "word" and head.word not in ("exp", "beta", "gamma") and bracket.sign == "()"
+        ):
+            raise error(
+                rf"a distribution is no value: its density is written {DISTRIBUTIONS[name].latex}(x \mid …)",
+                head,
+                bracket,
+            )
+        return None
+    cursor.place = start
+    distribution, point = read_named(parser, cursor, name)
+    assert point is not None
+    if not distribution.shape.is_scalar:
+        demand_array(parser.context, point, len(distribution.shape.axes))
+        point = zeros(distribution.shape) if point == ZERO else point
+    elif name == "categorical" and point.shape.is_vector:  # one-hot
+        distribution = t.Distribution("multinomial", (ONE, *distribution.parameters))
+    return fit(parser.context, t.Density(distribution, (point,)), cursor.since(start))
+
+
+def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distribution, Expr | None]:
+    """The distribution, and the point at which its density is taken if one is written."""
+    context, start, head, kind = parser.context, cursor.place, cursor.next(), DISTRIBUTIONS[name]
+    below, above = cursor.scripts()
+    if [token.text for token in above] != ["2"] * head.is_letter(r"\chi"):
+        raise error("this superscript cannot be read on a distribution", head, *above)
+    bracket = cursor.take(*BRACKETS, "(]", "[)")
+    if name == "uniform" and bracket and bracket.sign == r"\{\}":
+        raise error(r"write a discrete uniform distribution as \mathrm{Categorical}(\mathbf{1}_n / n)", bracket)
+    inside = unwrapped(bracket.inside, "[]") if bracket and name == "uniform" else bracket.inside if bracket else ()
+    items = [item for item in split(inside, ",", ";", "given") if inside]
+    if below and len(kind.parameters) == 1:
+        items.append(below)
+    has_point = has(inside, ["given", ";"]) or len(items) > len(kind.parameters)
+    if list(kind.parameters.values()) == ["vector"] and len(items) > 1 + has(inside, ["given", ";"]):
+        has_point = has(inside, ["given", ";"])
+        listed = split(inside, "given", ";")[-1]
+        items = [*items[:has_point], (listed[0]._replace(kind="group", text="()", inside=listed),)]
+    if len(items) != len(kind.parameters) + has_point:
+        raise error(f"{kind.latex} takes: {', '.join(kind.parameters)}", *cursor.since(start))
+    point = parser.expression(items.pop(0), head) if has_point else None
+    parameters = [parser.expression(item, head) for item in items]
+    for form, parameter in zip(kind.parameters.values(), parameters, strict=True):
+        if form in ("vector", "matrix"):
+            demand_array(context, parameter, 1 if form == "vector" else 2)
+        if form == "vector" and parameter.shape.is_scalar:
+            raise error(f"{kind.latex} takes a vector", *cursor.since(start))
+    if name == "normal":
+        parameters = _normal_parameters(parser, parameters[0], parameters[1], point)
+    return fit(context, t.Distribution(name, tuple(parameters)), cursor.since(start)), point
+
+
+def _normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | None) -> list[Expr]:
+    context = parser.context
+    if (
+        mean.shape.is_vector
+        or (point is not None and point.shape.is_vector)
+        or getattr(root_symbol(spread), "name", "").startswith(r"\Sigma")
+    ):
+        demand_array(context, spread, 2)
+    if spread.shape.is_matrix:
+        demand_array(context, mean, 1)
+        mean = zeros(t.Shape(spread.shape.rows, ONE)) if mean == ZERO else mean
+    root = root_symbol(spread)
+    if (
+        isinstance(spread, t.Power)
+        and spread.exponent == t.TWO
+        and root
+        and root in context.shapeless
+        and root not in context.declared
+    ):
+        context.declared.add(root)
+        context.facts.append(t.Relation(">", root, ZERO))
+        context.assuming.append(f"{root.name} > 0")
+    return [mean, spread]
+
+
+def is_on_simplex(parser: Parser, vector: Expr) -> bool:
+    return t.Belongs(vector, "simplex") in parser.context.domain(vector.free)

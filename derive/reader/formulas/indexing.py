@@ -1,0 +1,72 @@
+"""Members, entries, rows and columns, and what an index shows about its range."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derive.reader.formulas.fitting import fit
+from derive.reader.inference import is_unknown
+from derive.reader.tokens import Tokens, error, is_just, split
+from derive.tree import nodes as t
+from derive.tree.build import add, number, rational_value, transpose
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.sizes import canonical_size
+
+if TYPE_CHECKING:
+    from derive.reader.formulas.parser import Parser
+
+
+def index_into(parser: Parser, base: Expr, items: list[Tokens] | tuple[Tokens, ...]) -> Expr:
+    """A member of a family, an entry, or a row or column."""
+    family = base.family if isinstance(base, Symbol) else ()
+    origin = base.origin if isinstance(base, Symbol) else 1
+    if family and len(items) > len(family):
+        return index_into(parser, index_into(parser, base, items[: len(family)]), items[len(family) :])
+    sizes = family or base.shape.axes
+    if len(items) == 1 and len(ends := split(items[0], ":")) == 2 and all(ends) and len(sizes) == 1:
+        if rational_value(parser.expression(ends[0])) == origin:
+            if parser.context.sizes.unify(shifted(parser.expression(ends[1]), origin), sizes[0]):
+                return base
+        raise error("only the whole range, as in x_{1:n}, can be read", *items[0])
+    free = [is_just(item, ":", "cdot", "*") for item in items]
+    if base.shape.is_matrix and not family and (free in ([False, True], [True, False], [False])):
+        axis = free.index(False)
+        index = read_index(parser, items[axis], sizes[axis], origin)
+        if len(items) == 2:
+            return t.Slice(base, "column" if axis else "row", index)
+        if not isinstance(base, Symbol) or (base.name, 2) not in parser.context.entries:
+            raise error("one index on a matrix is unclear: write A_{i,:} for a row or A_{:,j} for a column", *items[0])
+        return transpose(t.Slice(base, "row", index))
+    if len(items) != len(sizes):
+        raise error(f"this takes {len(sizes)} indices, not {len(items)}", *items[0], *items[-1])
+    origins = [origin, *[1] * len(items)]
+    indices = [read_index(parser, *each) for each in zip(items, sizes, origins, strict=False)]
+    return fit(parser.context, t.Index(base, tuple(indices)), items[0])
+
+
+def read_index(parser: Parser, item: Tokens, size: Expr, origin: int = 1) -> Expr:
+    """An index tells the range of a sum that has none, and a free index ranges over all its values."""
+    context = parser.context
+    index = parser.expression(item)
+    if isinstance(index, Symbol) and index in parser.running:
+        lower, upper = parser.running[index]
+        covers_all = rational_value(lower) == origin or is_unknown(lower)
+        if is_unknown(lower):
+            context.sizes.unify(lower, number(origin))
+        if covers_all and (is_unknown(context.sizes.resolve(upper)) or is_unknown(context.sizes.resolve(size))):
+            context.sizes.unify(shifted(upper, origin), size)
+    elif isinstance(index, Symbol) and index not in parser.bound.values() and not context.is_random(index):
+        if index.name in context.survey.sizes and is_unknown(context.sizes.resolve(size)):
+            context.sizes.unify(size, index)
+        context.free_indices.setdefault(index, (number(origin), shifted(size, 2 - origin)))
+    elif isinstance(index, t.Add):
+        parser.note_integers(index, least=None)
+    drawn = context.draws.get(index.base if isinstance(index, t.Index) else index)  # type: ignore[call-overload]
+    if drawn and drawn.distribution.name == "categorical" and is_unknown(context.sizes.resolve(size)):
+        context.sizes.unify(size, drawn.distribution.parameters[0].shape.rows)
+    return shifted(index, origin)
+
+
+def shifted(index: Expr, origin: int) -> Expr:
+    """From the user's counting to the tree's."""
+    return index if origin == 1 else canonical_size(add(index, number(1 - origin)))

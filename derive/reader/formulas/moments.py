@@ -1,0 +1,142 @@
+"""Expectations and variances, and what their subscripts say."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from derive.reader.context import Definition
+from derive.reader.formulas.definitions import gradient_pattern, pattern
+from derive.reader.formulas.distributions import (
+    DISTRIBUTION_LETTERS,
+    distribution_name,
+    is_on_simplex,
+    read_distribution,
+)
+from derive.reader.formulas.fitting import demand_array, fit, fit_product
+from derive.reader.formulas.integrals import bind_variable
+from derive.reader.formulas.laws import law_of, random_items
+from derive.reader.formulas.names import look_up, whole_name
+from derive.reader.tokens import Cursor, Tokens, error, is_just, split
+from derive.tree import nodes as t
+from derive.tree.build import apply, multiply
+from derive.tree.nodes import ONE, Expr, Symbol
+from derive.tree.traversal import unnamed
+
+if TYPE_CHECKING:
+    from derive.reader.formulas.parser import Parser
+
+
+def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: Tokens, place: Tokens) -> Expr:
+    context = parser.context
+    inner, draw, weight, given = _measure(parser, below) if below else (parser, None, None, [])
+    if isinstance(inside, Cursor):
+        values = [
+            inner.product(inside, lambda at: at.peek().text.startswith(r"\mathbb") or at.peek().word in ("var", "cov"))
+        ]
+    else:
+        head, *conditions = split(inside, "given", ";")
+        values, given = [inner.expression(item, place[0]) for item in split(head, ",")], [*given, *conditions]
+    if len(values) > (1 if operator in ("mean", "deviation") else 2) or (
+        operator == "correlation" and len(values) != 2
+    ):
+        raise error("this operator has the wrong number of arguments", *place)
+    if weight is not None:
+        if operator != "mean" or given:
+            raise error("under a density that is not a named one, only a plain expectation can be read", *place)
+        variable, density = weight
+        return t.Integral(
+            fit_product(context, [density, values[0]], place), variable, None, None, context.domain([variable])
+        )
+    if draw is not None:
+        outer, context.draws = context.draws, {draw.symbol: draw}
+        try:
+            law = law_of(inner, values, given)
+        finally:
+            context.draws = outer
+    else:
+        law = law_of(inner, values, given)
+        law = _only_over(parser, law, below) if below else law
+    if not law.model:
+        context.doubts.append(
+            r"nothing inside an expectation is random: add a hypothesis such as x \sim \mathcal{N}(0, 1)"
+        )
+        if not all(
+            symbol in context.declared or symbol in parser.running or symbol in context.counts
+            for value in values
+            for symbol in value.free
+        ):
+            raise error(r"nothing here is random: add a hypothesis such as x \sim \mathcal{N}(0, 1)", *place)
+    if operator == "mean":
+        return t.Expectation(law)
+    covariance = fit(context, t.Covariance(law), place)
+    if operator == "correlation":
+        return t.Div(
+            covariance, apply("sqrt", multiply(*(t.Covariance(replace(law, values=(value,))) for value in values)))
+        )
+    return covariance if operator == "variance" else apply("sqrt", covariance)
+
+
+def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tuple[Symbol, Expr] | None, list[Tokens]]:
+    """What the subscript of an expectation adds: a draw of its own, a density to weigh with, or conditions."""
+    context = parser.context
+    sides = split(below, "~")
+    source = sides[-1]
+    if len(source) == 2 and source[0].is_letter("p") and source[1].sign == "()" and not context.knows("p"):
+        return parser, None, None, split(source[1].inside, "given")[1:]
+    named = whole_name(source[:-1] if is_just(source[-1:], "()") else source)
+    found = look_up(parser, named[0]) if named else None
+    definition = found.entry if found and isinstance(found.entry, Definition) else None
+    if (
+        len(sides) == 1
+        and not (definition and definition.parameters)
+        and not (len(source) == 2 and distribution_name(source[0], DISTRIBUTION_LETTERS))
+    ):
+        return parser, None, None, split(below, "given")[1:]
+    if len(sides) == 2:
+        written = sides[0]
+    elif is_just(source[-1:], "()"):
+        written = split(source[-1].inside, "given", ";", ",")[0]
+    else:
+        written = definition.parameters[0]  # type: ignore[union-attr, index]
+    if source[0].is_letter("p") and len(source) == 1 and found is None:
+        return parser, None, None, []
+    inner, variable = bind_variable(parser, written, below[0])
+    if definition and definition.parameters and not isinstance(unnamed(pattern(parser, definition)), t.Density):
+        point, density = gradient_pattern(parser, definition, variable)
+        return inner.binding(variable.name, point), None, (point, density), []
+    distribution = read_distribution(parser, source, below[0])
+    if isinstance(distribution, t.Law):
+        raise error(r"write the condition inside, as in \mathbb{E}[f(z) \mid x]", *below)
+    if not distribution.shape.is_scalar:
+        demand_array(context, variable, len(distribution.shape.axes))
+    if distribution.name == "categorical":
+        inner = inner.binding(variable.name, variable, (ONE, distribution.parameters[0].shape.rows))
+    return inner, fit(context, t.Draw(variable, distribution), below), None, []
+
+
+def _only_over(parser: Parser, law: t.Law, below: Tokens) -> t.Law:
+    """E_x holds the other random variables fixed; E_θ only says which parameter is meant; E_q names a distribution."""
+    context = parser.context
+    subject = split(split(below, "~")[0], "given")[0]
+    if subject[0].is_letter("p") and not context.knows("p"):
+        if len(subject) == 1:
+            return law
+        subject = split(subject[-1].inside, "given")[0]
+    items = random_items(parser, subject)
+    inside = [symbol for symbol in context.draws if any(symbol in value.free for value in law.values)]
+    if all(map(context.is_random, items)):
+        varied = {symbol for item in [*items, *law.observed] for symbol in item.free}
+        fixed = tuple(symbol for symbol in inside if symbol not in varied)
+        return replace(law, observed=law.observed + fixed, at=law.at + fixed)
+    named = unnamed(items[0])
+    if isinstance(named, t.Distribution) or (named.shape.is_vector and is_on_simplex(parser, named)):
+        distribution = named if isinstance(named, t.Distribution) else t.Distribution("categorical", (items[0],))
+        if any(draw.distribution == distribution for draw in law.model):
+            return law
+        if len(inside) != 1 or law.observed or context.draws[inside[0]].indices:
+            raise error(r"say which variable has this distribution, as in \mathbb{E}_{z \sim q}", *below)
+        return replace(law, model=(fit(context, t.Draw(inside[0], distribution), below),))
+    if not any(items[0].free <= draw.free for draw in law.model):
+        raise error(r"nothing says what this subscript is: write it as in \mathbb{E}_{z \sim q}, and define q", *below)
+    return law

@@ -1,0 +1,77 @@
+"""Sums and products, and how far they reach."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from derive.reader.formulas.conditions import all_of, read_conditions
+from derive.reader.formulas.fitting import fit, fit_product, fit_sum
+from derive.reader.formulas.ranges import bind_ranges, index_name, index_symbol, range_of_set, read_clause, settled
+from derive.reader.survey import mentions_freely
+from derive.reader.tokens import Cursor, Token, Tokens, error, is_just, split
+from derive.tree import nodes as t
+from derive.tree.build import zeros
+from derive.tree.nodes import ONE, Expr, Symbol
+from derive.tree.traversal import substitute
+
+if TYPE_CHECKING:
+    from derive.reader.formulas.parser import Parser
+
+
+def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
+    start = cursor.place
+    sign = cursor.next()
+    below, above = cursor.scripts()
+    operation: Literal["sum", "product"] = "sum" if sign.text == "sum" else "product"
+    if not below:
+        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
+    sides = split(below, "in")
+    if len(sides) == 2 and is_just(sides[1], r"\{\}") and not range_of_set(sides[1]) and (name := index_name(sides[0])):
+        symbol = index_symbol(parser, name)
+        body = _body(parser.binding(name, symbol), cursor, {name}, sign)
+        terms = [substitute(body, {symbol: parser.expression(item)}) for item in split(sides[1][0].inside, ",")]
+        return (fit_sum if operation == "sum" else fit_product)(parser.context, terms, cursor.since(start))
+    clause = read_clause(parser, below, above)
+    inner, indices, lowers, uppers = bind_ranges(parser, clause.ranges)
+    body = _body(inner, cursor, {each.name for each in clause.ranges}, sign)
+    if clause.conditions:
+        neutral = (
+            zeros(body.shape) if operation == "sum" else ONE if body.shape.is_scalar else t.Identity(body.shape.rows)
+        )
+        body = t.Cases((joint_condition(inner, clause.conditions),), (body,), neutral)
+    for index, lower, upper in reversed(list(zip(indices, lowers, uppers, strict=True))):
+        body = fit(
+            parser.context, t.Reduce(operation, index, *settled(parser, lower, upper, below), body), cursor.since(start)
+        )
+    return body
+
+
+def joint_condition(parser: Parser, conditions: Sequence[Tokens]) -> Expr:
+    return all_of([each for tokens in conditions for each in read_conditions(parser, tokens)])
+
+
+def _body(parser: Parser, cursor: Cursor, letters: set[str], sign: Token) -> Expr:
+    """Up to the next + or −, and on over each later term in which an index is free."""
+    context, start = parser.context, cursor.place
+    letters = {letter.rstrip("'") for letter in letters}
+
+    def stop(at: Cursor) -> bool:
+        is_break = at.peek().sign in ("prod", "sum", "cdot", "times") and not mentions_freely(
+            split(at.rest, "+", "-")[0], letters
+        )
+        return (
+            sign.text == "prod"
+            and is_break
+            and not context.choose(at.peek(), "∏ runs to the next + or −", "∏ ends where its index does")
+        )
+
+    terms = [t.Neg(parser.operand(cursor)) if cursor.take("-") else parser.operand(cursor, stop)]
+    while cursor.peek().sign in ("+", "-") and mentions_freely(cursor.rest, letters):
+        is_also_free = any(context.knows(letter) or Symbol(letter) in context.free_indices for letter in letters)
+        if is_also_free and not context.choose(
+            cursor.peek(), "the sum runs on over its index", "the sum ends at the next + or −"
+        ):
+            break
+        terms.append(parser.signed(cursor))
+    return fit_sum(context, terms, cursor.since(start))

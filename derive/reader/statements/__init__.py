@@ -1,0 +1,1 @@
+"""Whole hypotheses and claims."""
