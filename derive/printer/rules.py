@@ -1,5 +1,6 @@
 """The LaTeX of each node."""
 
+import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
