@@ -1,0 +1,104 @@
+"""Special functions from arithmetic and polynomials: they vectorise in Numba, and differentiate well in the tails."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from numeric.codegen.operations import OPERATIONS
+from numeric.codegen.stability.logspace import gamma_sign
+from numeric.codegen.terms import HALF, PI, ZERO, Term, call, hold, number, where
+
+TAIL_START = 2
+"""From here on the continued fraction of the normal tail replaces the quotient of φ and Φ."""
+_POLE = 4  # x ↦ 1 / (x + _POLE) maps a half line to an interval on which the tail functions are very smooth
+_FRACTION_DEPTH = 400
+
+
+def polynomial(x: Term, name: str, coefficients: list[Any]) -> Term:
+    """The lowest power comes first."""
+    return call("polynomial", x, data=(name, tuple(float(each) for each in reversed(coefficients))))
+
+
+def _on_half_line(x: Term, start: int, name: str, coefficients: list[float]) -> Term:
+    reciprocal = hold(1 / (x + _POLE))
+    return reciprocal * polynomial(1 - 2 * (start + _POLE) * reciprocal, name, coefficients)
+
+
+def _fitted(function: Callable[[Any], Any], start: int, degree: int) -> list[float]:
+    """The coefficients for `_on_half_line` of a function that falls like 1 / x."""
+    nodes = chebyshev.chebpts1(16 * degree)
+    shifted = 2 * (start + _POLE) / (1 - nodes)
+    values = shifted * function(shifted - _POLE)
+    fit = chebyshev.chebfit(nodes, values, degree)
+    fit += chebyshev.chebfit(nodes, values - chebyshev.chebval(nodes, fit), degree)
+    return list(chebyshev.cheb2poly(fit))
+
+
+@cache
+def _mills_coefficients() -> list[float]:
+    return _fitted(OPERATIONS["mills"].compute, 0, 21)
+
+
+@cache
+def _fraction_coefficients(level: int) -> list[float]:
+    def fraction(x: Any) -> Any:
+        value = np.zeros_like(x)
+        for numerator in range(_FRACTION_DEPTH, level - 1, -1):
+            value = numerator / (x + value)
+        return value
+
+    return _fitted(fraction, TAIL_START, 19)
+
+
+def fraction_tail(x: Term, level: int) -> Term:
+    """level / (x + (level + 1) / (x + …)), for x from `TAIL_START` up."""
+    return _on_half_line(x, TAIL_START, f"continued_fraction_{level}", _fraction_coefficients(level))
+
+
+def _magnitude(x: Term) -> Term:
+    """|x|, with at 0 the derivative of the side that the definitions below take there."""
+    return where(call("<", x, ZERO), -x, x)
+
+
+def _right_mills(x: Term) -> Term:
+    return _on_half_line(x, 0, "mills_ratio", _mills_coefficients())
+
+
+def _mills(x: Term) -> Term:
+    right, left = hold(_right_mills(_magnitude(x))), where(call("<", x, ZERO), x, 0)
+    return where(call("<", x, ZERO), (2 * PI) ** HALF * call("exp", left**2 / 2) - right, right)
+
+
+def _ndtr(x: Term) -> Term:
+    tail = hold(call("exp", -(x**2) / 2) * _right_mills(_magnitude(x)) / (2 * PI) ** HALF)
+    return where(call("<", x, ZERO), tail, 1 - tail)
+
+
+def _log_ndtr(x: Term) -> Term:
+    # One log1p serves both sides. Far to the left it loses digits, but only ones that x² / 2 would swamp.
+    far, size = number(10**9), _magnitude(x)
+    ratio = hold(_right_mills(where(call("<", size, far), size, far)) / (2 * PI) ** HALF)
+    exponent, negative = hold(-(x**2) / 2), call("<", x, ZERO)
+    return where(negative, exponent, 0) + call("log1p", where(negative, ratio - 1, -ratio * call("exp", exponent)))
+
+
+DEFINITIONS: dict[str, Callable[..., Term]] = {
+    "mills": _mills,
+    "ndtr": _ndtr,
+    "log_ndtr": _log_ndtr,
+    "gamma": lambda x: gamma_sign(x) * call("exp", call("gammaln", x)),
+}
+"""Printed as helper functions for the targets that have no good spelling of their own."""
+
+
+def spelt_out(term: Term, differentiable: bool) -> Term:
+    """The two halves of a log-sum-exp in ordinary operations."""
+    if term.op not in ("larger", "gap"):
+        return term
+    x, y = term.args
+    if not differentiable:
+        return term if term.op == "larger" else call("abs", y - x if x == ZERO else x - y)
+    return where(call("<", x, y), *((y, x) if term.op == "larger" else (y - x, x - y)))

@@ -1,0 +1,1 @@
+"""From terms to a sequence of steps that costs little."""

@@ -1,0 +1,116 @@
+"""The way from a function's terms to its plans: stability first, then the cheapest order at each likely set of sizes."""
+
+from collections import Counter
+from math import prod
+from statistics import mean
+from typing import NamedTuple
+
+from numeric.codegen.definition import Definition
+from numeric.codegen.kernels import spelt_out
+from numeric.codegen.planning.factorisations import Extent, factorised
+from numeric.codegen.planning.ordering import Ordering, work
+from numeric.codegen.planning.scheduling import Setting, schedule
+from numeric.codegen.planning.steps import Plan
+from numeric.codegen.signature import Result, Signature
+from numeric.codegen.stability.guards import guarded
+from numeric.codegen.stability.logspace import with_complements
+from numeric.codegen.stability.residuals import with_explicit_residuals
+from numeric.codegen.stability.search import Stabiliser
+from numeric.codegen.stability.shifts import with_exponents_whole
+from numeric.codegen.sums import renormalised
+from numeric.codegen.terms import Term, rename, rewrite, standard_axes, walk
+
+DIFFERENTIABLE = ("jax", "torch")
+_LARGE, _SMALL = 100_000, 30
+_WORTHWHILE = 4
+"""Another plan is printed if at some sizes it does this many times less work."""
+
+Work = Counter[tuple[Term, ...]]
+
+
+class Alternative(NamedTuple):
+    large: Term | None
+    work: Work
+    plan: Plan
+
+
+def plans(definition: Definition, signature: Signature, target: str) -> list[Alternative]:
+    stabiliser = Stabiliser(target)
+    terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
+    terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
+    terms = [in_plain_operations(term, target) for term in terms]
+
+    sizes = [axis.size for each in walk(*terms) for axis in each.axes]
+    open_sizes = [size for size in sizes if size.op == "input" and size.data.name not in signature.fixed]
+    chosen: list[Alternative] = []
+    for large in dict.fromkeys([signature.rows, *([] if definition.rows else open_sizes)]):
+        extent = _extent(large, signature.fixed)
+        ordering = Ordering(prepared := [factorised(term, extent) for term in terms], extent)
+        ordered = [ordering.ordered(term) for term in prepared]
+        cost = _amount(work(ordered), extent)
+        if all(_amount(other.work, extent) > _WORTHWHILE * cost for other in chosen):
+            results = [result._replace(term=term) for result, term in zip(signature.results, ordered, strict=True)]
+            names = {_standard(ordering.ordered(term)): name for term, name in signature.user_names.items()}
+            chosen.append(
+                Alternative(large, work(ordered), _scheduled(results, definition, signature, target, large, names))
+            )
+    return chosen
+
+
+def in_plain_operations(term: Term, target: str) -> Term:
+    return rewrite(term, lambda each: spelt_out(each, target in DIFFERENTIABLE))
+
+
+def _standard(term: Term) -> Term:
+    return rename(term, standard_axes(term))
+
+
+def _extent(large: Term | None, fixed: dict[str, int]) -> Extent:
+    def extent(size: Term) -> float:
+        if size.op == "input":
+            return fixed.get(size.data.name, _LARGE if size == large else _SMALL)
+        if size.op in ("number", "mul"):
+            return float(size.coefficient) * prod(extent(base) ** float(power) for base, power in size.factors)
+        return max(1.0, sum(map(extent, size.args)))
+
+    return extent
+
+
+def _amount(polynomial: Work, extent: Extent) -> float:
+    return sum(times * prod(map(extent, sizes)) for sizes, times in polynomial.items())
+
+
+def _scheduled(
+    results: list[Result],
+    definition: Definition,
+    signature: Signature,
+    target: str,
+    large: Term | None,
+    names: dict[Term, str],
+) -> Plan:
+    places: dict[Term, list[float]] = {}
+    for shape in (each.shape for each in signature.parameters if len(each.shape) > 1):
+        for place, size in enumerate(shape):
+            places.setdefault(size, []).append(place / (len(shape) - 1))
+    rank = {size: -1.0 if size == large else mean(each) for size, each in places.items()}
+
+    def planned(sparse: list[str]) -> Plan:
+        rows = None if sparse or target in DIFFERENTIABLE else large
+        branching = {"numpy": ("piecewise",), "numba": ()}.get(target, ("piecewise", "where"))
+        return schedule(results, Setting(signature.identifiers, signature.sizes, rank, rows, branching, sparse, names))
+
+    if target in DIFFERENTIABLE:
+        return planned([])
+    pairs = list(zip(definition.parameters, signature.parameters, strict=True))
+    if declared := [parameter.name for symbol, parameter in pairs if symbol in definition.sparse]:
+        return planned(declared)
+    counts = [
+        each.name
+        for _, each in pairs
+        if len(each.shape) == 2 and each.source.bounds.integer and each.source.bounds.lower == 0
+    ]
+    if counts and target == "numpy":  # counts may well be sparse, so take them as they come if that costs nothing
+        plan = planned(counts)
+        if not any("dense" in term.ops for step in plan.steps for term in step.terms):
+            return plan
+    return planned([])

@@ -1,0 +1,97 @@
+"""A plan: named steps in the order in which they run. Every target prints the same plan."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from numeric.codegen.terms import Axis, Term, walk
+
+IN_BLOCK = -1
+"""The number of the axis that runs over one block of rows."""
+
+REDUCTIONS = frozenset(("sum", "largest", "shift", "product"))
+
+
+def stored(name: str, *indices: Axis) -> Term:
+    """An argument or the result of a step, as later steps refer to it."""
+    return Term("stored", data=name, indices=indices)
+
+
+def is_blocked(axes: tuple[Axis, ...]) -> bool:
+    return any(axis.number == IN_BLOCK for axis in axes)
+
+
+def with_leaves(term: Term, change: Callable[[Term], Term]) -> Term:
+    """Unlike rewriting, this keeps the order of operations."""
+    if not term.args:
+        return change(term)
+    return Term(term.op, tuple(with_leaves(arg, change) for arg in term.args), term.data, term.bound, term.indices)
+
+
+def references(*terms: Term) -> Iterator[str]:
+    return (each.data for each in walk(*terms) if each.op == "stored")
+
+
+@dataclass(frozen=True)
+class Step:
+    """`name[axes] = term`. In a loop, a `total` gathers a reduction over the rows, and a `fill` takes each block."""
+
+    name: str
+    axes: tuple[Axis, ...]
+    term: Term
+    kind: Literal["plain", "total", "fill"] = "plain"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (self.term,)
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Several values, from one function of `arguments` where the condition holds and from another elsewhere."""
+
+    names: tuple[str, ...]
+    axes: tuple[Axis, ...]
+    condition: Term
+    arguments: tuple[Term, ...]
+    parameters: tuple[str, ...]
+    inside: "Plan"
+    outside: "Plan"
+    kind: Literal["plain"] = "plain"
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return (self.condition, *self.arguments)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Steps that run once, or with `rows` once for each block of that many rows."""
+
+    steps: tuple[Step | Branch, ...]
+    rows: Term | None = None
+
+    @property
+    def needs(self) -> list[str]:
+        made = {name for step in self.steps for name in step.names}
+        return [name for name in dict.fromkeys(references(*self.terms)) if name not in made]
+
+    @property
+    def terms(self) -> list[Term]:
+        return [term for step in self.steps for term in step.terms]
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: tuple[Stage, ...]
+    results: tuple[Step, ...]
+    sparse: frozenset[str] = frozenset()
+    """The values that may be sparse matrices."""
+
+    @property
+    def steps(self) -> list[Step | Branch]:
+        return [step for stage in self.stages for step in stage.steps]

@@ -1,0 +1,1 @@
+"""Plans as Python source, for each target."""

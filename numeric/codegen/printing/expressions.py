@@ -1,0 +1,127 @@
+"""Scalar operations as Python expressions. How an operand is addressed is up to the caller."""
+
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from typing import NamedTuple
+
+from numeric.codegen.kernels import DEFINITIONS
+from numeric.codegen.operations import OPERATIONS
+from numeric.codegen.planning.scheduling import is_host
+from numeric.codegen.terms import HALF, Term
+
+LIBRARIES = {"numpy": "np", "numba": "np", "jax": "jnp", "torch": "torch"}
+_LOOSE, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
+
+
+class Code(NamedTuple):
+    text: str
+    binding: int = _ATOM
+
+    def within(self, binding: int) -> str:
+        return self.text if self.binding >= binding else f"({self.text})"
+
+    @property
+    def enclosed(self) -> str:
+        return self.within(_ATOM)
+
+
+def constant_name(polynomial: Term) -> str:
+    return f"_{polynomial.data[0].upper()}"
+
+
+def literal(value: Fraction, integers: bool = False) -> Code:
+    if value.denominator == 1 and (integers or abs(value) >= 10**300):
+        text = str(value) if integers else f"{'-' * (value < 0)}math.inf"
+    elif (
+        value.denominator > 1
+        and max(abs(value.numerator), value.denominator) < 10**6
+        and Fraction(repr(float(value))) != value
+    ):
+        return Code(f"{value.numerator} / {value.denominator}", _PRODUCT)
+    else:
+        text = repr(float(value))
+    return Code(text, _PRODUCT if value < 0 else _ATOM)
+
+
+def can_spell(term: Term, target: str) -> bool:
+    return all(op not in OPERATIONS or op in DEFINITIONS or OPERATIONS[op].spelling(target) for op in term.ops)
+
+
+class Expressions:
+    def __init__(
+        self, target: str, sizes: Collection[str], operand: Callable[[Term], str], integers: bool = False
+    ) -> None:
+        self.target, self.sizes, self.operand, self.integers = target, sizes, operand, integers
+
+    def text(self, term: Term) -> str:
+        return self.code(term).text
+
+    def array(self, term: Term) -> Code:
+        """PyTorch's functions take no plain numbers."""
+        plain = self.target == "torch" and is_host(term, self.sizes)
+        return Code(f"_floats({self.text(term)})") if plain else self.code(term)
+
+    def code(self, term: Term) -> Code:
+        match term.op:
+            case "number":
+                return literal(term.data, self.integers)
+            case "input":
+                return Code(term.data.name)
+            case "stored":
+                return Code(self.operand(term))
+            case "hold":
+                return self.code(term.args[0])
+            case "add":
+                return self._sum(term)
+            case "mul":
+                return self._product(term)
+        return self._call(term)
+
+    def _sum(self, term: Term) -> Code:
+        addends = [self.code(addend) for addend in term.args]
+        if addends[0].text.startswith("-") and not addends[1].text.startswith("-"):
+            addends[:2] = addends[1::-1]
+        rest = (each.within(_PRODUCT) for each in addends[1:])
+        return Code(
+            addends[0].within(_SUM) + "".join(f" - {each[1:]}" if each[0] == "-" else f" + {each}" for each in rest),
+            _SUM,
+        )
+
+    def _product(self, term: Term) -> Code:
+        above = [self._power(base, power) for base, power in term.factors if power > 0]
+        below = [self._power(base, -power) for base, power in term.factors if power < 0]
+        if abs(term.coefficient) != 1 or not above:
+            above.insert(0, literal(abs(term.coefficient), self.integers))
+        text = " * ".join([above[0].within(_PRODUCT), *(each.within(_POWER) for each in above[1:])])
+        text += "".join(f" / {each.within(_POWER)}" for each in below)
+        if term.coefficient < 0:
+            text = text[1:] if text[0] == "-" else f"-{text}"
+        return Code(text, _PRODUCT)
+
+    def _power(self, base: Term, power: Fraction) -> Code:
+        if power == 1:
+            return self.code(base)
+        if power == HALF:
+            return self._call(Term("sqrt", (base,)))
+        text, exponent = self.code(base).within(_ATOM), literal(power, integers=True).within(_ATOM)
+        return Code(f"{text}**{exponent}" if text.isidentifier() else f"{text} ** {exponent}", _POWER)
+
+    def _call(self, term: Term) -> Code:
+        operation = OPERATIONS[term.op]
+        decided = term.op in ("where", "piecewise") and is_host(term.args[0], self.sizes)
+        plain = operation.spelling("python") if is_host(term, self.sizes) or decided else None
+        template = plain or operation.spelling(self.target) or f"_{term.op}({{0}})"
+        enclosed = template.endswith(")") and " " not in template[: template.index("(")]
+        if term.op == "polynomial":
+            args = [self.text(term.args[0]), constant_name(term)]
+        elif term.op == "polygamma":
+            args = [str(term.args[0].data), self.array(term.args[1]).text]
+        else:
+            codes = [self.code(arg) if plain or "(" not in template else self.array(arg) for arg in term.args]
+            whole = [
+                any(f"{a}{{{place}}}{b}" in template for a in ("(", ", ") for b in ",)") for place in range(len(codes))
+            ]
+            tight = _SUM if " if " in template or term.op in ("<", "<=", "==") else _ATOM
+            args = [code.text if alone else code.within(tight) for code, alone in zip(codes, whole, strict=True)]
+        binding = _ATOM if enclosed or not term.args else _PRODUCT if template.endswith(")") else _LOOSE
+        return Code(template.format(*args, xp=LIBRARIES[self.target]), binding)

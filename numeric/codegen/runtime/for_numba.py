@@ -1,0 +1,233 @@
+"""For Numba. The elementary functions are written out without branches, so that loops over them vectorise."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numba
+import numpy as np
+from numba.extending import overload
+from scipy import sparse
+
+_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+
+_inlined = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
+
+_BLOCK = 256
+
+_STRIDE = _BLOCK + 8  # so that the rows of a buffer do not compete for the same lines of the cache
+
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
+
+_LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
+
+
+@_inlined
+def _horner(x: float, coefficients: tuple[float, ...]) -> float:
+    """Odd and even powers apart, which halves the chain of dependent operations."""
+    square, high, low = x * x, coefficients[0], coefficients[1]
+    for place in range(2, len(coefficients) - 1, 2):
+        high, low = high * square + coefficients[place], low * square + coefficients[place + 1]
+    return (high * square + coefficients[-1]) + low * x if len(coefficients) % 2 else high * x + low
+
+
+@_inlined
+def _exp(x: float) -> float:
+    x = -746.0 if x < -746.0 else 710.0 if x > 710.0 else x
+    rounded = x * 1.4426950408889634 + 6755399441055744.0  # the nearest integer to x / log 2 is now in the low bits
+    turns, power = rounded - 6755399441055744.0, np.float64(rounded).view(np.int64) - 0x4338000000000000
+    rest = x - turns * 0.6931471803691238 - turns * 1.9082149292705877e-10
+    first, second = np.int64((power >> 1) + 1023 << 52), np.int64(power - (power >> 1) + 1023 << 52)
+    return (1.0 + rest * _horner(rest, _EXP_SERIES)) * first.view(np.float64) * second.view(np.float64)
+
+
+@_inlined
+def _expm1(x: float) -> float:
+    near, far = x * _horner(x, _EXP_SERIES), _exp(x) - 1.0
+    return near if abs(x) < 0.35 else far
+
+
+@_inlined
+def _logarithm(x: float, excess: float) -> float:
+    """log x, where `excess` is x - 1 before any rounding."""
+    tiny = x < 1e-300
+    bits = np.float64(x * 2.0**64 if tiny else x).view(np.int64)
+    power = (bits - 0x3FE6A09E667F3BCD) >> 52
+    rest = excess if power == 0 else np.int64(bits - (power << 52)).view(np.float64) - 1.0
+    ratio = rest / (2.0 + rest)
+    value = (power - 64 * tiny) * 0.6931471805599453 + ratio * _horner(ratio * ratio, _LOG_SERIES)
+    special_value = -math.inf if x == 0.0 else math.nan if x < 0.0 else x
+    return value if (x > 0.0) & (x < math.inf) else special_value
+
+
+@_inlined
+def _log(x: float) -> float:
+    return _logarithm(x, x - 1.0)
+
+
+@_inlined
+def _log1p(x: float) -> float:
+    return _logarithm(1.0 + x, x)
+
+
+@numba.njit(forceinline=True, fastmath={"reassoc", "contract"})
+def _plus(total: float, value: float) -> float:
+    """The only addition that may be reordered, which is what lets a sum vectorise."""
+    return total + value
+
+
+@_inlined
+def _place(position: float, length: int) -> int:
+    """Positions count from 1. One that is out of range belongs to a term that is not selected."""
+    return min(max(int(position) - 1, 0), length - 1)
+
+
+def _at(values: Any, row: int) -> Any:
+    """An entry of an array, or a number as it is."""
+    return values[row] if np.ndim(values) else values
+
+
+@overload(_at, forceinline=True)
+def _at_by_type(values: Any, row: Any) -> Any:
+    if isinstance(values, numba.types.Array):
+        return lambda values, row: values[row]
+    return lambda values, row: values
+
+
+@_compiled
+def _multiply_block(weights: Any, block: Any, result: Any, count: int, triangular: bool) -> None:
+    """result = weights @ block, two rows by four terms at a time."""
+    height, depth = weights.shape
+    result[:] = 0.0
+    for top in range(0, height, 2):
+        bottom = min(top + 1, height - 1)
+        end = min(top + 2, depth) if triangular else depth
+        for a in range(0, end - 3, 4):
+            p, q, r, s = weights[top, a], weights[top, a + 1], weights[top, a + 2], weights[top, a + 3]
+            t, u, v, w = weights[bottom, a], weights[bottom, a + 1], weights[bottom, a + 2], weights[bottom, a + 3]
+            for row in range(count):
+                e, f, g, h = block[a, row], block[a + 1, row], block[a + 2, row], block[a + 3, row]
+                upper = result[top, row] + p * e + q * f + r * g + s * h
+                lower = result[bottom, row] + t * e + u * f + v * g + w * h
+                result[top, row], result[bottom, row] = upper, lower
+        for a in range(end - end % 4, end):
+            for target in range(top, bottom + 1):
+                weight = weights[target, a]
+                for row in range(count):
+                    result[target, row] += weight * block[a, row]
+
+
+@_compiled
+def _add_products(left: Any, right: Any, total: Any, count: int, symmetric: bool) -> None:
+    """total += left @ right.T, two rows by two at a time."""
+    height, width = total.shape
+    for a in range(0, height, 2):
+        for c in range(0, a + 1 if symmetric else width, 2):
+            b, d = min(a + 1, height - 1), min(c + 1, width - 1)
+            ac = ad = bc = bd = 0.0
+            for row in range(count):
+                p, q, r, s = left[a, row], left[b, row], right[c, row], right[d, row]
+                ac, ad, bc, bd = _plus(ac, p * r), _plus(ad, p * s), _plus(bc, q * r), _plus(bd, q * s)
+            ac, ad, bc, bd = total[a, c] + ac, total[a, d] + ad, total[b, c] + bc, total[b, d] + bd
+            total[a, c], total[a, d], total[b, c], total[b, d] = ac, ad, bc, bd
+            if symmetric:
+                total[c, a], total[d, a], total[c, b], total[d, b], total[b, c] = ac, ad, bc, bd, bc
+                total[a, d] = bc if a == c else ad
+
+
+@_compiled
+def _cholesky(matrix: Any, lower: Any) -> None:
+    for a in range(len(lower)):
+        for b in range(a + 1):
+            total = 0.0
+            for c in range(b):
+                total = _plus(total, lower[a, c] * lower[b, c])
+            rest = matrix[a, b] - total
+            if a == b and not rest > 0.0:
+                raise np.linalg.LinAlgError("Matrix is not positive definite")
+            lower[b, a] = 0.0
+            lower[a, b] = math.sqrt(rest) if a == b else rest / lower[b, b]
+
+
+@_compiled
+def _invert_triangle(lower: Any, inverse: Any) -> None:
+    for a in range(len(lower)):
+        for b in range(len(lower)):
+            inverse[a, b] = (a == b) / lower[a, a]
+        for c in range(a):
+            weight = lower[a, c] / lower[a, a]
+            for b in range(c + 1):
+                inverse[a, b] -= weight * inverse[c, b]
+
+
+def _sparse_product(counts: Any, dense: Any) -> Any:
+    if not sparse.issparse(counts):
+        return counts @ dense
+    result = np.zeros((counts.shape[0], dense.shape[1]))
+    _gather_rows(counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result, (0,) * dense.shape[1])
+    return result
+
+
+def _transposed_sparse_product(counts: Any, dense: Any) -> Any:
+    if not sparse.issparse(counts):
+        return counts.T @ dense
+    result = np.zeros((counts.shape[1], dense.shape[1]))
+    _scatter_rows(
+        counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result, (0,) * dense.shape[1]
+    )
+    return result
+
+
+@_compiled
+def _gather_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: Any, width: tuple[int, ...]) -> None:
+    """The length of `width` is part of its type, so the innermost loop has a length that the compiler knows."""
+    for row in range(len(result)):
+        for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            entry, column = entries[place], np.uint64(columns[place])
+            for k in range(len(width)):
+                result[row, k] += entry * dense[column, k]
+
+
+@_compiled
+def _scatter_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: Any, width: tuple[int, ...]) -> None:
+    """The length of `width` is part of its type, so the innermost loop has a length that the compiler knows."""
+    for row in range(len(dense)):
+        for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            entry, column = entries[place], np.uint64(columns[place])
+            for k in range(len(width)):
+                result[column, k] += entry * dense[row, k]
+
+
+def _shared_out(task: Callable[[int, int], Any], count: int, width: int) -> list[Any]:
+    """The task's result for each thread's share of the rows. NUMBA_NUM_THREADS limits the threads."""
+    threads = min(numba.config.NUMBA_NUM_THREADS, count * width // 2**18)
+    if threads < 2:
+        return [task(0, count)]
+    ends = [count * thread // threads for thread in range(threads + 1)]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(task, ends, ends[1:]))
+
+
+def _over_rows(kernel: Callable[..., Any], count: int, width: int, combine: tuple[Any, ...], *arguments: Any) -> Any:
+    totals, *others = _shared_out(lambda first, last: kernel(first, last, *arguments), count, width)
+    for more in others:
+        totals = [function(x, y) for function, x, y in zip(combine, totals, more, strict=True)]
+    return totals
+
+
+def _compiled_elementwise(kernel: Callable[..., None], outputs: int, *arguments: Any) -> Any:
+    shape = np.broadcast(*arguments).shape
+    results = [np.empty(shape) for _ in range(outputs)]
+    flat = [
+        float(each)
+        if not each.ndim
+        else each.ravel()
+        if each.shape == shape
+        else np.broadcast_to(each, shape).flatten()
+        for each in arguments
+    ] + [result.ravel() for result in results]
+    _shared_out(
+        lambda first, last: kernel(*(x if type(x) is float else x[first:last] for x in flat)), results[0].size, 2
+    )
+    return results if shape else [result[()] for result in results]

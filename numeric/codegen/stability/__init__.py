@@ -1,0 +1,1 @@
+"""Rewriting that keeps a formula accurate in floating point."""

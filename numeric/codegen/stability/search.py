@@ -1,0 +1,210 @@
+"""Finds a form of each scalar expression that measures as accurate, region by region where no one form is."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import reduce
+from itertools import islice
+
+import numpy as np
+
+from numeric.codegen.operations import CONDITIONS, ELEMENTWISE, OPERATIONS
+from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, Rewriting, log_of_quotient
+from numeric.codegen.stability.logspace import in_log_space, scaled, with_complements, without_offsets
+from numeric.codegen.stability.rational import cancelled, rationalised
+from numeric.codegen.stability.trial import Mask, Trial
+from numeric.codegen.terms import (
+    ONE,
+    TRUE,
+    ZERO,
+    Input,
+    Term,
+    call,
+    hold,
+    multiply,
+    number,
+    rebuild,
+    rewrite,
+    substitute,
+    walk,
+)
+
+_MOST_REGIONS = 4
+_MOST_LOGARITHMS = 4
+_MOST_ELIMINATIONS = 5
+_LARGEST_EXPRESSION = 150
+_ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
+_BRANCHES = frozenset(("where", "max", "min", "abs", "sign", "floor", "ceil", *CONDITIONS))
+
+
+class Stabiliser:
+    def __init__(self, target: str) -> None:
+        self._target = target
+        self._done: dict[Term, Term] = {}
+        self._found: dict[Term, Term] = {}
+
+    def stable(self, term: Term) -> Term:
+        """Every largest scalar expression in the term is searched on its own, with the rest as its variables."""
+        if term not in self._done:
+            self._done[term] = self._stable(term)
+        return self._done[term]
+
+    def _stable(self, term: Term) -> Term:
+        if term.op not in ELEMENTWISE or term.op in CONDITIONS or term.op in ("where", "hold"):
+            return rebuild(term, map(self.stable, term.args))
+        if term.op == "mul":  # factors over different axes cannot cancel one another, and must not be made to meet
+            groups: dict[frozenset[object], Term] = {}
+            for base, power in term.factors:
+                key = frozenset(base.axes if base.op in ELEMENTWISE else [base])
+                groups[key] = groups.get(key, ONE) * base**power
+            if len(groups) > 1 or term.coefficient != 1:
+                return multiply(number(term.coefficient), *map(self.stable, groups.values()))
+        leaves = [each for each in walk(term, into=_is_scalar) if not _is_scalar(each)]
+        variables = [Term("input", data=Input(f"v{place}", leaf.bounds)) for place, leaf in enumerate(leaves)]
+        abstract = substitute(term, dict(zip(leaves, variables, strict=True)))
+        return substitute(self._best(abstract), dict(zip(variables, map(self.stable, leaves), strict=True)))
+
+    def _best(self, term: Term) -> Term:
+        if term not in self._found:
+            self._found[term] = self._search(term) if _is_risky(term) else term
+        return self._found[term]
+
+    def _search(self, term: Term) -> Term:
+        trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in ("jax", "torch"))
+        if not trial.failures(term).any():
+            return term
+        found = term if len(walk(term)) > _LARGEST_EXPRESSION else _Search(term, trial, self._target).run()
+        if not trial.failures(found).any():
+            return found
+        by_parts = rebuild(term, map(self._best, term.args))
+        return min(found, by_parts, key=lambda each: trial.failures(each).sum())
+
+
+def _is_scalar(term: Term) -> bool:
+    return term.op in ELEMENTWISE
+
+
+def _is_risky(term: Term) -> bool:
+    """A polynomial is left as it is written, and so is one call on polynomials."""
+    parts = [each for each in walk(term) if not each.is_constant]
+    calls = [each for each in parts if each.op not in _ARITHMETIC | _BRANCHES]
+    roots = [each for each in parts if any(power < 0 or power.denominator > 1 for _, power in each.factors)]
+    if calls in ([], [term]) and term.op != "log":
+        return any(root in walk(*each.args) for each in parts if each.op == "add" for root in roots)
+    return bool(parts)
+
+
+def _replaced(term: Term, rules: Rewriting) -> Term:
+    return rewrite(term, lambda each: rules[each.op](*each.args) if each.op in rules and not each.is_constant else each)
+
+
+def _spellings(term: Term) -> Iterator[Term]:
+    """Forms that are equal everywhere: cancelled or not, in log space or not, with logarithms apart or paired."""
+    term = rewrite(term, with_complements)
+    reduced = cancelled(cancelled(term))
+    for form in dict.fromkeys((term, reduced)):
+        logarithmic = rewrite(in_log_space(form), without_offsets)
+        yield from (form, logarithmic, cancelled(logarithmic), scaled(form).value)
+    for form in dict.fromkeys((term, in_log_space(term))):
+        logs = [each for each in walk(form, into=lambda each: each.op != "hold") if each.op in ("log", "log1p")]
+        arguments = {each: each.args[0] + (each.op == "log1p") for each in logs if not each.is_constant}
+        for base, below in arguments.items() if 1 < len(arguments) <= _MOST_LOGARITHMS else ():
+            paired = {each: base + log_of_quotient(above, below) for each, above in arguments.items() if each != base}
+            for chosen in [paired, *([{each: paired[each]} for each in paired] if len(paired) > 1 else [])]:
+                yield cancelled(substitute(form, chosen))
+
+
+def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, list[Term]]]:
+    """The term with each of `variables` held whole, in place of one of the inputs that it is linear in."""
+    if not variables:
+        yield term, []
+        return
+    first, *others = variables
+    inputs = [each for each in walk(first, into=lambda each: each.op != "hold") if each.op == "input"]
+    held = {each: each for each in walk(term, *variables) if each.op == "hold"}
+    for leaf in inputs if len(inputs) > 1 else ():
+        offset = substitute(first, {**held, leaf: ZERO})
+        slope = cancelled(substitute(first, {**held, leaf: ONE}) - offset)
+        if slope != ZERO and "nan" not in slope.ops and cancelled(first - slope * leaf - offset) == ZERO:
+            change = {**held, leaf: cancelled((hold(first) - offset) / slope)}
+            for rest, whole in _eliminations(substitute(term, change), [substitute(each, change) for each in others]):
+                yield rest, [hold(first), *whole]
+    for rest, whole in _eliminations(term, others):
+        yield rest, [first, *whole]
+
+
+class _Search:
+    def __init__(self, term: Term, trial: Trial, target: str) -> None:
+        self.trial, self.target = trial, target
+        self.basic = rewrite(_replaced(term, BASIC), with_complements)
+        starts = dict.fromkeys((rewrite(term, with_complements), self.basic))
+        variants = [*starts, *(_replaced(start, rules) for start in starts for rules in IDENTITIES)]
+        variants += [rewrite(start, rationalised) for start in starts]
+        self.forms = self._measured(form for variant in dict.fromkeys(variants) for form in _spellings(variant))
+
+    def _measured(self, forms: Iterator[Term]) -> dict[Term, Mask]:
+        return {form: self.trial.failures(form) for form in sorted(dict.fromkeys(forms), key=self._cost)}
+
+    def _cost(self, term: Term) -> int:
+        def own(each: Term) -> int:
+            if each.op == "mills" and self.target != "numpy":
+                return OPERATIONS["ndtr"].cost  # there Φ is itself computed from this ratio
+            if each.op in OPERATIONS:
+                return OPERATIONS[each.op].cost
+            return len(each.args) + sum(2 * (power != 1) for _, power in each.factors)
+
+        return sum(own(each) for each in walk(term) if not each.is_constant)
+
+    @staticmethod
+    def _pick(forms: dict[Term, Mask], points: Mask) -> tuple[Term, int]:
+        """The cheapest of those that fail least often."""
+        counts = {form: int((failures & points).sum()) for form, failures in forms.items()}
+        return min(counts.items(), key=lambda item: item[1])
+
+    def run(self) -> Term:
+        remaining, patches = self.trial.everywhere, []
+        main, failures = self._pick(self.forms, remaining)
+        while failures and len(patches) < _MOST_REGIONS:
+            options = []
+            for region, patch, missed in self._patches(remaining, remaining & self.forms[main]):
+                outside = remaining & ~self.trial.evaluate(region)
+                options.append((missed + self._pick(self.forms, outside)[1], region, patch, outside))
+                if options[-1][0] == 0:
+                    break
+            if not options or (best := min(options, key=lambda option: option[0]))[0] >= failures:
+                break
+            _, region, patch, remaining = best
+            patches.append((region, patch))
+            main, failures = self._pick(self.forms, remaining)
+        return reduce(lambda rest, patch: call("piecewise", *patch, rest), reversed(patches), main)
+
+    def _patches(self, remaining: Mask, failing: Mask) -> Iterator[tuple[Term, Term, int]]:
+        """Regions with their best forms and how often those fail. A region is where most failures have the same calls
+        within reach of a family's expansions."""
+        for family in EXPANSIONS:
+            calls = [each for each in walk(self.basic) if each.op in family and not each.is_constant]
+            regions = [family[each.op].region(family[each.op].variable(*each.args)) for each in calls]
+            inside = np.array([self.trial.evaluate(region) for region in regions]).reshape(len(calls), len(failing))
+            for pattern, _ in Counter(tuple(column) for column in inside.T[failing] if column.any()).most_common(2):
+                chosen = [each for each, flag in zip(calls, pattern, strict=True) if flag]
+                conditions = dict.fromkeys(region for region, flag in zip(regions, pattern, strict=True) if flag)
+                region = reduce(lambda x, y: call("and", x, y), conditions, TRUE)
+                yield region, *self._expanded(chosen, family, remaining & self.trial.evaluate(region))
+
+    def _expanded(self, calls: list[Term], family: dict[str, Expansion], points: Mask) -> tuple[Term, int]:
+        stand_ins = [Term("stored", data=place) for place in range(len(calls))]
+        outline = substitute(self.basic, dict(zip(calls, stand_ins, strict=True)))
+        variables = [family[each.op].variable(*each.args) for each in calls]
+        distinct = list(dict.fromkeys(variables))
+        outlines = list(islice(_eliminations(outline, distinct), _MOST_ELIMINATIONS))
+        results = []
+        for depth in range(len(family[calls[0].op].forms)):
+            variants = []
+            for each, held in outlines:
+                values = (
+                    family[c.op].forms[depth](held[distinct.index(v)]) for c, v in zip(calls, variables, strict=True)
+                )
+                variants.append(substitute(each, dict(zip(stand_ins, values, strict=True))))
+            results.append(self._pick(self._measured(form for each in variants for form in _spellings(each)), points))
+            if results[-1][1] == 0:
+                break
+        return min(results, key=lambda result: result[1])
