@@ -1,21 +1,13 @@
 """From the tree to LaTeX that reads back in."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
-from decimal import Decimal
-from enum import IntEnum
-from fractions import Fraction
-from typing import Any
 
 from derive.printer.pieces import script
 from derive.printer.rules import RELATION_SIGNS, Printer
 from derive.tree import nodes as t
-from derive.tree.build import add, entry, number, rational_value
-from derive.tree.distributions import DISTRIBUTIONS
-from derive.tree.functions import FUNCTIONS, delta, derived
-from derive.tree.nodes import ONE, TWO, Expr, Shape, Symbol
+from derive.tree.build import entry
+from derive.tree.nodes import ONE, Expr, Shape, Symbol
 from derive.tree.problem import Claim, Hypotheses
-from derive.tree.sizes import canonical_size
 from derive.tree.traversal import fresh_indices, walk
 
 
@@ -24,7 +16,7 @@ def latex(expr: Expr, hypotheses: Hypotheses | None = None) -> str:
     known = hypotheses or Hypotheses()
     defined = frozenset(each.name for each in known.definitions)
     symbols = {each.name for each in (*known.symbols, *walk(expr)) if isinstance(each, Symbol | t.Function)}
-    return Printer(defined | symbols).text(expr)
+    return Printer(defined | symbols, hypotheses).text(expr)
 
 
 def claim_latex(claim: Claim, hypotheses: Hypotheses | None = None, continued: bool = False) -> str:

@@ -12,6 +12,7 @@ from derive.tree.build import add, number
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.functions import FUNCTIONS, delta, derived
 from derive.tree.nodes import ONE, TWO, Expr, Symbol
+from derive.tree.problem import Hypotheses
 from derive.tree.sizes import canonical_size
 
 RELATION_SIGNS = {
@@ -35,8 +36,20 @@ def _decimal(value: Fraction) -> str | None:
 class Printer:
     """A method for each kind of node. `taken` has the names that the user has given a meaning."""
 
-    def __init__(self, taken: frozenset[str]) -> None:
-        self.taken = taken
+    def __init__(self, taken: frozenset[str], hypotheses: Hypotheses | None) -> None:
+        self.taken, self.hypotheses = taken, hypotheses
+
+    def unstated(self, conditions: tuple[Expr, ...]) -> list[Expr]:
+        """Those of a domain's conditions that the hypotheses do not give."""
+        if self.hypotheses is None or not conditions:
+            return []
+        stated = {*self.hypotheses.facts, *self.hypotheses.supports}
+        return [each for each in conditions if each not in stated and not isinstance(each, t.ForAll)]
+
+    def measure(self, law: t.Law) -> str:
+        """The subscript of an expectation over a draw of its own."""
+        is_own = self.hypotheses is not None and len(law.model) == 1 and law.model[0] not in self.hypotheses.model
+        return f"_{{{self.text(law.model[0])}}}" if is_own else ""
 
     def text(self, expr: Expr, at_least: Level = Level.SUM) -> str:
         text, level = _RULES[type(expr)](self, expr)
@@ -44,6 +57,9 @@ class Printer:
 
     def listed(self, exprs: Iterable[Expr]) -> str:
         return ", ".join(self.text(expr) for expr in exprs)
+
+    def sizes(self, array: Expr) -> str:
+        return r" \times ".join(map(self.text, array.shape.axes))
 
     def call(self, name: str, *arguments: Expr) -> Piece:
         return name + brackets(self.listed(arguments)), Level.FACTOR
@@ -56,7 +72,8 @@ class Printer:
         base, caret, label = name.partition("^")
         primes = base[len(base.rstrip("'")) :]
         base, underscore, own = base.rstrip("'").partition("_")
-        items = [own[1:-1] if own.startswith("{") else own] * bool(underscore) + items
+        own = own[1:-1] if own.startswith("{") else own
+        items = [*items, own[1:]] if own.startswith(",") else [own] * bool(underscore) + items
         is_simple = all(len(item) == 1 and item.isalpha() for item in items)
         return base + script("_", ("" if is_simple else ", ").join(items)) + primes + caret + label
 
@@ -250,7 +267,8 @@ class Printer:
         )
 
     def optimum(self, expr: t.Optimum) -> Piece:
-        below = self.listed(expr.variables) + (f" : {self.listed(expr.constraints)}" if expr.constraints else "")
+        constraints = [*expr.constraints, *self.unstated(expr.domain)]
+        below = self.listed(expr.variables) + (f" : {self.listed(constraints)}" if constraints else "")
         head = r"\arg" * expr.argument + "\\" + expr.sense
         return f"{head}_{{{below}}} {self.text(expr.body, Level.OPEN)}", Level.SUM
 
@@ -288,9 +306,9 @@ class Printer:
 
     def expectation(self, expr: t.Expectation) -> Piece:
         (value,) = expr.law.values
-        if isinstance(value, t.Indicator):
+        if isinstance(value, t.Indicator) and not self.measure(expr.law):
             return r"\mathbb{P}" + brackets(self.text(value.condition) + self.given(expr.law)), Level.FACTOR
-        return r"\mathbb{E}" + brackets(self.text(expr.law), "[", "]"), Level.FACTOR
+        return r"\mathbb{E}" + self.measure(expr.law) + brackets(self.text(expr.law), "[", "]"), Level.FACTOR
 
     def divergence(self, expr: t.Divergence) -> Piece:
         sides = [
@@ -305,7 +323,7 @@ class Printer:
         return self.call(r"\mathbb{H}" if "H" in self.taken else "H", inside)
 
     def belongs(self, expr: t.Belongs | t.OneOf) -> Piece:
-        value, sizes = self.text(expr.value), r" \times ".join(map(self.text, expr.value.shape.axes))
+        value, sizes = self.text(expr.value), self.sizes(expr.value)
         if isinstance(expr, t.Belongs) and expr.collection == "simplex":
             return rf"{value} \in \Delta{script('_', sizes or '1')}", Level.SUM
         entries = rf"\{{{self.listed(expr.options)}\}}" if isinstance(expr, t.OneOf) else r"\mathbb{Z}"
@@ -409,7 +427,9 @@ _RULES: dict[type[Expr], Callable[[Printer, Any], Piece]] = {
     t.Density: Printer.density,
     t.Expectation: Printer.expectation,
     t.Covariance: lambda p, e: p.call(
-        r"\operatorname{Var}" if len(e.law.values) == 1 else r"\operatorname{Cov}", e.law
+        (r"\operatorname{Var}" if e.shape.is_scalar and len(e.law.values) == 1 else r"\operatorname{Cov}")
+        + p.measure(e.law),
+        e.law,
     ),
     t.Entropy: Printer.entropy,
     t.Divergence: Printer.divergence,

@@ -36,7 +36,7 @@ class Definition:
     body: Tokens
 
 
-Entry = Symbol | Definition | t.Function
+Entry = Symbol | Definition | t.Function | t.Named
 
 
 @dataclass

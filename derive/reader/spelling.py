@@ -1,8 +1,9 @@
 """The one spelling of a name, however it was typed."""
 
 from derive.reader.tokens import Token, Tokens
+from derive.reader.vocabulary import SIGNS
 
-_SIGNS = {"star": r"\star", "*": r"\star", "prime": r"\prime", "dagger": r"\dagger", "given": "|", "infty": r"\infty"}
+_SIGNS = {meaning: spelling for spelling, meaning in reversed(SIGNS.items())} | {"*": r"\star", "given": "|"}
 
 
 def spell(tokens: Tokens) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from derive.reader.tokens import Cursor, Token, Tokens, letters_in, runs_in, split
+from derive.reader.tokens import Cursor, Token, Tokens, has, letters_in, runs_in, split
 
 _BIG = ("sum", "prod")
 
@@ -30,7 +30,10 @@ def survey(formulas: Sequence[Tokens]) -> Survey:
             if token.kind == "letter":
                 found.letters.add(token.text)
                 is_transpose = token.text == "T" and (len(run) == 1 or run[place - 1].sign in ("^", "-"))
-                if following not in ("()", "'", "[]") and not is_transpose:
+                is_inverted = (
+                    following == "^" and has(run[place + 2].inside, ["-"]) and has(run[place + 3 : place + 4], ["()"])
+                )
+                if following not in ("()", "'", "[]") and not (is_transpose or (is_inverted and token.text == r"\Phi")):
                     found.values.add(token.text)
             if following in ("_", "^") and (token.sign in _BIG or token.is_letter(r"\mathbb{R}", r"\Delta")):
                 below, above = Cursor(run[place + 1 :]).scripts()

@@ -16,7 +16,7 @@ DEEPEST_NESTING = 40
 
 _PIECE = re.compile(
     r"(?P<blank>\s+|%[^\n]*)|\\(?:begin|end)\s*\{[A-Za-z*]+\}|\\operatorname\*|\\not\s*=|\\[A-Za-z]+|\\.|:\s*=|[<>=]=|->"
-    r"|\.\.\.|(?P<number>[0-9]+(?:\{,\}[0-9]{3}|\\,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|\.[0-9]+)|(?P<letters>[A-Za-z]+)|.",
+    r"|\.\.\.?|(?P<number>[0-9]+(?:\{,\}[0-9]{3}|\\,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|\.[0-9]+)|(?P<letters>[A-Za-z]+)|.",
     re.DOTALL,
 )
 _ARGUMENT_FOLLOWS = re.compile(r"\s*(\(|\[|\\left|\\\{|\\[bB]ig|[_|])")

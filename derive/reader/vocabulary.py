@@ -46,7 +46,7 @@ SIGNS = _table(
         "odot": r"\odot \circ ⊙ ∘",
         "oslash": r"\oslash",
         "otimes": r"\otimes ⊗",
-        "...": r"... \dots \ldots \cdots \dotsc \dotsb \dotsm … ⋯",
+        "...": r"... .. \dots \ldots \cdots \dotsc \dotsb \dotsm … ⋯",
         ":": r": \colon",
         "'": "' ′ ’",
         "prime": r"\prime",

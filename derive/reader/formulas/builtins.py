@@ -68,8 +68,11 @@ def read_builtin(parser: Parser, cursor: Cursor) -> Expr | None:
         return delta(*indices)
     if head.is_letter(r"\lambda", r"\sigma") and written.below and after.sign == "()":
         return _eigenvalue(parser, cursor)
-    if head.is_letter("e") and written.below and head.bold:
-        raise error("a unit vector cannot be read: write a column of I, as in (I_d)_{:,j}", head)
+    if head.is_letter("e") and written.below and (head.bold or any(each.axes for each in parser.context.declared)):
+        if parser.context.choose(head, "e_j is a unit vector", "e_j is no unit vector"):
+            size = parser.context.sizes.unknown()
+            cursor.next()
+            return t.Slice(t.Identity(size), "column", read_index(parser, cursor.script("_"), size))
     return None
 
 

@@ -8,18 +8,20 @@ from derive.reader.context import Definition
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.laws import law_of
 from derive.reader.formulas.names import look_up, whole_name
+from derive.reader.inference import stem
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import zeros
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import root_symbol, unnamed
+from derive.tree.traversal import root_symbol, unnamed, walk
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 
 _ALIASES = {alias: name for name, kind in DISTRIBUTIONS.items() for alias in kind.aliases.split()}
+_DEVIATIONS = (r"\sigma", r"\tau", "s")
 DISTRIBUTION_LETTERS = {
     r"\mathcal{N}": "normal", r"\mathcal{U}": "uniform", r"\mathcal{W}": "wishart", r"\mathcal{B}": "binomial",
     r"\mathcal{G}": "gamma", r"\chi": "chi_squared",
@@ -165,17 +167,12 @@ def _normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | N
     if spread.shape.is_matrix:
         demand_array(context, mean, 1)
         mean = zeros(t.Shape(spread.shape.rows, ONE)) if mean == ZERO else mean
-    root = root_symbol(spread)
-    if (
-        isinstance(spread, t.Power)
-        and spread.exponent == t.TWO
-        and root
-        and root in context.shapeless
-        and root not in context.declared
-    ):
-        context.declared.add(root)
-        context.facts.append(t.Relation(">", root, ZERO))
-        context.assuming.append(f"{root.name} > 0")
+    for square in (each for each in walk(spread) if isinstance(each, t.Power) and each.exponent == t.TWO):
+        root = root_symbol(square)
+        if root and root in context.shapeless and root not in context.declared and stem(root.name) in _DEVIATIONS:
+            context.declared.add(root)
+            context.facts.append(t.Relation(">", root, ZERO))
+            context.assuming.append(f"{root.name} > 0")
     return [mean, spread]
 
 

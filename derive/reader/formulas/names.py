@@ -33,6 +33,10 @@ class Written:
         name = with_script(spell_token(self.letter), "_", self.below if below is None else below)
         return with_script(name, "^", self.label + self.bracketed) + "'" * self.primes
 
+    def name_after(self, below: Tokens) -> str:
+        """For a subscript that follows the indices, so that y_{i·} and y_{·j} are two names."""
+        return self.name((below[0]._replace(kind="sign", text=",", inside=()), *below))
+
     @property
     def is_bare(self) -> bool:
         return not (self.below or self.label or self.bracketed or self.primes)
@@ -168,7 +172,7 @@ def _look_up_spelling(parser: Parser, written: Written, suffix: str) -> Found | 
         elif base.name() in context.superscripted:
             candidates.append((base.name(), above))
     if len(items) > 1:  # μ_{0j} and x_{i1}: one item belongs to the name
-        candidates = [(written.name(items[0]), items[1:]), (written.name(items[-1]), items[:-1]), *candidates]
+        candidates = [(written.name(items[0]), items[1:]), (written.name_after(items[-1]), items[:-1]), *candidates]
     for name, indices in candidates:
         if indices and (found := _indexed(parser, name + suffix, indices)):
             return found

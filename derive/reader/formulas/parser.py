@@ -15,7 +15,7 @@ from derive.reader.formulas.indexing import index_into
 from derive.reader.formulas.names import subscript_items
 from derive.reader.formulas.references import read_reference
 from derive.reader.inference import is_unknown
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, span_of
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, span_of
 from derive.tree import nodes as t
 from derive.tree.build import apply, inverse, rational_value, transpose
 from derive.tree.nodes import Expr, Symbol
@@ -133,7 +133,10 @@ class Parser:
 
     def postfix(self, cursor: Cursor, value: Expr, start: int) -> Expr:
         while sign := cursor.take("^", "_", "!", "'", "%"):
-            if sign.text == "^":
+            if sign.text in "^_" and is_just(cursor.peek().contents, "+") and not value.shape.is_matrix:
+                cursor.next()
+                value = apply("max", value, t.ZERO)
+            elif sign.text == "^":
                 value = self.raise_to(value, self._exponent(cursor))
             elif sign.text == "_":
                 demand_array(self.context, value, len(items := subscript_items(cursor.argument())))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from derive.reader.formulas.conditions import all_of, read_conditions
 from derive.reader.formulas.fitting import fit, fit_product, fit_sum
 from derive.reader.formulas.ranges import bind_ranges, index_name, index_symbol, range_of_set, read_clause, settled
 from derive.reader.survey import mentions_freely
-from derive.reader.tokens import Cursor, Token, Tokens, error, is_just, split
+from derive.reader.tokens import Cursor, Token, Tokens, error, is_just, runs_in, split
 from derive.tree import nodes as t
 from derive.tree.build import zeros
 from derive.tree.nodes import ONE, Expr, Symbol
@@ -24,8 +25,7 @@ def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
     sign = cursor.next()
     below, above = cursor.scripts()
     operation: Literal["sum", "product"] = "sum" if sign.text == "sum" else "product"
-    if not below:
-        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
+    below = below or _implicit_index(parser, cursor, sign)
     sides = split(below, "in")
     if len(sides) == 2 and is_just(sides[1], r"\{\}") and not range_of_set(sides[1]) and (name := index_name(sides[0])):
         symbol = index_symbol(parser, name)
@@ -45,6 +45,19 @@ def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
             parser.context, t.Reduce(operation, index, *settled(parser, lower, upper, below), body), cursor.since(start)
         )
     return body
+
+
+def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
+    """For a bare ∑: the one index in its term that nothing else accounts for."""
+    term = split(cursor.rest, "+", "-")[0]
+    subscripts = (after for run in runs_in(term) for before, after in pairwise(run) if before.sign == "_")
+    letters = {
+        token.text: token for subscript in subscripts for token in subscript.contents if token.is_letter(*"ijknt")
+    }
+    found = [token for name, token in letters.items() if name not in parser.bound and not parser.context.knows(name)]
+    if len(found) != 1:
+        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
+    return (found[0],)
 
 
 def joint_condition(parser: Parser, conditions: Sequence[Tokens]) -> Expr:

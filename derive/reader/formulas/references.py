@@ -104,8 +104,8 @@ def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:
             or not context.choose(letter, "a letter before a bracket is a factor", "it is a function")
         ):
             return Found(definitions.assume_function(parser, replace(written, primes=0), inside), primes=written.primes)
-    if letter.kind == "word":
-        context.doubts.append(f"nothing says what {written.name()} is")
+    if letter.kind == "word" or (letter.text.startswith((r"\bar", r"\hat")) and context.hypothesised):
+        context.doubts.append(f"nothing says what {written.name()} is: define it with :=, or declare it")
     return Found(undeclared_symbol(context, (written.name(), 0), letter.bold))
 
 

@@ -116,6 +116,11 @@ def _claim(
         return Claim(
             "=", left.value, t.Group(tuple(compare(parser, sign, *pair, place).right for pair in pairs)), span=span
         )
+    if isinstance(integral := left.value, t.Integral) and integral.lower is None and sign.text == "=":
+        if integral.variable in right.value.free and integral.variable.shape.is_scalar:
+            context.assuming.append("the integral is an antiderivative, so both sides are differentiated")
+            slopes = compare(parser, sign, integral.body, t.Derivative(right.value, integral.variable), place)
+            return Claim("=", slopes.left, slopes.right, span=span)
     is_loose = left.has_constant or right.has_constant
     if is_loose and sign.text != "=":
         raise error("a dropped constant is read under = only", sign)

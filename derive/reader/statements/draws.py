@@ -11,9 +11,9 @@ from derive.reader.formulas.ranges import bind_ranges
 from derive.reader.spelling import spell
 from derive.reader.statements.splitting import Statement
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, symbol_for
-from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, runs_in, split
+from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, split
 from derive.tree import nodes as t
-from derive.tree.build import entry, for_all, like
+from derive.tree.build import entry, for_all, like, number
 from derive.tree.distributions import validity
 from derive.tree.nodes import ONE, Symbol
 from derive.tree.traversal import substitute
@@ -47,6 +47,9 @@ def read_draw(parser: Parser, statement: Statement) -> None:
     context = parser.context
     sides, signs = cut(statement.tokens, ["~"])
     subjects, *given = split(sides[0], "given")
+    if is_just(subjects, "()", "[]") and not statement.ranges:
+        _draw_jointly(parser, subjects[0], read_distribution(parser, sides[-1], signs[0]))
+        return
     for item in split(subjects, ","):
         target = read_target(parser, item, statement.ranges, squares_too=True)
         if target is None or len(signs) > 1 or isinstance(context.entries.get(target.key), Definition | t.Function):
@@ -81,6 +84,23 @@ def read_draw(parser: Parser, statement: Statement) -> None:
                 context.implied.append(
                     for_all(tuple(index for index, _ in used), tuple(size for _, size in used), condition)
                 )
+
+
+def _draw_jointly(parser: Parser, group: Token, distribution: t.Distribution | t.Law) -> None:
+    """In (x, y) ∼ N(μ, Σ) the pair is the random vector, and x and y name its entries."""
+    context = parser.context
+    targets = [target for item in split(group.inside, ",") if (target := read_target(parser, item, ()))]
+    if (
+        isinstance(distribution, t.Law)
+        or not all(is_new(parser, target) for target in targets)
+        or len(targets) != len(split(group.inside, ","))
+    ):
+        raise error("only new scalars can be drawn together: draw one vector, and define its parts", group)
+    vector = Symbol(f"({', '.join(target.name for target in targets)})", (number(len(targets)),))
+    context.draws[vector] = fit(context, t.Draw(vector, distribution), (group,))
+    context.implied += [each for each in validity(distribution) if each.free and not context.is_random(each)]
+    for at, target in enumerate(targets, 1):
+        context.entries[target.key] = t.Named(target.name, (), (), entry(vector, number(at)), frozenset([vector.name]))
 
 
 def _refuse_use_before_draw(parser: Parser, target: Target, place: Tokens) -> None:

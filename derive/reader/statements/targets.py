@@ -45,7 +45,8 @@ def read_target(parser: Parser, tokens: Tokens, ranges: Sequence[Range], squares
     label = tuple(token for item in items if index_name(item) not in by_name for token in item)
     if letters_in(label) & by_name.keys() or len({each.name for each in own}) < len(own):
         return None
-    name = written.name(label if own else None)
+    follows_indices = label and index_name(items[0]) in by_name
+    name = written.name_after(label) if follows_indices else written.name(label if own else None)
     if above and not written.bracketed:
         parser.context.superscripted.add(name)
     return Target(written, name + "^2" * squared, tuple(own))
