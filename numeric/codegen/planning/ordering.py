@@ -8,6 +8,7 @@ from itertools import combinations
 from math import prod
 
 from numeric.codegen.planning.factorisations import Extent, cholesky, inverse_factor
+from numeric.codegen.planning.sharing import SharedProducts, power_groups
 from numeric.codegen.sums import opened
 from numeric.codegen.terms import (
     Axis,
@@ -34,8 +35,7 @@ class Ordering:
     def __init__(self, terms: Sequence[Term], extent: Extent) -> None:
         self._extent = extent
         self._done: dict[Term, Term] = {}
-        products = Counter(product(each.factors) for each in walk(*terms) if each.op == "mul" and len(each.args) > 1)
-        self._repeated = {each for each, times in products.items() if times > 1}
+        self._shared = SharedProducts(terms)
 
     def ordered(self, term: Term) -> Term:
         if term not in self._done:
@@ -57,20 +57,18 @@ class Ordering:
         return _definite_inverse(term) if term.op == "inverse" and term.data else term
 
     def _product(self, term: Term) -> Term:
-        bare = product(term.factors)
-        if bare != term and bare in self._repeated:
-            return hold(self.ordered(bare)) * term.coefficient
-        parts, by_power = [number(term.coefficient)], dict[Fraction, list[tuple[Term, Fraction]]]()
+        parts = []
+        while found := self._shared.inside(term):
+            shared, times = found
+            parts.append(_raised(hold(self.ordered(shared)), times))
+            term /= shared**times
+        for power, base in power_groups(term).items():
+            parts.append(_raised(hold(self.ordered(base)), power))
         for base, power in term.factors:
             if abs(power) == 1 or base.is_constant:
-                parts.append(hold(ordered) ** power if (ordered := self.ordered(base)).op == "mul" else ordered**power)
-            else:  # x² / y² as (x / y)², which overflows later and is often there already
-                by_power.setdefault(abs(power) if power.denominator == 1 else power, []).append((base, power))
-        for power, members in by_power.items():
-            if all(each < 0 for _, each in members) and power > 0:
-                power = -power
-            parts.append(_raised(hold(self.ordered(product((base, each / power) for base, each in members))), power))
-        return _smaller_first(parts, multiply)
+                ordered = self.ordered(base)
+                parts.append((hold(ordered) if ordered.op == "mul" else ordered) ** power)
+        return _smaller_first([number(term.coefficient), *parts], multiply)
 
     def _contraction(self, term: Term) -> Term:
         (body,), bound = term.args, term.bound

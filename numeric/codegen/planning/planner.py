@@ -1,4 +1,4 @@
-"""The way from a function's terms to its plans: stability first, then the cheapest order at each likely set of sizes."""
+"""From a function's terms to its plans: stability first, then the cheapest order at each likely set of sizes."""
 
 from collections import Counter
 from math import prod
@@ -10,6 +10,7 @@ from numeric.codegen.kernels import spelt_out
 from numeric.codegen.planning.factorisations import Extent, factorised
 from numeric.codegen.planning.ordering import Ordering, work
 from numeric.codegen.planning.scheduling import Setting, schedule
+from numeric.codegen.planning.sharing import with_shared_exponentials
 from numeric.codegen.planning.steps import Plan
 from numeric.codegen.signature import Result, Signature
 from numeric.codegen.stability.guards import guarded
@@ -38,7 +39,7 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
     stabiliser = Stabiliser(target)
     terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
     terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
-    terms = [in_plain_operations(term, target) for term in terms]
+    terms = with_shared_exponentials([in_plain_operations(term, target) for term in terms])
 
     sizes = [axis.size for each in walk(*terms) for axis in each.axes]
     open_sizes = [size for size in sizes if size.op == "input" and size.data.name not in signature.fixed]
@@ -50,7 +51,10 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
         cost = _amount(work(ordered), extent)
         if all(_amount(other.work, extent) > _WORTHWHILE * cost for other in chosen):
             results = [result._replace(term=term) for result, term in zip(signature.results, ordered, strict=True)]
-            names = {_standard(ordering.ordered(term)): name for term, name in signature.user_names.items()}
+            named = {
+                factorised(with_exponents_whole(term), extent): name for term, name in signature.user_names.items()
+            }
+            names = {_standard(ordering.ordered(term)): name for term, name in named.items()}
             chosen.append(
                 Alternative(large, work(ordered), _scheduled(results, definition, signature, target, large, names))
             )

@@ -26,7 +26,7 @@ _LONGEST_EXPRESSION = 11
 """In operands and operations. Anything longer is given a name."""
 
 _NOUNS = {
-    "add": "total", "mul": "product", "contract": "product", "sum": "total", "rows": "block", "gather": "picked",
+    "add": "combination", "mul": "product", "contract": "product", "sum": "total", "rows": "block", "gather": "picked",
     "logdet": "log_det", "detsign": "det_sign", "delta": "identity", "position": "index", "nonzeros": "entries",
     **dict.fromkeys(("solve", "cholesky_solve"), "solution"), "forward": "whitened",
 }  # fmt: skip
@@ -227,21 +227,25 @@ class _Scheduler:
         return Plan(_stages(nodes, outputs, self.setting.rows), tuple(outputs), sparse)
 
     def _inline(self, outputs: list[Step]) -> None:
-        """A short expression that is used once goes where it is used."""
+        """A short expression that is used once goes where it is used, and so does any change of sign."""
         uses = Counter(name for step in (*self.steps.values(), *outputs) for name in _mentions(step.term))
-        for name, step in list(self.steps.items()):
+        for name, step in self.steps.items():
             if step.term.op not in (*ELEMENTWISE, *REDUCTIONS, "stored"):
                 continue
             term, extent = step.term, {*step.term.axes, *step.term.bound}
             for view in [each for each in walk(term) if each.op == "stored" and each.data in self.steps]:
                 used = self.steps[view.data]
-                if uses[used.name] > 1 or used.name in self.wanted or used.kind != "plain" or set(view.axes) != extent:
+                if used.kind != "plain" or used.term.op not in ELEMENTWISE or used.name in self.wanted:
                     continue
-                if used.term.op in ELEMENTWISE and _length(term) + _length(used.term) <= _LONGEST_EXPRESSION:
-                    body = _reindexed(used.term, dict(zip(used.axes, view.indices, strict=True)))
-                    term = with_leaves(term, lambda leaf, view=view, body=body: body if leaf == view else leaf)  # type: ignore[misc]
-                    del self.steps[used.name]
+                short = _length(term) + _length(used.term) <= _LONGEST_EXPRESSION
+                negation = term.op == "add" and (-used.term).op == "stored"
+                if negation or (short and uses[used.name] == 1 and set(view.axes) == extent):
+                    term = _replaced(term, view, _reindexed(used.term, dict(zip(used.axes, view.indices, strict=True))))
             self.steps[name] = replace(step, term=term)
+        needed = set(references(*(output.term for output in outputs)))
+        for step in reversed(self.steps.values()):
+            needed.update(references(step.term) if step.name in needed else ())
+        self.steps = {name: step for name, step in self.steps.items() if name in needed}
 
     def _noun(self, term: Term, final: dict[str, str]) -> str:
         subjects = [final.get(arg.data, arg.data) for arg in term.args if arg.op == "stored"]
@@ -252,6 +256,8 @@ class _Scheduler:
             return "difference"
         if term.op == "mul" and any(power < 0 for _, power in term.factors):
             return "ratio"
+        if term.op == "mul" and [power for _, power in term.factors] == [2]:
+            return "square"
         if term.op == "contract" and term.args[0] == term.args[1]:
             return "sum_of_squares"
         noun = OPERATIONS[term.op].noun if term.op in OPERATIONS else _NOUNS.get(term.op, term.op)
@@ -301,6 +307,10 @@ def _is_matrix_product(term: Term) -> bool:
 
 def _reindexed(term: Term, axes: Mapping[Axis, Axis]) -> Term:
     return with_leaves(term, lambda leaf: Term(leaf.op, (), leaf.data, (), tuple(axes.get(a, a) for a in leaf.indices)))
+
+
+def _replaced(term: Term, leaf: Term, value: Term) -> Term:
+    return with_leaves(term, lambda each: value if each == leaf else each)
 
 
 def _mentions(term: Term) -> list[str]:

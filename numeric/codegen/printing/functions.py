@@ -28,6 +28,8 @@ class Planned(NamedTuple):
     signature: Signature
     alternatives: list[Alternative]
     description: str
+    notes: str = ""
+    """The docstring has the description first, then the shapes, then the notes."""
 
 
 def planned(definition: Definition, target: str) -> Planned:
@@ -54,7 +56,7 @@ def _define(op: str, source: Source) -> None:
 
 class _Function:
     def __init__(self, function: Planned, source: Source) -> None:
-        self.signature, self.alternatives, self.description = function
+        self.signature, self.alternatives, self.description, self.notes = function
         self.source, self.target = source, source.target
         compiled = self.target == "numba"
         self.arrays = Arrays("numpy" if compiled else self.target, self.signature.sizes, source, compiled)
@@ -78,14 +80,14 @@ class _Function:
         def described(name: str, sizes: Sequence[Term]) -> str:
             return f"    {name}: {f'shape {self._shape(sizes)}' if sizes else 'scalar'}"
 
-        summary, _, details = (self.description or f"Computes {self.signature.name}.").partition("\n\n\n")
+        summary = self.description or f"Computes {self.signature.name}."
         arguments = [
             described(each.name, each.shape) + ", or sparse" * self._is_sparse(each)
             for each in self.signature.parameters
         ]
         results = [described(each.name, [axis.size for axis in each.axes]) for each in self.signature.results]
         broadcast = " (scalars broadcast)" * any(not each.shape for each in self.signature.parameters)
-        return "\n".join([summary, "", f"Arguments{broadcast}:", *arguments, "Returns:", *results, "", details])
+        return "\n".join([summary, "", f"Arguments{broadcast}:", *arguments, "Returns:", *results, "", self.notes])
 
     def _is_sparse(self, parameter: Parameter) -> bool:
         return all(parameter.name in each.plan.sparse for each in self.alternatives)
@@ -152,7 +154,7 @@ class _Function:
             spread = "jnp.broadcast_arrays" if self.target == "jax" else "torch.broadcast_tensors"
             if complete:
                 return self.arrays.body(plan)
-            *steps, returned = self.arrays.body(plan)
+            *steps, _ = self.arrays.body(plan)
             values = ", ".join(self.arrays.full(result.term, ()) for result in plan.results)
             call = f"{spread}({values}, {arguments})"
             return [*steps, f"return {call}[0]" if one else f"return tuple({call}[:{len(plan.results)}])"]

@@ -130,6 +130,8 @@ class _Field:
 
     def _factored(self, polynomial: Any) -> Term:
         content, factors = polynomial.factor()
+        if [times for _, times in factors] == [1]:
+            return self._collected(polynomial)
         parts = [(self._collected(factor), Fraction(int(times))) for factor, times in factors]
         return product(parts) * _fraction(content)
 
