@@ -30,6 +30,12 @@ class Log:
     """By `time.monotonic`."""
     methods: set[str] = field(default_factory=set)
     statistical: bool = False
+    work: float = 0
+    """Roughly in operations on balls. Budgets count this and not time, so that the same seed gives the same report."""
+    entries: int = 0
+    """How many numbers have been computed."""
+    thorough: bool = False
+    """The run is to confirm a counterexample, so searches go further."""
 
     def note(self, method: str, *, statistical: bool = False) -> None:
         self.methods.add(method)
@@ -87,6 +93,8 @@ class Evaluator:
                     result = result[self._rows]
             elif (rule := _rules().get(type(expr))) is not None:
                 result = rule(self, expr)
+                self.log.entries += result.size
+                self.log.work += 25 + result.size * (1 if self.arithmetic.rigorous else 0.02)
             else:
                 raise Inconclusive(f"a {type(expr).__name__.lower()} has no numeric value here")
             self._known[expr] = result

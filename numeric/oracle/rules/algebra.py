@@ -131,6 +131,10 @@ def _logarithm_by_parts(evaluator: Evaluator, expr: Expr) -> Array | None:
             return reduce(np.add, logs(factors))
         case t.Div(numerator, denominator):
             return np.subtract(*logs((numerator, denominator)))
+        case t.Density():
+            from numeric.oracle.measure import log_density
+
+            return log_density(evaluator, expr)
         case t.Add(terms):
             return reduce(np.logaddexp, logs(terms))
         case t.Reduce("product", index, lower, upper, body) if body.shape.is_scalar:

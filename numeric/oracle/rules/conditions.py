@@ -1,4 +1,4 @@
-"""Whether conditions hold: 1 true, 0 false, 0.5 too close to tell, NaN undefined. And the values that branch on them."""
+"""Whether conditions hold (1 true, 0 false, 0.5 too close to tell, NaN undefined), and values that branch on them."""
 
 import numpy as np
 
@@ -19,6 +19,8 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
     match condition:
         case t.Named(body=body):
             return truth(evaluator, body, ties=ties)
+        case t.At(body, variable, value):
+            return truth(evaluator.bind({variable: evaluator.value(value)}), body, ties=ties)
         case t.Relation("!=", left, right):
             return 1 - truth(evaluator, t.Relation("=", left, right), ties=ties)
         case t.Relation("succ" | "succeq" as operator, left, right):
@@ -46,6 +48,19 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
             child = over_range(evaluator, index, first, counts)
             return _all(padded(child.spread(truth(child, inner, ties=ties)), counts, np.ones(1)))
     raise Inconclusive(f"a {type(condition).__name__.lower()} is no condition")
+
+
+def differences(evaluator: Evaluator, condition: Expr) -> Array:
+    """Left − right for every entry and index of a relation, of shape (batch, count)."""
+    if isinstance(condition, t.ForAll):
+        first, counts = index_range(evaluator, condition.lower, condition.upper)
+        if not counts.any():
+            return evaluator.arithmetic.full((evaluator.batch, 0), 0.0)
+        inner = differences(over_range(evaluator, condition.index, first, counts), condition.condition)
+        return padded(inner, counts, evaluator.arithmetic.array(0.0)).reshape(evaluator.batch, -1)
+    assert isinstance(condition, t.Relation)
+    difference = evaluator.value(condition.left) - evaluator.value(condition.right)
+    return evaluator.spread(difference).reshape(evaluator.batch, -1)
 
 
 def _all(truths: Array) -> Array:

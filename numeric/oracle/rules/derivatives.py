@@ -32,6 +32,21 @@ def places(evaluator: Evaluator, variable: Expr) -> Array:
     return np.where(valid[:, None, None], result if result.ndim == 3 else result.reshape(-1, 1, 1), -1)
 
 
+@t.node
+class Patched(Expr):
+    """The value of `symbol`, with the members or entries in `moved` taken from `twin`."""
+
+    symbol: t.Symbol
+    twin: t.Symbol
+    moved: tuple[Expr, ...]
+
+
+def _patched(evaluator: Evaluator, node: Patched) -> Array:
+    own, other = (evaluator.spread(evaluator.value(each)) for each in (node.symbol, node.twin))
+    moved = np.hstack([evaluator.spread(places(evaluator, each)).reshape(len(own), -1) for each in node.moved])
+    return np.where((np.arange(own[0].size) == moved[:, :, None]).any(axis=1).reshape(own.shape), other, own)
+
+
 def step_sizes(arithmetic: Arithmetic, at: Array, value: Array, depth: int) -> Array:
     """Powers of 2 that balance truncation against the error of `value`, which has `depth` derivatives inside."""
     if arithmetic.rigorous:
@@ -100,4 +115,4 @@ def _nesting(expr: Expr) -> int:
     )
 
 
-RULES: dict[type, Rule] = {t.Derivative: _derivative}
+RULES: dict[type, Rule] = {t.Derivative: _derivative, Patched: _patched}

@@ -2,7 +2,7 @@
 
 from numeric.oracle import measure
 from numeric.oracle.evaluator import Rule
-from numeric.oracle.rules import algebra, arrays, conditions, derivatives, functions, reductions
+from numeric.oracle.rules import algebra, arrays, conditions, derivatives, functions, limits, optima, reductions
 
 RULES: dict[type, Rule] = {
     **algebra.RULES,
@@ -11,5 +11,7 @@ RULES: dict[type, Rule] = {
     **reductions.RULES,
     **derivatives.RULES,
     **functions.RULES,
+    **limits.RULES,
+    **optima.RULES,
     **measure.RULES,
 }

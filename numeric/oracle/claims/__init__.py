@@ -1,0 +1,1 @@
+"""How each kind of claim is tested at a point."""

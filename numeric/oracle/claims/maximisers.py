@@ -1,0 +1,179 @@
+"""Tests `arg max f = v` by looking for a feasible point that is better than v. Nothing less refutes it."""
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from derive.tree.traversal import root_symbol, unnamed, walk
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, is_heavy
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.floats import Floats
+from numeric.oracle.optimisation import Landscape, Program, program_of
+from numeric.oracle.rules.derivatives import places
+from numeric.oracle.rules.optima import solution
+from numeric.oracle.sampling.facts import relaxed
+from numeric.oracle.sampling.space import Chart, Raw, count, join, take
+
+SEVERAL = "it is one of several optimal points"
+_STEPS = np.array([2.0**-6, 2.0**-20, 2.0**-48])
+
+
+def is_maximiser(expr: Expr) -> bool:
+    return isinstance(node := unnamed(expr), t.Optimum) and node.argument
+
+
+class Maximiser(Test):
+    def __init__(self, left: Expr, right: Expr) -> None:
+        super().__init__(left, right)
+        self._flipped = not is_maximiser(left)
+        optimum, self._claimed = map(unnamed, (right, left) if self._flipped else (left, right))
+        assert isinstance(optimum, t.Optimum)
+        self._program: Program = program_of(optimum)
+        self._sign = -1 if optimum.sense == "max" else 1
+        self._costly = is_heavy(optimum.body)
+        self.clamped = any(
+            isinstance(each, t.Cases | t.Indicator) or (isinstance(each, t.Apply) and each.function in ("max", "min"))
+            for each in walk(self._claimed)
+        )
+        """The claimed point can lie on an edge for a whole range of data, which is then not degenerate."""
+
+    def judge(self, evaluator: Evaluator) -> list[Trial]:
+        claimed = self._claimed_values(evaluator)
+        arithmetic, space = evaluator.arithmetic, self._program.space
+        if any(arithmetic.undefined(value).any() for value in claimed):
+            return [Trial(Outcome.UNDEFINED, undefined="left" if self._flipped else "right")]
+        if not all(arithmetic.finite(value).all() for value in claimed):
+            return [Trial(Outcome.VAGUE)]
+        base = self._program.base(evaluator)
+        at = self._placed(base, claimed)
+        raw = {symbol: region.raw_of(at, at.value(symbol)) for symbol, region in space.regions.items()}
+        evaluator.log.note("optimisation")
+        with Floats() as floats:
+            rivals, losses = self._rivals(base.detach(self._program.outside, floats), raw)
+        contenders = [space.exact(base, rivals)] if len(losses) else []
+        if not space.equations and not all(region.discrete for region in space.regions.values()):
+            contenders.append(self._nearby(base, raw))
+        return [self._verdict(at, contenders)]
+
+    def _claimed_values(self, evaluator: Evaluator) -> list[Array]:
+        if isinstance(self._claimed, t.Optimum) and self._claimed.argument:
+            values = solution(evaluator, self._claimed)[1]
+        else:
+            items = self._claimed.items if isinstance(self._claimed, t.Group) else (self._claimed,)
+            values = [evaluator.value(item) for item in items]
+        if len(values) != len(self._program.variables):
+            raise Inconclusive("the optimum needs one value for each of its variables")
+        return values
+
+    def _placed(self, base: Evaluator, claimed: list[Array]) -> Evaluator:
+        values: Raw = {}
+        for variable, value in zip(self._program.variables, claimed, strict=True):
+            root = root_symbol(variable)
+            assert root is not None
+            if root == variable:
+                if value.shape[1:] != base.dimensions(root) and value.size > 1:
+                    raise Inconclusive(f"the claimed value does not have the shape of {root.name}")
+                values[root] = np.broadcast_to(value, (1, *base.dimensions(root)))
+            elif ((where := places(base, variable)) >= 0).all():
+                values[root] = values.get(root, base.value(root)).copy()
+                values[root].flat[where.ravel()] = value.ravel()
+            else:
+                raise Inconclusive(f"the index of {root.name} is out of range")
+        return base.bind(values)
+
+    def _rivals(self, base: Evaluator, claimed: Raw) -> tuple[Raw, Array]:
+        """The best few points that a search in floats finds, near the claimed one and far from it."""
+        landscape, space = Landscape(self._program, base), self._program.space
+        if (everything := landscape.everything()) is not None:
+            ranked, losses = landscape.ranked(everything)
+            return take(ranked, np.arange(len(losses))[:4]), losses[:4]
+        claimed = {symbol: base.arithmetic.array(value) for symbol, value in claimed.items()}
+        ranked, _, tame = landscape.scatter(24 if self._costly else 120)
+        found = [take(ranked, np.arange(count(ranked))[:1])]
+        if any(region.discrete for region in space.regions.values()):
+            found.append(landscape.neighbours(claimed, 32))
+        dimension = Chart(space, base, claimed).start.shape[1]
+        if dimension <= 24 or space.equations:
+            starts = join(claimed, landscape.starts(ranked, tame, 2 if self._costly or space.equations else 3))
+            iterations = 30 if base.log.thorough else 2 if self._costly else 6
+            found.append(landscape.improve(starts, iterations, tolerance=1e-7)[0])
+        ranked, losses = landscape.ranked(join(*found))
+        return take(ranked, np.arange(len(losses))[:3]), losses[:3]
+
+    def _nearby(self, base: Evaluator, claimed: Raw) -> Evaluator:
+        """Steps of several lengths to either side. One of them is better unless the slope is 0 to many digits."""
+        arithmetic, rng, space = base.arithmetic, base.log.rng, self._program.space
+        steps = _STEPS[:2] if self._costly else _STEPS
+        lengths, moved = np.concatenate([steps, steps[1:]]), {}
+        for symbol, value in claimed.items():
+            sizes = np.abs(arithmetic.floats(value))
+            directions = rng.integers(1, 64, (len(lengths), sizes.size)) * rng.choice(
+                [-1 / 64, 1 / 64], (len(lengths), sizes.size)
+            )
+            # At a kink or an edge, only a step along one axis may help.
+            directions[len(steps) :] *= np.arange(sizes.size) == rng.choice(
+                np.flatnonzero(space.moving(base, symbol)), (len(steps) - 1, 1)
+            )
+            scales = 2.0 ** np.floor(np.log2(np.where(sizes > 0, sizes, sizes.max() or 1.0)))
+            shifts = (directions * lengths[:, None]).reshape(-1, *value.shape[1:]) * scales
+            moved[symbol] = value + arithmetic.array(
+                np.concatenate([shifts, -shifts]) * (not space.regions[symbol].discrete)
+            )
+        return space.bind(base, moved)
+
+    def _verdict(self, at: Evaluator, contenders: list[Evaluator]) -> Trial:
+        arithmetic, program = at.arithmetic, self._program
+        own = at.value(program.loss)[0]
+        rivals = [
+            (each.spread(each.value(program.loss))[row], each, row)
+            for each in contenders
+            for row in np.flatnonzero(
+                program.space.satisfied(each) & arithmetic.finite(each.value(program.loss)).ravel()
+            )
+        ]
+        feasible = program.space.satisfied(at)[0]
+        if not rivals and not (feasible and arithmetic.finite(own).all()):
+            return Trial(Outcome.UNDEFINED)
+        if not feasible and any(at.truth(relaxed(fact))[0] == 0 for fact in program.space.facts):
+            return self._failure(at, *min(rivals, key=lambda rival: rival[0].item().mid())[1:], "is not feasible")
+        if better := [rival for rival in rivals if (rival[0] < own).all()]:
+            loss, evaluator, row = min(better, key=lambda rival: rival[0].item().mid())
+            objectives = (float(self._sign * each.item()) for each in (loss, own))
+            return self._failure(
+                at,
+                evaluator,
+                row,
+                "is not the best: the objective is {1:.10g} there and {0:.10g} at the other".format(*objectives),
+            )
+        if not feasible or not arithmetic.finite(own).all():
+            best = min(rivals, key=lambda rival: rival[0].item().mid())
+            trial = self._failure(at, *best[1:], "is outside the objective's domain")
+            touches = not feasible or any(self._distance(at, *rival[1:]) < 0.05 for rival in rivals)
+            if touches or not arithmetic.undefined(own).any():
+                trial.outcome = Outcome.DEGENERATE
+            return trial
+        if digits_of(arithmetic, own, own) < min(digits_needed(at.log, True), 4) and not own.item().contains(0):
+            return Trial(Outcome.VAGUE)
+        if not all(
+            (arithmetic.radii(at.value(each)) <= 1e-4 * (1e-3 + np.abs(at.floats(each)).max())).all()
+            for each in program.variables
+        ):
+            return Trial(Outcome.VAGUE)
+        tied = [rival for rival in rivals if abs(float((rival[0] - own).item())) <= 1e-13 * abs(float(own.item()))]
+        return Trial(
+            Outcome.AGREES, note=SEVERAL if any(self._distance(at, *rival[1:]) > 0.005 for rival in tied) else ""
+        )
+
+    def _distance(self, at: Evaluator, other: Evaluator, row: int) -> float:
+        pairs = [(at.floats(each)[0], other.spread(other.floats(each))[row]) for each in self._program.variables]
+        return max(np.abs(here - there).max() / (np.abs(here).max() or 1.0) for here, there in pairs)
+
+    def _failure(self, at: Evaluator, other: Evaluator, row: int, fault: str) -> Trial:
+        def point(evaluator: Evaluator, row: int) -> Array:
+            values = [evaluator.spread(evaluator.value(each))[row] for each in self._program.variables]
+            return values[0] if len(values) == 1 else np.concatenate([each.reshape(-1, 1) for each in values])
+
+        sides = (point(at, 0), point(other, row)) if self._flipped else (point(other, row), point(at, 0))
+        return Trial(Outcome.FAILS, *sides, note=f"the claimed point ({'left' if self._flipped else 'right'}) {fault}")

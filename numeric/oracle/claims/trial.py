@@ -1,0 +1,87 @@
+"""What a test of a claim is, and what it can find at one point."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
+from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.evaluator import Evaluator, Log
+
+
+class Outcome(Enum):
+    AGREES = auto()
+    FAILS = auto()
+    UNDEFINED = auto()
+    VAGUE = auto()
+    """The balls are too wide to tell."""
+    TIE = auto()
+    """Sides that must differ are equal as far as the precision goes."""
+    DEGENERATE = auto()
+    """A claimed maximiser lies on the edge of its domain."""
+
+
+@dataclass
+class Trial:
+    outcome: Outcome
+    left: Array | None = None
+    right: Array | None = None
+    digits: float | None = None
+    note: str = ""
+    undefined: str = ""
+    """The side that is undefined, if it is only one."""
+
+
+def is_heavy(expr: Expr) -> bool:
+    """Whether it takes an inexact method, point by point, and so is too slow to search with."""
+    return any(
+        isinstance(each, t.Integral | t.Law | t.Entropy | t.Divergence | t.Optimum | t.Limit)
+        or (isinstance(each, t.Reduce) and t.INFINITY in (*walk(each.lower), *walk(each.upper)))
+        for each in walk(expr)
+    )
+
+
+class Test(ABC):
+    is_order = False
+    """The claim can fail in a narrow region, so it pays to minimise `slack`."""
+
+    def __init__(self, left: Expr, right: Expr) -> None:
+        self.left, self.right = left, right
+        self.heavy = is_heavy(left) or is_heavy(right)
+
+    @abstractmethod
+    def judge(self, evaluator: Evaluator) -> list[Trial]:
+        """One trial for each of the batch, in balls."""
+
+    def slack(self, evaluator: Evaluator) -> tuple[Array, Array]:
+        """In floats: by how much the claim holds (negative where it seems to fail), and the size of its sides."""
+        left, right = evaluator.value(self.left), evaluator.value(self.right)
+        scale = np.maximum(np.abs(left), np.abs(right)).max(axis=(1, 2), initial=0)
+        return evaluator.spread(self._slack(evaluator.arithmetic, left, right)), evaluator.spread(scale)
+
+    def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
+        return -np.abs(left - right).max(axis=(1, 2), initial=0)
+
+
+def digits_needed(log: Log, heavy: bool) -> float:
+    return 1.3 if log.statistical else 6 if heavy else 20
+
+
+def digits_of(arithmetic: Arithmetic, left: Array, right: Array) -> float:
+    """How many digits of two overlapping arrays of balls are known to be the same."""
+    radius = max((each.rad() for each in (left - right).flat), default=0)
+    if not radius > 0:
+        return arithmetic.bits * 0.30103
+    scale = max(each.abs_lower() for side in (left, right) for each in side.flat)
+    ratio = float(((scale if scale > 0 else 1) / radius).log()) / 2.302585 if radius.is_finite() else 0.0
+    # Where both sides may be 0 there is no scale to go by, so more is asked.
+    return min(ratio if scale > 0 else ratio * 2 / 3, arithmetic.bits * 0.30103)
+
+
+def undefined_trial(arithmetic: Arithmetic, left: Array, right: Array) -> Trial | None:
+    missing = [name for name, side in (("left", left), ("right", right)) if arithmetic.undefined(side).any()]
+    return Trial(Outcome.UNDEFINED, undefined=missing[0] if len(missing) == 1 else "") if missing else None

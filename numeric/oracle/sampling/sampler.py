@@ -1,0 +1,101 @@
+"""Draws sizes and values for the symbols that some expressions depend on."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.problem import Hypotheses
+from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.descent import newton
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.evaluator import Evaluator, Log
+from numeric.oracle.sampling.facts import conjuncts
+from numeric.oracle.sampling.palette import Palette, constants_in
+from numeric.oracle.sampling.sizes import SizeChooser, Sizes, size_symbols
+from numeric.oracle.sampling.space import Chart, Raw, Space, take
+
+_MOST_ENTRIES = 200_000
+
+
+@dataclass
+class Batch:
+    """Points of the same sizes that satisfy the facts in floats."""
+
+    sizes: Sizes
+    raw: Raw
+    tempers: Array
+    base: Evaluator
+    """Holds the sizes."""
+    evaluator: Evaluator
+
+
+def linked(symbols: Iterable[Symbol], facts: Iterable[Expr]) -> tuple[set[Symbol], list[Expr], list[Expr]]:
+    """The symbols that facts tie to these, those facts, and the other facts."""
+    reached, rest, taken = set(symbols), list(conjuncts(facts)), []
+    while touching := [fact for fact in rest if not fact.free.isdisjoint(reached)]:
+        rest = [fact for fact in rest if fact.free.isdisjoint(reached)]
+        reached = reached.union(*(fact.free for fact in touching))
+        taken += touching
+    return reached, taken, rest
+
+
+class Sampler:
+    def __init__(self, exprs: Sequence[Expr], hypotheses: Hypotheses, log: Log) -> None:
+        self.log = log
+        facts = list(dict.fromkeys(conjuncts((*hypotheses.facts, *hypotheses.supports))))
+        reached, _, self.other_facts = linked((symbol for expr in exprs for symbol in expr.free), facts)
+        facts = [fact for fact in facts if not fact.free.isdisjoint(reached)]
+        undeclared = sorted(reached.difference(hypotheses.symbols), key=repr)
+        self.symbols = [symbol for symbol in dict.fromkeys(hypotheses.symbols) if symbol in reached] + undeclared
+        sizes = size_symbols([*exprs, *facts, *self.symbols]) & reached
+        about_sizes = [fact for fact in facts if fact.free <= sizes]
+        self.chooser = SizeChooser([each for each in self.symbols if each in sizes], about_sizes, log.rng)
+        self.space = Space(
+            [each for each in self.symbols if each not in sizes], [fact for fact in facts if not fact.free <= sizes]
+        )
+        self.palette = Palette(log.rng, constants_in([*exprs, *facts]))
+
+    def base(self, arithmetic: Arithmetic, sizes: Sizes) -> Evaluator:
+        return Evaluator(
+            arithmetic, {symbol: np.full((1, 1, 1), float(size)) for symbol, size in sizes.items()}, self.log
+        )
+
+    def entries(self, base: Evaluator) -> int:
+        """How many numbers make up one point."""
+        return sum(int(np.prod(base.dimensions(symbol))) for symbol in self.space.regions)
+
+    def draw(self, floats: Arithmetic, sizes: Sizes, tempers: Array, *, insist: bool = False) -> Batch | None:
+        """With `insist`, where chance meets the inequalities nowhere, a descent looks for a way into them."""
+        base, space = self.base(floats, sizes), self.space
+        cost = self.entries(base) ** (2 if space.equations else 1) * (10 if space.equations else 1)
+        if cost > _MOST_ENTRIES:
+            raise Inconclusive("the arrays are too large")
+        tempers = tempers[: max(_MOST_ENTRIES // (cost + 1), 1) if space.regions else 1][
+            : 24 if space.equations else None
+        ]
+        raw, evaluator = space.draw(base, self.palette, tempers)
+        rows = np.flatnonzero(space.satisfied(evaluator))
+        if not len(rows) and insist and space.inequalities:
+            raw = self._enter(Chart(space, base, take(raw, np.arange(min(len(tempers), 16)))))
+            rows = np.flatnonzero(space.satisfied(evaluator := space.bind(base, raw)))
+        if not len(rows):
+            return None
+        if len(rows) < evaluator.batch:
+            raw, evaluator = (
+                take(raw, rows),
+                base.bind({each: evaluator.spread(evaluator.value(each))[rows] for each in raw}),
+            )
+        return Batch(sizes, raw, tempers[rows], base, evaluator)
+
+    def _enter(self, chart: Chart) -> Raw:
+        slack = 10.0 ** self.log.rng.uniform(-6, 0, len(chart.start))
+
+        def violation(coordinates: Array, owners: Array) -> Array:
+            evaluator = chart.at(coordinates, owners)[1]
+            total = (np.minimum(self.space.margins(evaluator) - slack[owners, None], 0) ** 2).sum(axis=1)
+            return total + ((self.space.residuals(evaluator) ** 2).sum(axis=1) if self.space.equations else 0)
+
+        raw = chart.at(newton(violation, chart.start, 30)[0], np.arange(len(chart.start)))[0]
+        return Chart(self.space, chart.base, raw).project() if self.space.equations else raw

@@ -1,0 +1,222 @@
+"""The search for a counterexample: which sizes and points are tried, and in what order."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.claims.trial import Outcome
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.floats import Floats
+from numeric.oracle.hunting import around_switch, relative_slack, rounded, suspects, switches, tighten
+from numeric.oracle.judging import Judge, Point
+from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
+from numeric.oracle.sampling.sampler import Batch
+from numeric.oracle.sampling.sizes import Sizes
+from numeric.oracle.sampling.space import Raw, count, join, take
+
+Effort = Literal["full", "quick"]
+
+_MIX = np.array([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD])
+_HEAVY_TEMPERS = (TAME, ROUND, BROAD, TAME, BROAD, ROUND, TAME, BROAD)
+_BALL_WORK = 1500
+"""What the points judged in one round may cost, beyond the first few."""
+
+
+class Refuted(Exception):
+    def __init__(self, point: Point) -> None:
+        self.point = point
+
+
+class Search:
+    def __init__(self, judge: Judge, effort: Effort) -> None:
+        self.judge, self.test, self.sampler, self.log = judge, judge.test, judge.sampler, judge.log
+        self.quick = effort == "quick"
+        self.points: list[Point] = []
+        self.screened = 0
+        self.satisfiable = False
+        self.obstacles: list[tuple[Sizes, str]] = []
+        """The sizes at which nothing could be computed, and why."""
+        self.touching: Point | None = None
+        """Where the sides of a strict inequality seem to meet."""
+        self._switches = switches(self.test, frozenset(self.sampler.symbols))
+        self._cost = 0.0
+        """Of one point in the last round, in units of work."""
+
+    def run(self) -> None:
+        """Raises `Refuted`."""
+        if not self.sampler.symbols and self.test.heavy:
+            self._round({}, 1)
+        elif self.test.heavy:
+            self._run_heavy()
+        else:
+            self._run_light()
+
+    def tally(self, outcome: Outcome) -> list[Point]:
+        return [point for point in self.points if point.trial.outcome is outcome]
+
+    def _wishes(self) -> Iterator[Array]:
+        """Small sizes without end: all different first, then the special cases."""
+        number, rng = len(self.sampler.chooser.symbols), self.log.rng
+        distinct = 2 + np.arange(number) % (3 if self.test.heavy else 4)
+        yield distinct
+        yield distinct[::-1] + (number == 1)
+        yield np.ones(number, dtype=int)
+        yield np.roll(distinct, 1) + (2 if number < 3 or not self.test.heavy else 0) - (self.test.heavy and number == 2)
+        for place in rng.permutation(number if number > 1 else 0)[:3]:
+            yield np.where(np.arange(number) == place, 1, distinct[::-1] if place % 2 else distinct)
+        yield np.full(number, 2)
+        while True:
+            yield rng.integers(1, 5 if self.test.heavy else 7, number)
+
+    def _run_light(self) -> None:
+        number = len(self.sampler.chooser.symbols)
+        planned = 2 if self.quick else (3, 4, 6, 7)[min(number, 3)]
+        tried: list[Sizes] = []
+        for attempt, wish in zip(range(24), self._wishes(), strict=False):
+            enough = len(self.tally(Outcome.AGREES)) >= (3 if self.sampler.symbols else 1)
+            if (attempt >= planned or not self.sampler.symbols) and (enough or (attempt >= 8 and not number)):
+                break
+            if (sizes := self.sampler.chooser.near(wish)) is not None and (
+                sizes not in tried or not number or not enough
+            ):
+                tried.append(sizes)
+                self._round(sizes, 24 if self.quick else 96 if number else 256, hunt=not self.quick and len(tried) <= 3)
+        if not self.quick and (agreeing := self.tally(Outcome.AGREES)):
+            self._look_closely(agreeing[0])
+            self._grow(agreeing[0].sizes)
+
+    def _run_heavy(self) -> None:
+        least, most = (2, 3) if self.quick else (12, 32) if self.test.is_order else (6, 12)
+        for attempt, wish in zip(range(40), self._wishes(), strict=False):
+            agreeing = len(self.tally(Outcome.AGREES))
+            if agreeing >= (least if self.log.work > 25_000 else most) or (agreeing >= 4 and self.log.work > 1_500_000):
+                break
+            if len(self.obstacles) + len(self.tally(Outcome.VAGUE)) >= 6 + agreeing:
+                break
+            if (sizes := self.sampler.chooser.near(wish)) is not None:
+                self._round(sizes, 16, temper=_HEAVY_TEMPERS[attempt % len(_HEAVY_TEMPERS)] if attempt != 1 else TAME)
+
+    def _grow(self, small: Sizes) -> None:
+        """Larger sizes and integers, one at a time, for as long as they are affordable."""
+        palette = self.sampler.palette
+        for symbol in list(small)[:4]:
+            for size in (11, 36, 300):
+                sizes = self.sampler.chooser.near([size if each == symbol else min(small[each], 2) for each in small])
+                if (
+                    sizes is None
+                    or sizes[symbol] < size
+                    or not self._affordable_round(sizes, 24 if size > 11 else 48, size == 11)
+                ):
+                    break
+        if any(
+            region.discrete and getattr(region, "integer", False) and len(region.needs()) < 2
+            for region in self.sampler.space.regions.values()
+        ):
+            for palette.reach in (40, 400, 20_000):
+                if not self._affordable_round(small, 64 if palette.reach < 1000 else 16, False):
+                    break
+            palette.reach = 6
+
+    def _affordable_round(self, sizes: Sizes, points: int, hunt: bool) -> bool:
+        """Whether the next larger one is too."""
+        obstacles = len(self.obstacles)
+        self._round(sizes, points, hunt=hunt, large=True)
+        blocked = len(self.obstacles) > obstacles
+        del self.obstacles[obstacles:]
+        return (
+            not blocked
+            and self._cost < (1500 if self.test.is_order else 500)
+            and max(sizes.values(), default=0) < (300 if self.test.is_order else 36)
+        )
+
+    def _look_closely(self, point: Point) -> None:
+        """One point at a much higher precision, which also sees differences like 1 − Φ(c) for the claim's constants."""
+        largest = min(max(self.sampler.palette.constants[self.sampler.palette.constants <= 1000]), 100)
+        bits = int(min(768 + 0.8 * largest**2, 8192)) if self.sampler.symbols else 8192
+        try:
+            self._judge(point.sizes, point.raw, np.array([point.temper]), bits, point.functions)
+        except Inconclusive:
+            return
+
+    def _round(
+        self, sizes: Sizes, points: int, *, temper: int | None = None, hunt: bool = False, large: bool = False
+    ) -> None:
+        self.log.functions += 1
+        self._cost = np.inf
+        try:
+            with Floats() as floats:
+                tempers = (
+                    np.resize(_MIX, points)
+                    if temper is None
+                    else np.repeat([temper, WILD], [points, 3 * points * (not self.satisfiable)])
+                )
+                batch = self.sampler.draw(floats, sizes, tempers, insist=not self.satisfiable)
+                if batch is None:
+                    return
+                self.satisfiable = True
+                if self.test.heavy:
+                    self._judge(sizes, *self._one_of(batch))
+                    return
+                self._screen(batch, large)
+                if hunt and batch.raw:
+                    self._hunt(batch)
+        except Inconclusive as obstacle:
+            self.obstacles.append((sizes, str(obstacle)))
+
+    def _one_of(self, batch: Batch) -> tuple[Raw, Array]:
+        """A point at which the side that is cheap to evaluate is defined, and on a side of a branch not yet seen."""
+        scores = np.zeros(len(batch.tempers))
+        for place, switch in enumerate(self._switches):
+            signs = batch.evaluator.spread(batch.evaluator.value(switch))[:, 0, 0] > 0
+            scores += signs == bool(len(self.points) >> place % 3 & 1)
+        return take(batch.raw, [row := int((scores - 9 * (batch.tempers == WILD)).argmax())]), batch.tempers[[row]]
+
+    def _screen(self, batch: Batch, large: bool = False) -> None:
+        before = self.log.entries
+        self.test.slack(batch.evaluator)
+        self._cost = (self.log.entries - before) / len(batch.tempers) + self.sampler.entries(batch.base)
+        self.screened += len(batch.tempers)
+        affordable = int(_BALL_WORK / (self._cost + 30))
+        rows = suspects(
+            self.test, batch, min(max(affordable, 1 if large or self.quick else 3), 24), self._undefined_sides()
+        )
+        if large and affordable < 1:
+            # Only what seems to fail is worth its price in balls.
+            rows = rows[relative_slack(self.test, batch.evaluator)[rows] < -1e-6][: 1 + (self._cost < 20_000)]
+            rows = rows[(batch.tempers[rows] < WILD) | self.test.is_order]
+        if len(rows):
+            self._judge(batch.sizes, take(batch.raw, rows), batch.tempers[rows])
+
+    def _undefined_sides(self) -> set[str]:
+        return {point.trial.undefined for point in self.points}
+
+    def _hunt(self, batch: Batch) -> None:
+        if self._cost > 3000:
+            return
+        found = (
+            [around_switch(switch, self.sampler, batch) for switch in self._switches[:4]]
+            if self.log.functions == 1
+            else []
+        )
+        if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, 6 if batch.sizes else 14)):
+            found += [ends, rounded(ends, 2), rounded(ends, 6)]
+        if not (candidates := [each for each in found if each]):
+            return
+        raw, space = join(*candidates), self.sampler.space
+        rows = np.flatnonzero(space.satisfied(space.bind(batch.base, raw)))
+        if len(rows):
+            raw = take(raw, rows)
+            self._screen(Batch(batch.sizes, raw, np.full(count(raw), WILD), batch.base, space.bind(batch.base, raw)))
+
+    def _judge(
+        self, sizes: Sizes, raw: Raw, tempers: Array, bits: int | None = None, functions: int | None = None
+    ) -> None:
+        latest = self.log.functions
+        self.log.functions = functions or latest
+        points = self.judge.points(sizes, raw, tempers, bits)
+        self.log.functions = latest
+        self.points += points
+        if points and points[-1].trial.outcome is Outcome.FAILS:
+            raise Refuted(points[-1])
