@@ -254,6 +254,11 @@ class Printer:
 
     def integral(self, expr: t.Integral) -> Piece:
         ends = f"_{{{self.text(expr.lower)}}}^{{{self.text(expr.upper)}}}" if expr.lower and expr.upper else ""
+        is_undeclared = self.hypotheses is not None and expr.variable not in self.hypotheses.symbols
+        if not ends and (domain := self.unstated(expr.domain)):
+            ends = f"_{{{self.listed(domain)}}}"
+        elif not ends and is_undeclared and expr.variable.axes:
+            ends = rf"_{{\mathbb{{R}}{script('^', self.sizes(expr.variable))}}}"
         return (
             rf"\int{ends} {self.text(expr.body, Level.PRODUCT)} \, \mathrm{{d}}{self.text(expr.variable)}",
             Level.OPEN,
@@ -309,6 +314,10 @@ class Printer:
         if isinstance(value, t.Indicator) and not self.measure(expr.law):
             return r"\mathbb{P}" + brackets(self.text(value.condition) + self.given(expr.law)), Level.FACTOR
         return r"\mathbb{E}" + self.measure(expr.law) + brackets(self.text(expr.law), "[", "]"), Level.FACTOR
+
+    def covariance(self, expr: t.Covariance) -> Piece:
+        name = "Var" if expr.shape.is_scalar and len(expr.law.values) == 1 else "Cov"
+        return self.call(rf"\operatorname{{{name}}}{self.measure(expr.law)}", expr.law)
 
     def divergence(self, expr: t.Divergence) -> Piece:
         sides = [
@@ -426,11 +435,7 @@ _RULES: dict[type[Expr], Callable[[Printer, Any], Piece]] = {
     t.Law: Printer.law,
     t.Density: Printer.density,
     t.Expectation: Printer.expectation,
-    t.Covariance: lambda p, e: p.call(
-        (r"\operatorname{Var}" if e.shape.is_scalar and len(e.law.values) == 1 else r"\operatorname{Cov}")
-        + p.measure(e.law),
-        e.law,
-    ),
+    t.Covariance: Printer.covariance,
     t.Entropy: Printer.entropy,
     t.Divergence: Printer.divergence,
     t.Relation: lambda p, e: (f"{p.text(e.left)} {RELATION_SIGNS[e.operator]} {p.text(e.right)}", Level.SUM),

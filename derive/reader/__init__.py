@@ -56,8 +56,8 @@ def readings(claim: str, given: Sequence[str] = (), *, varying: Sequence[str] = 
         raise ReadError(f"in a hypothesis, {error.message}", error.source, error.span) from None
 
 
-def read(claim: str, given: Sequence[str] = ()) -> Problem:
-    return next(readings(claim, given))
+def read(claim: str, given: Sequence[str] = (), *, varying: Sequence[str] = ()) -> Problem:
+    return next(readings(claim, given, varying=varying))
 
 
 def read_expression(text: str, given: Sequence[str] = ()) -> tuple[t.Expr, Hypotheses]:

@@ -27,7 +27,8 @@ def _doubled(tokens: Tokens) -> Tokens:
     """With || as ‖."""
     result: list[Token] = []
     for token in tokens:
-        if token.sign == "|" and result and result[-1].sign == "|" and result[-1].end == token.start:
+        is_second = token.sign in ("|", "mid") and result and result[-1].sign == token.sign
+        if is_second and (result[-1].end == token.start or token.sign == "mid"):
             result[-1] = result[-1]._replace(text="‖", end=token.end)
         else:
             result.append(token)

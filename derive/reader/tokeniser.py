@@ -21,6 +21,7 @@ _PIECE = re.compile(
 )
 _ARGUMENT_FOLLOWS = re.compile(r"\s*(\(|\[|\\left|\\\{|\\[bB]ig|[_|])")
 _ROWS_ONLY = frozenset(["align", "aligned", "equation", "split", "gather", "gathered", "multline", "eqnarray"])
+_LOOSE_BARS = {r"\lvert": "|", r"\rvert": "|", r"\lVert": "‖", r"\rVert": "‖"}
 _SUPERSCRIPTS = {"²": "2", "³": "3", "ᵀ": "T"}
 
 
@@ -63,7 +64,9 @@ def _nest(pieces: list[Token]) -> Tokens:
         token = cursor.next()
         text = token.text if token.kind == "command" else ""
         opener, closer = v.OPENERS.get(text), v.CLOSERS.get(text)
-        if text in (r"\left", r"\right"):
+        if text in _LOOSE_BARS and not _has_partner(text, levels[-1], cursor):
+            token, opener, closer = token._replace(text=_LOOSE_BARS[text]), None, None
+        elif text in (r"\left", r"\right"):
             delimiter = cursor.next()
             token = token._replace(end=delimiter.end)
             shown = {"<": "⟨", ">": "⟩", "mid": "|"}.get(sign := v.SIGNS.get(delimiter.text, ""), sign)
@@ -89,6 +92,20 @@ def _nest(pieces: list[Token]) -> Tokens:
     if len(levels) > 1:
         raise error("this bracket is never closed", levels[-1][0])
     return tuple(levels[0])
+
+
+def _has_partner(bar: str, level: list[Token], cursor: Cursor) -> bool:
+    r"""People also write \lvert or \rvert alone, for the bar of a condition."""
+    if bar.startswith(r"\r"):
+        return bool(level) and level[0].kind == "command" and level[0].text == _LOOSE_BARS[bar]
+    depth = 0
+    for token in cursor.rest:
+        if token.text == bar.replace("l", "r", 1) and not depth:
+            return True
+        depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
+        if depth < 0:
+            break
+    return False
 
 
 def _normalise(tokens: Tokens) -> Tokens:

@@ -146,6 +146,11 @@ CONNECTIVES = {
     "forevery": "forall", "forany": "forall", "where": ",", "with": ",", "otherwise": "otherwise", "else": "otherwise",
     "ow": "otherwise", "st": ":", "suchthat": ":", "subjectto": ":",
 }  # fmt: skip
+PROPERTIES = {
+    "symmetric": "=", "positivedefinite": "succ", "symmetricpositivedefinite": "succ", "spd": "succ",
+    "positivesemidefinite": "succeq", "psd": "succeq", "invertible": "!=", "nonsingular": "!=", "vector": "", "matrix": "",
+}  # fmt: skip
+"""What a hypothesis may say of an array in words, with the relation that this amounts to."""
 SHORTHANDS = {r"\R": r"\mathbb{R}", r"\E": r"\mathbb{E}", r"\Z": r"\mathbb{Z}", "ℝ": r"\mathbb{R}", "ℕ": r"\mathbb{N}"}
 SHORTHANDS |= {"ℤ": r"\mathbb{Z}", "𝔼": r"\mathbb{E}", "ℓ": r"\ell", "ϕ": r"\phi", "ϵ": r"\epsilon", "µ": r"\mu"}
 VARIANTS = {r"\epsilon": r"\varepsilon", r"\phi": r"\varphi", r"\theta": r"\vartheta", r"\rho": r"\varrho"}

@@ -45,6 +45,8 @@ def read_builtin(parser: Parser, cursor: Cursor) -> Expr | None:
     cursor.place = start
     if meaning is not None:
         return _beside_namesake(parser, cursor, meaning) if written.is_bare else None
+    if head.word == "eig" and written.below:
+        return _eigenvalue(parser, cursor)
     if head.kind == "word":
         name = functions.function_name(head.word)
         return functions.read_function(parser, cursor, name) if name else None
@@ -119,7 +121,12 @@ def _constant_array(parser: Parser, cursor: Cursor) -> Expr:
     if head.is_letter("I", r"\mathbb{I}") and cursor.peek().sign in BRACKETS and has(cursor.peek().inside, [";"]):
         raise error("write mutual information through entropies, as H(x) + H(y) - H(x, y)", head, cursor.peek())
     items = subscript_items(below)
-    if head.is_letter("I") and len(items) == 2 and all(item[0].text in parser.bound for item in items):
+    if (
+        head.is_letter("I")
+        and len(items) == 2
+        and all(item[0].text in (*parser.bound, *"ijkl") for item in items)
+        and items[0][0].text != items[1][0].text
+    ):
         return delta(*(parser.expression(item) for item in items))
     sizes = [read_size(parser, size, head) for size in split(below, "times", ",")] if below else []
     if head.is_letter(r"\mathbf{0}") and not sizes:
@@ -138,7 +145,7 @@ def _eigenvalue(parser: Parser, cursor: Cursor) -> Expr | None:
         return None
     matrix = parser.expression(bracket.inside, bracket)
     end = "".join(token.text for token in which).lower()
-    if end in ("min", "max"):
+    if end in ("min", "max") or head.word:
         demand_array(parser.context, matrix, 2)
     if not matrix.shape.is_matrix:
         return None

@@ -67,6 +67,8 @@ def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
     start, sign = cursor.place, cursor.next()
     below, above = cursor.scripts()
     order = _order(parser, above)
+    while not below and cursor.take("nabla"):
+        order += 1
     items = split(below, ",")
     if len(below) == 2 and all(token.kind == "letter" for token in below):  # ∇²_{xx}
         items = [below[:1], below[1:]]

@@ -12,6 +12,7 @@ from derive.reader.formulas.names import whole_name
 from derive.reader.inference import is_unknown
 from derive.reader.survey import mentions_freely
 from derive.reader.tokens import RELATIONS, Tokens, cut, error, has, is_just, letters_in, split
+from derive.reader.vocabulary import PROPERTIES
 from derive.tree import nodes as t
 from derive.tree.build import number
 from derive.tree.distributions import DISTRIBUTIONS, support
@@ -28,6 +29,12 @@ class Clause:
 
     ranges: list[Range] = field(default_factory=list)
     conditions: list[Tokens] = field(default_factory=list)
+
+
+def property_of(tokens: Tokens) -> str | None:
+    r"""Of a statement such as `A \text{ is symmetric}`."""
+    word = re.sub(r"^(is|are)(an?)?", "", tokens[-1].word)
+    return word if word in PROPERTIES else None
 
 
 def index_name(tokens: Tokens) -> str | None:
@@ -61,7 +68,7 @@ def statements(tokens: Tokens) -> list[Tokens]:
     runs, signs = cut(tokens, [",", ";", "forall", "and"])
     for at, (run, sign) in enumerate(zip(runs, [None, *signs], strict=True)):
         comma = (sign._replace(text=","),) if sign else ()
-        is_statement = has(run, RELATIONS | {"to"})
+        is_statement = has(run, RELATIONS | {"to"}) or (len(run) > 1 and property_of(run) is not None)
         dots_near = any(has(near, ["..."]) and not has(near, RELATIONS) for near in runs[max(at - 1, 0) : at + 3])
         continues = result and not pending and not is_statement and sign and sign.text == ","
         if continues and run and (run[0].kind == "number" or (dots_near and has(result[-1], ["="]))):

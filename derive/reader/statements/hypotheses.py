@@ -10,20 +10,16 @@ from derive.reader.formulas.conditions import read_collection, read_conditions
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.names import look_up, undeclared_symbol, whole_name
 from derive.reader.formulas.parser import Parser
-from derive.reader.formulas.ranges import bind_ranges
+from derive.reader.formulas.ranges import bind_ranges, property_of
 from derive.reader.inference import stem
 from derive.reader.statements.draws import parents_first, read_draw
 from derive.reader.statements.splitting import Statement, split_statements
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, subjects_of, symbol_for
 from derive.reader.tokens import RELATIONS, Tokens, cut, error, has, letters_in, split
+from derive.reader.vocabulary import PROPERTIES
 from derive.tree import nodes as t
 from derive.tree.build import transpose
 from derive.tree.nodes import ZERO, Expr, Symbol
-
-_PROPERTIES = {
-    "symmetric": "=", "positivedefinite": "succ", "symmetricpositivedefinite": "succ", "spd": "succ",
-    "positivesemidefinite": "succeq", "psd": "succeq", "invertible": "!=", "nonsingular": "!=",
-}  # fmt: skip
 
 
 def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
@@ -41,6 +37,8 @@ def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
         if statement.relation in ("in", "to"):
             (_declare if statement.relation == "in" else _declare_function)(parser, statement)
     rest = [each for each in rest if each.relation != "to"]
+    for statement in rest:
+        _declare_array(parser, statement)
     random = {target.key for each in drawn for target in subjects_of(parser, each)}
     for statement in rest:
         _declare_subjects(parser, statement, random)
@@ -55,8 +53,9 @@ def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
 def constrain(parser: Parser, statement: Statement) -> None:
     inner, indices, lowers, uppers = bind_ranges(parser, statement.ranges)
     tokens = statement.tokens
-    if (word := tokens[-1].word.removeprefix("is")) in _PROPERTIES and len(tokens) > 1:
-        conditions = [_has_property(inner, inner.expression(item), word, tokens) for item in split(tokens[:-1], ",")]
+    if len(tokens) > 1 and (word := property_of(tokens)):
+        arrays = [inner.expression(item, tokens[-1]) for item in split(tokens[:-1], ",")]
+        conditions = [_has_property(inner, array, word, tokens) for array in arrays if PROPERTIES[word]]
     else:
         conditions = read_conditions(inner, tokens)
     for condition in conditions:
@@ -74,7 +73,7 @@ def _quantified(
 
 def _has_property(parser: Parser, matrix: Expr, word: str, place: Tokens) -> Expr:
     demand_array(parser.context, matrix, 2)
-    operator = _PROPERTIES[word]
+    operator = PROPERTIES[word]
     left = fit(parser.context, t.Det(matrix), place) if operator == "!=" else matrix
     return fit(parser.context, t.Relation(operator, left, transpose(matrix) if operator == "=" else ZERO), place)  # type: ignore[arg-type]
 
@@ -129,6 +128,16 @@ def _declare(parser: Parser, statement: Statement) -> None:
         found = look_up(parser, target.written) if target.written.below and not target.ranges else None
         if collection.axes or not (found and found.indices):
             introduce(parser, target, symbol_for(parser, target, collection.axes))
+
+
+def _declare_array(parser: Parser, statement: Statement) -> None:
+    r"""`x \text{ vector}` and `A \text{ symmetric}` give a shape, and leave its sizes to be found from its use."""
+    if not statement.tokens or not (word := property_of(statement.tokens)):
+        return
+    for item in split(statement.tokens[:-1], ","):
+        if (target := read_target(parser, item, statement.ranges)) and is_new(parser, target):
+            axes = tuple(parser.context.sizes.unknown() for _ in range(1 if word == "vector" else 2))
+            introduce(parser, target, symbol_for(parser, target, axes))
 
 
 def _declare_function(parser: Parser, statement: Statement) -> None:
