@@ -49,7 +49,7 @@ def _failing(judge: Judge, sizes: Sizes, raw: Raw | None = None) -> Point | None
             promising, order = sampler.space.satisfied(evaluator), np.arange(evaluator.batch)
         if not test.heavy:
             slack = relative_slack(test, evaluator)
-            seen = promising & (slack <= (1e-13 if getattr(test, "strict", False) else -NOISE))
+            seen = promising & (slack <= (1e-13 if test.strict else -NOISE))
             promising = seen if seen.any() else promising
         rows = order[promising[order]][: 1 if test.heavy else 3]
     points = judge.points(sizes, take(raw, rows), np.full(len(rows), ROUND)) if len(rows) else []

@@ -1,6 +1,7 @@
 """Searches in floats for the points most worth judging: narrow failures, and both sides of every branch."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 
@@ -75,6 +76,30 @@ def rounded(raw: Raw, digits: int, *, significant: bool = False) -> Raw:
         return np.array([float(f"{each:.{digits}g}") for each in values.flat]).reshape(values.shape)
 
     return {symbol: one(values) for symbol, values in raw.items()}
+
+
+def as_fractions(raw: Raw) -> Raw:
+    def nearest(value: float) -> float:
+        return float(Fraction(value).limit_denominator(16)) if abs(value) < 1e6 else value
+
+    return {symbol: np.vectorize(nearest, otypes=[float])(values) for symbol, values in raw.items()}
+
+
+def touches(test: Test, sampler: Sampler, batch: Batch, ends: Raw) -> Array:
+    """The rows at which the slack has a minimum of about 0 inside the domain, not merely a limit at its edge."""
+    space = sampler.space
+    if space.unassured:
+        return np.zeros(0, dtype=int)
+    chart, each = Chart(space, batch.base, ends), 8
+    owners = np.arange(len(chart.start)).repeat(2 * each + 1)
+    steps = 0.1 * sampler.log.rng.standard_normal((each, chart.start.shape[1]))
+    steps = np.tile(np.vstack([np.zeros(steps.shape[1]), steps, -steps]), (len(chart.start), 1))
+    slack, scale = (
+        part.reshape(len(chart.start), -1) for part in test.slack(chart.at(chart.start[owners] + steps, owners)[1])
+    )
+    around = slack[:, 1:].min(axis=1)
+    inside = space.satisfied(space.bind(batch.base, rounded(ends, 3)))
+    return np.flatnonzero(inside & (np.abs(slack[:, 0]) < 1e-7 * around) & (around > 1e-10 * scale[:, 0]))
 
 
 def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:

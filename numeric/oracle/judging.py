@@ -30,9 +30,17 @@ class Point:
     """The seed of the arbitrary functions."""
     trial: Trial
 
-    @property
-    def is_moderate(self) -> bool:
-        return all(np.abs(values).max(initial=0) < 20 for values in self.raw.values())
+
+def _exponents(node: t.Expr) -> tuple[t.Expr, ...]:
+    """The operands that can make a value vanishingly small, or vanishingly close to another."""
+    match node:
+        case t.Apply("exp" | "sinh" | "cosh" | "tanh" | "erf" | "phi" | "Phi" | "gamma" | "factorial", arguments):
+            return arguments
+        case t.Power(_, exponent):
+            return (exponent,)
+        case t.Density():
+            return (t.Apply("log", (node,)),)
+    return ()
 
 
 class Judge:
@@ -58,12 +66,7 @@ class Judge:
     def _is_moderate(self, evaluator: Evaluator) -> bool:
         """Whether no value on the way is so large that the sides could differ by as little as Φ(100) and 1 do."""
         arguments = [
-            argument
-            for side in (self.test.left, self.test.right)
-            for each in walk(side)
-            for argument in (
-                each.arguments if isinstance(each, t.Apply) else (each.exponent,) if isinstance(each, t.Power) else ()
-            )
+            each for side in (self.test.left, self.test.right) for node in walk(side) for each in _exponents(node)
         ]
         # An argument under a sum has no value out here, so the symbols and numbers in it stand for it.
         known = set(self.sampler.symbols)

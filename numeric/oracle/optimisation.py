@@ -10,6 +10,8 @@ from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import root_symbol
 from derive.tree.variables import is_plain, isolate
 from numeric.oracle.arithmetic import Array
+from numeric.oracle.balls import Balls
+from numeric.oracle.claims.trial import is_heavy
 from numeric.oracle.descent import evolve
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
@@ -33,6 +35,8 @@ class Program:
     """What each new symbol stands for, where some of its members keep their values."""
     outside: frozenset[Symbol]
     constants: tuple[float, ...]
+    costly: bool
+    """The loss takes an inexact method itself."""
 
     def base(self, evaluator: Evaluator) -> Evaluator:
         return evaluator.bind({symbol: evaluator.value(value) for symbol, value in self.stand_ins.items()})
@@ -59,6 +63,7 @@ def program_of(node: t.Optimum) -> Program:
         {symbol: value for symbol, value in stand_ins.items() if symbol in parts},
         frozenset((exprs[0].free - set(symbols)) | space.outside()),
         tuple(constants_in(exprs)),
+        is_heavy(exprs[0]),
     )
 
 
@@ -120,6 +125,10 @@ class Landscape:
 
     def scatter(self, points: int) -> tuple[Raw, Array, Raw]:
         """Feasible points of every scale, ranked, with their losses; and some tame points to start from."""
+        if sum(self.space.moving(self.base, each).size for each in self.space.regions) <= 2 and not (
+            self.space.equations or self.program.costly
+        ):
+            points *= 8
         tempers = np.resize(
             [TAME, BROAD, WILD, WILD, ROUND, WILD], points * self._effort // (6 if self.space.equations else 1)
         )
@@ -172,6 +181,22 @@ class Landscape:
                 break
             points, losses = take(candidates, np.arange(number) * each + values.argmin(axis=1)), values.min(axis=1)
         return points
+
+    def polish(self, ends: Raw) -> Raw:
+        """Descends with a loss that is evaluated in balls, for where rounding drowns it in floats."""
+        symbols = self.program.loss.free
+
+        def precise(evaluator: Evaluator) -> Array:
+            with Balls(192) as balls:
+                return self._loss(evaluator.detach(symbols, balls))
+
+        offset = precise(self.space.bind(self.base, take(ends, [0])))[0]
+
+        def loss(evaluator: Evaluator, _: Array) -> Array:
+            with Balls(192) as balls:
+                return balls.floats(evaluator.spread(precise(evaluator) - offset))
+
+        return descend(self.space, self.base, ends, loss, 5)
 
     def solve(self) -> tuple[Raw, Array, bool]:
         """The ends of independent searches, best first, and their losses; or, with True, all candidates."""

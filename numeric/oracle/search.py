@@ -5,13 +5,26 @@ from typing import Literal
 
 import numpy as np
 
+from derive.tree import nodes as t
+from derive.tree.traversal import contains
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome
+from numeric.oracle.claims.trial import Outcome, Trial
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
-from numeric.oracle.hunting import around_switch, relative_slack, rounded, suspects, switches, tighten
+from numeric.oracle.hunting import (
+    around_switch,
+    as_fractions,
+    relative_slack,
+    rounded,
+    suspects,
+    switches,
+    tighten,
+    touches,
+)
 from numeric.oracle.judging import Judge, Point
+from numeric.oracle.rules.functions import STEEP
 from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
+from numeric.oracle.sampling.regions import Box
 from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.sizes import Sizes
 from numeric.oracle.sampling.space import Raw, count, join, take
@@ -38,7 +51,7 @@ class Search:
         self.satisfiable = False
         self.obstacles: list[tuple[Sizes, str]] = []
         """The sizes at which nothing could be computed, and why."""
-        self.touching: Point | None = None
+        self.touching: list[Point] = []
         """Where the sides of a strict inequality seem to meet."""
         self._switches = switches(self.test, frozenset(self.sampler.symbols))
         self._cost = 0.0
@@ -86,6 +99,10 @@ class Search:
         if not self.quick and (agreeing := self.tally(Outcome.AGREES)):
             self._look_closely(agreeing[0])
             self._grow(agreeing[0].sizes)
+            if any(contains(side, t.Function) for side in (self.test.left, self.test.right)):
+                self.log.functions = STEEP
+                for _ in range(8 if self.test.is_order else 1):
+                    self._round(agreeing[0].sizes, 24, large=True)
 
     def _run_heavy(self) -> None:
         least, most = (2, 3) if self.quick else (12, 32) if self.test.is_order else (6, 12)
@@ -111,10 +128,9 @@ class Search:
                 ):
                     break
         if any(
-            region.discrete and getattr(region, "integer", False) and len(region.needs()) < 2
-            for region in self.sampler.space.regions.values()
+            isinstance(region, Box) and region.is_unbounded_integer for region in self.sampler.space.regions.values()
         ):
-            for palette.reach in (40, 400, 20_000):
+            for palette.reach in (40, 400, 20_000, 10**7):
                 if not self._affordable_round(small, 64 if palette.reach < 1000 else 16, False):
                     break
             palette.reach = 6
@@ -201,7 +217,13 @@ class Search:
             else []
         )
         if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, 6 if batch.sizes else 14)):
-            found += [ends, rounded(ends, 2), rounded(ends, 6)]
+            found += [ends, rounded(ends, 2)]
+            if self.test.strict and len(rows := touches(self.test, self.sampler, batch, ends)):
+                near = take(ends, rows[:1])
+                self._judge(
+                    batch.sizes, join(as_fractions(near), rounded(near, 2), rounded(near, 4)), np.full(3, ROUND)
+                )
+                self.touching.append(Point(batch.sizes, rounded(near, 6), WILD, self.log.functions, Trial(Outcome.TIE)))
         if not (candidates := [each for each in found if each]):
             return
         raw, space = join(*candidates), self.sampler.space

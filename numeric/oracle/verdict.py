@@ -84,6 +84,13 @@ def _conclude(search: Search) -> Finding:
         counts = any(region.discrete for region in search.sampler.space.regions.values())
         if (typical and search.test.clamped and not counts) or len(degenerate) == len(search.points):
             return _wrong(search, (typical or degenerate)[0])
+    if (
+        search.points
+        and len(search.tally(Outcome.INFINITE)) == len(search.points)
+        and not search.obstacles
+        and not search.test.is_order
+    ):
+        return _wrong(search, search.points[0])
     if doubt := _doubt(search):
         return Finding("unknown", doubt, evidence=_evidence(search))
     assuming, sides = [], []
@@ -103,7 +110,10 @@ def _doubt(search: Search) -> str | None:
     """Why a search that found nothing is no ground to believe the claim."""
     agreeing, vague = search.tally(Outcome.AGREES), search.tally(Outcome.VAGUE)
     obstacle = search.obstacles[0][1] if search.obstacles else "the sides could not be computed accurately enough"
-    if ties := [point for point in search.tally(Outcome.TIE) if point.temper <= ROUND and point.is_moderate]:
+    ties = [
+        point for point in search.tally(Outcome.TIE) if point.temper <= ROUND and (search.test.heavy or not agreeing)
+    ]
+    if ties := ties + search.touching:
         return f"the sides seem to be equal{_place(search, ties[0])}, where they must differ"
     if not agreeing and not vague and not search.obstacles:
         if not search.points:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim
 from numeric.oracle.arithmetic import Arithmetic, Array
@@ -28,8 +29,14 @@ class Comparison(Test):
                 return trial
             if not all(each.is_finite() or each.is_exact() for side in (left, right) for each in side.flat):
                 return Trial(Outcome.VAGUE)
-            if left.size == right.size == 1 and left.item() == right.item():
-                return Trial(Outcome.AGREES if isinstance(self, Equality) else Outcome.UNDEFINED)
+            if {self.left, self.right}.isdisjoint((t.INFINITY, t.Neg(t.INFINITY))):
+                sides = [name for name, side in (("left", left), ("right", right)) if not arithmetic.finite(side).all()]
+                return (
+                    Trial(Outcome.INFINITE, left, right, undefined=sides[0])
+                    if len(sides) == 1
+                    else Trial(Outcome.UNDEFINED)
+                )
+            left, right = (np.where(left == right, arithmetic.array(0.0), side) for side in (left, right))
         outcome, digits = self._compare(evaluator, left, right)
         return Trial(outcome, left, right, digits, note or self.note)
 
@@ -51,7 +58,7 @@ class Equality(Comparison):
 class Inequation(Comparison):
     """The sides differ."""
 
-    is_order = True
+    is_order = strict = True
 
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:
         signs = np.abs(evaluator.arithmetic.sign(left - right))
@@ -83,7 +90,7 @@ class Order(Comparison):
             return Outcome.FAILS, None
         if not np.isnan(signs).any():
             return Outcome.AGREES, None
-        if not evaluator.arithmetic.finite(margins).all():
+        if not evaluator.arithmetic.finite(margins[np.isnan(signs)]).all():
             return Outcome.VAGUE, None
         return self._overlap(evaluator, left, right, Outcome.TIE if self.strict else Outcome.AGREES)[0], None
 

@@ -6,7 +6,7 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import root_symbol, unnamed, walk
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, is_heavy
+from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
@@ -32,7 +32,7 @@ class Maximiser(Test):
         assert isinstance(optimum, t.Optimum)
         self._program: Program = program_of(optimum)
         self._sign = -1 if optimum.sense == "max" else 1
-        self._costly = is_heavy(optimum.body)
+        self._costly = self._program.costly
         self.clamped = any(
             isinstance(each, t.Cases | t.Indicator) or (isinstance(each, t.Apply) and each.function in ("max", "min"))
             for each in walk(self._claimed)

@@ -17,6 +17,8 @@ class Outcome(Enum):
     AGREES = auto()
     FAILS = auto()
     UNDEFINED = auto()
+    INFINITE = auto()
+    """One side diverges. It is undefined there, but a claim that it never meets is wrong."""
     VAGUE = auto()
     """The balls are too wide to tell."""
     TIE = auto()
@@ -48,6 +50,9 @@ def is_heavy(expr: Expr) -> bool:
 class Test(ABC):
     is_order = False
     """The claim can fail in a narrow region, so it pays to minimise `slack`."""
+
+    strict = False
+    """It fails where the sides are equal."""
 
     def __init__(self, left: Expr, right: Expr) -> None:
         self.left, self.right = left, right

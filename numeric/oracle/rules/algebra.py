@@ -22,6 +22,14 @@ def _unbound(_: Evaluator, symbol: t.Symbol) -> Array:
     raise Inconclusive(f"{symbol.name} has no value")
 
 
+def _sum(evaluator: Evaluator, node: t.Add) -> Array:
+    match node.terms:
+        case (t.ONE, t.Neg(t.Apply("Phi", (argument,)))):
+            # No precision is enough for this difference far out in the tail.
+            return evaluator.arithmetic.apply("Phi", -evaluator.value(argument))
+    return reduce(np.add, map(evaluator.value, node.terms))
+
+
 def _product(evaluator: Evaluator, node: t.Mul | t.Hadamard) -> Array:
     factors, multiply = (node.factors, times) if isinstance(node, t.Mul) else ((node.left, node.right), np.multiply)
     values = [evaluator.value(factor) for factor in factors]
@@ -124,6 +132,8 @@ def _logarithm_by_parts(evaluator: Evaluator, expr: Expr) -> Array | None:
             return apply("log_gamma", evaluator.value(argument) + (function == "factorial"))
         case t.Apply("Phi", (argument,)):
             return apply("log_Phi", evaluator.value(argument))
+        case t.Add((t.ONE, t.Neg(t.Apply("Phi", (argument,))))):
+            return apply("log_Phi", -evaluator.value(argument))
         case t.Power(base, exponent) if not base.shape.is_matrix:
             power = evaluator.value(exponent)
             return np.where(power == 0, 0.0, power * logarithm(evaluator, base))
@@ -147,7 +157,7 @@ RULES: dict[type, Rule] = {
     t.Constant: lambda evaluator, node: evaluator.arithmetic.constant(node.name),
     t.Symbol: _unbound,
     t.Named: lambda evaluator, node: evaluator.value(node.body),
-    t.Add: lambda evaluator, node: reduce(np.add, map(evaluator.value, node.terms)),
+    t.Add: _sum,
     t.Neg: lambda evaluator, node: -evaluator.value(node.operand),
     t.Mul: _product,
     t.Hadamard: _product,

@@ -69,7 +69,9 @@ def slope(arithmetic: Arithmetic, moved: Callable[[Array], Array], centre: Array
     values = moved(np.array([-1.0, 1.0, 2.0]))
     before, after, beyond = values[..., 0], values[..., 1], values[..., 2]
     third = beyond - before + (centre - after) * arithmetic.array(3.0)
-    return arithmetic.widen(after - before, third * arithmetic.array(_SAFETY)) / (steps + steps)
+    return arithmetic.widen(after - before, arithmetic.midpoints(third) * arithmetic.array(_SAFETY) + third) / (
+        steps + steps
+    )
 
 
 def _derivative(evaluator: Evaluator, node: t.Derivative) -> Array:

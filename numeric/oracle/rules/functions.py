@@ -11,6 +11,8 @@ from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.derivatives import slope, step_sizes
 
 _RIDGES = 4
+STEEP = 1000
+"""Above this seed the functions are large and steep, since no bound holds of all functions."""
 
 
 def coefficients(name: str, seed: int, members: int, outputs: int, inputs: int) -> tuple[Array, Array, Array]:
@@ -18,7 +20,8 @@ def coefficients(name: str, seed: int, members: int, outputs: int, inputs: int) 
     rng = np.random.default_rng([crc32(name.encode()), seed])
     shape = (members, outputs, _RIDGES, inputs + 2)
     drawn = rng.integers(1, 9, shape) * rng.choice([-0.125, 0.125], shape)
-    return drawn[..., 0] * [1, 4, 4, 1], 2 * drawn[..., 1], drawn[..., 2:]
+    height, speed = 2.0 ** rng.choice([0, 4, 10, 20], 2) if seed > STEEP else (1, 1)
+    return height * drawn[..., 0] * [1, 4, 4, 1], 2 * drawn[..., 1], speed * drawn[..., 2:]
 
 
 def describe(evaluator: Evaluator, function: t.Function) -> str:

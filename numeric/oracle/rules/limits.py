@@ -61,10 +61,40 @@ def _one_side(
         isinstance(each, t.Reduce) and node.variable in each.lower.free | each.upper.free for each in walk(node.body)
     )
     if counted and not point.is_finite():
-        values = _values(evaluator, node, [arb(direction * n) for n in range(20, 72)])
-        return [_from_first_terms(list(column)) for column in values.T]
-    powers = (5, 10, 20, 40) if inexact else (bits // 8, bits // 4, bits // 2, bits)
-    distances = [arb(2**power + wobble) for power in powers for wobble in _WOBBLES]
+        return _extrapolated(evaluator, node, direction)
+    near = _approach(
+        evaluator, node, point, direction, (5, 10, 20, 40) if inexact else (bits // 8, bits // 4, bits // 2, bits)
+    )
+    if near is None or inexact:
+        return near
+    if point.is_zero() or not point.is_finite():
+        # A ball's exponent has no limit, so where nothing cancels even log x can be followed all the way.
+        far = _approach(evaluator, node, point, direction, (2**12, 2**24, 2**48, 2**96)) or near
+        near = [
+            own if _is_sharp(own) and own.overlaps(other) else other if _is_sharp(other) else own
+            for own, other in zip(near, far, strict=True)
+        ]
+    if not point.is_finite() and any(not each.is_nan() and not _is_sharp(each) for each in near):
+        near = [
+            narrowest(own, other) for own, other in zip(near, _extrapolated(evaluator, node, direction), strict=True)
+        ]
+    return near
+
+
+def _is_sharp(limit: arb) -> bool:
+    return not limit.is_nan() and (limit.is_exact() or limit.rad() < 1e-10 * (1 + limit.abs_lower()))
+
+
+def _extrapolated(evaluator: Evaluator, node: t.Limit, direction: int) -> list[arb]:
+    values = _values(evaluator, node, [arb(direction * n) for n in range(20, 72)])
+    return [_from_first_terms(list(column)) for column in values.T]
+
+
+def _approach(
+    evaluator: Evaluator, node: t.Limit, point: arb, direction: int, powers: tuple[int, ...]
+) -> list[arb] | None:
+    """At distances of about 2 to these powers, or their inverses. None if the function is undefined there."""
+    distances = [arb(2) ** power + wobble for power in powers for wobble in _WOBBLES]
     if not node.integer:
         distances = [(each * arb(1 + (place % 3) / 7.3)).mid() for place, each in enumerate(distances)]
     places = [point + direction / each if point.is_finite() else direction * each for each in distances]
@@ -78,9 +108,9 @@ def _settled(stages: Array) -> arb:
     """The limit of rows of values, each row twice as many digits from the point as the one before."""
     if any(value.is_nan() for value in stages[-2:].flat):
         return NAN
-    while len(stages) > 3 and not all(value.is_finite() for value in stages[-1]):
+    while len(stages) > 3 and not all(value.rad() < 1e-6 * (1 + value.abs_lower()) for value in stages[-1]):
         stages = stages[:-1]
-    if not all(value.is_finite() for value in stages[-3:].flat):
+    if not all(value.is_finite() and value.rad() < 1e-6 * (1 + value.abs_lower()) for value in stages[-3:].flat):
         return VAGUE
     last = stages[-1, 0]
     gaps = [max((value - last).abs_upper() for value in row) for row in stages[-3:]]
@@ -90,7 +120,7 @@ def _settled(stages: Array) -> arb:
     steps = [after - before for before, after in pairwise(stages[-3:, 0])]
     if steps[1] / steps[0] > 0.99 and all((value - stages[-2, 0]) / steps[1] > 0.5 for value in stages[-1]):
         return arb.pos_inf() if steps[1] > 0 else arb.neg_inf()
-    if gaps[2] > gaps[1] / 64 and gaps[2] > noise:
+    if gaps[2] > gaps[1] / 4 and gaps[2] > noise:
         return NAN
     return agreed([stages[-2, 0], last]) if 0 < steps[1] / steps[0] < 0.75 else VAGUE
 

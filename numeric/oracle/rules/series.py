@@ -87,11 +87,25 @@ def _converges(places: list[int], runs: Array) -> bool | None:
     return False if decay < 1 + 1e-6 and far else None
 
 
+def _divergence(runs: Array, product: bool) -> arb:
+    if product or any(term.is_nan() for term in runs.flat):
+        return NAN
+    return (
+        arb.pos_inf()
+        if all(term >= 0 for term in runs[-1])
+        else arb.neg_inf()
+        if all(term <= 0 for term in runs[-1])
+        else NAN
+    )
+
+
 def _series(evaluator: Evaluator, node: t.Reduce, bits: int) -> Array:
     product = node.operation == "product"
     change = subtract(node.body, t.ONE) if product else node.body
     places, runs = _far_terms(evaluator, node, change)
-    results = [NAN if _converges(places, runs[:, :, entry]) is False else None for entry in range(runs.shape[2])]
+    results = [
+        _divergence(run, product) if _converges(places, run) is False else None for run in runs.transpose(2, 0, 1)
+    ]
     terms = np.zeros((0, len(results)), dtype=object)
     for length in _LENGTHS:
         if all(result is not None for result in results):

@@ -50,8 +50,13 @@ def descend(space: Space, base: Evaluator, starts: Raw, loss: Loss, iterations: 
         return constrained(problem, np.nan_to_num(chart.start[owner]))
 
     independent = _independent_equations(chart)
-    ends = chart.at(np.array([from_start(owner) for owner in owners]), owners)[0]
-    return Chart(space, base, ends).project() if space.equations else ends
+    ends = np.array([from_start(owner) for owner in owners])
+    if space.equations:
+        return Chart(space, base, chart.at(ends, owners)[0]).project()
+    # At a corner of a constraint the search may stop just outside it, so go back a little towards the start.
+    retreats = ends + np.array([0, 1e-9, 1e-8, 1e-7, 1e-5, 1e-3, 0.1])[:, None, None] * (chart.start - ends)
+    margins = space.margins(chart.at(retreats.reshape(-1, ends.shape[1]), np.tile(owners, len(retreats)))[1])
+    return chart.at(retreats[(margins > 0).all(axis=1).reshape(len(retreats), -1).argmax(axis=0), owners], owners)[0]
 
 
 def _independent_equations(chart: Chart) -> list[int]:

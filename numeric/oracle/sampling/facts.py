@@ -153,6 +153,10 @@ class Reading:
             if region is None or side.shape != region.symbol.shape or (region.symbol.family and offset != t.ZERO):
                 return False
             return self._swap(Definite(region.symbol, operator == "succ", offset, flipped), quantifiers)
+        match side:
+            case t.Apply("abs", (inner,)) | t.Norm(inner, t.INFINITY) if operator.startswith("<") != flipped:
+                ends = ((other, flipped), (t.Neg(other), not flipped))
+                return all(self._take_relation(quantifiers, operator, inner, *end) for end in ends)
         box = self.regions.get(root) if is_plain(side) and (root := root_symbol(side)) else None
         if not isinstance(box, Box) or not (other.shape.is_scalar or other.shape == side.shape):
             return False

@@ -80,6 +80,15 @@ class Box(Region):
         indices = [bound.target for bound in self.bounds if bound.target != self.symbol]
         return [bound.limit for bound in self.bounds] + ranges + indices + ([self.total] if self.total else [])
 
+    @property
+    def is_unbounded_integer(self) -> bool:
+        ends = {
+            bound.upper
+            for bound in self.bounds
+            if not bound.upper or rational_value(bound.limit) in range(8) or bound.limit.free
+        }
+        return self.integer and len(ends) < 2
+
     def _is_open(self, upper: bool) -> bool:
         return any(bound.strict for bound in self.bounds if bound.upper == upper)
 
@@ -138,6 +147,7 @@ class Box(Region):
     ) -> Array:
         rng, reach = palette.rng, np.where(tempers == TAME, 4, np.where(tempers == ROUND, 2, palette.reach))
         steps = np.floor((reach + 1.0) ** rng.random(values.shape)) - (rng.random(values.shape) < 0.25)
+        steps = np.where(np.abs(values) > 1.5, np.floor(rng.random(values.shape) * (reach + 1)), steps)
         steps = np.where(tempers == TAME, rng.integers(0, 5, values.shape), steps)
         width = upper - lower + 1
         steps = np.where(width <= reach, np.floor(rng.random(values.shape) * width), steps)

@@ -1,12 +1,14 @@
 """Draws sizes and values for the symbols that some expressions depend on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
+from derive.tree.traversal import contains, walk
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.descent import newton
 from numeric.oracle.errors import Inconclusive
@@ -31,29 +33,42 @@ class Batch:
     evaluator: Evaluator
 
 
-def linked(symbols: Iterable[Symbol], facts: Iterable[Expr]) -> tuple[set[Symbol], list[Expr], list[Expr]]:
-    """The symbols that facts tie to these, those facts, and the other facts."""
-    reached, rest, taken = set(symbols), list(conjuncts(facts)), []
-    while touching := [fact for fact in rest if not fact.free.isdisjoint(reached)]:
-        rest = [fact for fact in rest if fact.free.isdisjoint(reached)]
-        reached = reached.union(*(fact.free for fact in touching))
-        taken += touching
-    return reached, taken, rest
+def _linked(symbols: set[Symbol], facts: Sequence[Expr]) -> set[Symbol]:
+    """These symbols, and those that facts tie to them."""
+    further = symbols.union(*(fact.free for fact in facts if not fact.free.isdisjoint(symbols)))
+    return symbols if len(further) == len(symbols) else _linked(further, facts)
+
+
+def _about_functions(exprs: Sequence[Expr], facts: Sequence[Expr], mentioned: set[Symbol]) -> list[Expr]:
+    functions = {each for expr in exprs for each in walk(expr) if isinstance(each, t.Function)}
+    found = [fact for fact in facts if functions and not functions.isdisjoint(walk(fact))]
+    for fact in found:
+        for call in (each for each in walk(fact) if isinstance(each, t.Call)):
+            # In f(x) > 0 with an x that occurs nowhere else, all x are meant, and one sample cannot ensure that.
+            if any(each in fact.free and each not in mentioned for each in call.arguments):
+                raise Inconclusive(
+                    f"a condition on all values of {call.function.name} cannot be sampled; state it as a range"
+                )
+    return found
 
 
 class Sampler:
     def __init__(self, exprs: Sequence[Expr], hypotheses: Hypotheses, log: Log) -> None:
         self.log = log
         facts = list(dict.fromkeys(conjuncts((*hypotheses.facts, *hypotheses.supports))))
-        reached, _, self.other_facts = linked((symbol for expr in exprs for symbol in expr.free), facts)
-        facts = [fact for fact in facts if not fact.free.isdisjoint(reached)]
+        mentioned = {symbol for expr in exprs for symbol in expr.free}
+        about_functions = _about_functions(exprs, facts, mentioned)
+        reached = _linked(mentioned.union(*(fact.free for fact in about_functions)), facts)
+        self.other_facts = [fact for fact in facts if fact.free.isdisjoint(reached) and not contains(fact, t.Function)]
+        """They bear on the claim only if nothing satisfies them."""
+        facts = [fact for fact in facts if not fact.free.isdisjoint(reached) or fact in about_functions]
         undeclared = sorted(reached.difference(hypotheses.symbols), key=repr)
         self.symbols = [symbol for symbol in dict.fromkeys(hypotheses.symbols) if symbol in reached] + undeclared
         sizes = size_symbols([*exprs, *facts, *self.symbols]) & reached
-        about_sizes = [fact for fact in facts if fact.free <= sizes]
+        about_sizes = [fact for fact in facts if fact.free <= sizes and fact not in about_functions]
         self.chooser = SizeChooser([each for each in self.symbols if each in sizes], about_sizes, log.rng)
         self.space = Space(
-            [each for each in self.symbols if each not in sizes], [fact for fact in facts if not fact.free <= sizes]
+            [each for each in self.symbols if each not in sizes], [fact for fact in facts if fact not in about_sizes]
         )
         self.palette = Palette(log.rng, constants_in([*exprs, *facts]))
 

@@ -40,7 +40,7 @@ def as_meant(arithmetic: Arithmetic, raw: Array) -> Array:
         number = float(raw.flat[place])
         if float(text := f"{number:.9g}") == number:
             values.flat[place] = arithmetic.rational(Fraction(text)).item()
-        elif abs(720720 * number - round(720720 * number)) < 1e-9 < abs(number) < 100:
+        elif 1e-6 < abs(number) < 100 and abs(720720 * number - round(720720 * number)) < 1e-8:
             values.flat[place] = arithmetic.rational(Fraction(round(720720 * number), 720720)).item()
     return values
 
