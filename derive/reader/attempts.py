@@ -6,7 +6,7 @@ from typing import TypeVar
 from derive.errors import ReadError, ShapeError
 from derive.reader.context import Choice, Context, Key
 from derive.reader.formulas.parser import Parser
-from derive.reader.inference import Guess, Reshape, is_unknown
+from derive.reader.inference import Guess, Reshape
 from derive.reader.statements.hypotheses import read_hypotheses
 from derive.reader.survey import Survey, survey
 from derive.reader.tokeniser import tokenise
@@ -80,5 +80,4 @@ def _is_certain(context: Context) -> bool:
     may_be_equal = any(fact.operator == "=" for fact in orders) or len(
         {fact.free for fact in orders if len(fact.free) > 1}
     ) < sum(len(fact.free) > 1 for fact in orders)
-    has_inferred_size = any(map(is_unknown, (size for symbol in context.declared for size in symbol.free)))
-    return not (has_inferred_size or context.guesses or context.doubts or may_be_equal)
+    return not (context.has_open_sizes or context.guesses or context.doubts or may_be_equal)

@@ -56,6 +56,8 @@ class Context:
     """The symbols that a hypothesis is about, or that an optimum varies."""
     hypothesised: frozenset[Symbol] = frozenset()
     """Those of the hypotheses alone."""
+    has_open_sizes: bool = False
+    """Whether the hypotheses leave a size to be found from the claim."""
     sizes: Sizes = field(default_factory=Sizes)
     facts: list[Expr] = field(default_factory=list)
     implied: list[Expr] = field(default_factory=list)

@@ -148,7 +148,8 @@ CONNECTIVES = {
 }  # fmt: skip
 PROPERTIES = {
     "symmetric": "=", "positivedefinite": "succ", "symmetricpositivedefinite": "succ", "spd": "succ",
-    "positivesemidefinite": "succeq", "psd": "succeq", "invertible": "!=", "nonsingular": "!=", "vector": "", "matrix": "",
+    "positivesemidefinite": "succeq", "psd": "succeq", "invertible": "!=", "nonsingular": "!=",
+    "vector": "", "matrix": "",
 }  # fmt: skip
 """What a hypothesis may say of an array in words, with the relation that this amounts to."""
 SHORTHANDS = {r"\R": r"\mathbb{R}", r"\E": r"\mathbb{E}", r"\Z": r"\mathbb{Z}", "ℝ": r"\mathbb{R}", "ℕ": r"\mathbb{N}"}

@@ -11,7 +11,7 @@ from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.names import look_up, undeclared_symbol, whole_name
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import bind_ranges, property_of
-from derive.reader.inference import stem
+from derive.reader.inference import is_unknown, stem
 from derive.reader.statements.draws import parents_first, read_draw
 from derive.reader.statements.splitting import Statement, split_statements
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, subjects_of, symbol_for
@@ -46,8 +46,12 @@ def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
         read_draw(parser, statement)
     for statement in rest:
         constrain(parser, statement)
-    parser.context.hypothesised = frozenset(parser.context.declared)
-    parser.context.bodies.clear()  # an optimum in a definition now sees every bound on its variable
+    context = parser.context
+    context.hypothesised = frozenset(context.declared)
+    context.has_open_sizes = any(
+        is_unknown(size) for each in context.declared for size in context.sizes.resolve(each).free
+    )
+    context.bodies.clear()  # an optimum in a definition now sees every bound on its variable
 
 
 def constrain(parser: Parser, statement: Statement) -> None:
