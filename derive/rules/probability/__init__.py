@@ -1,0 +1,1 @@
+"""Exact rules for integrals, expectations, densities, entropies and laws."""

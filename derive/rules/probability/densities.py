@@ -1,0 +1,152 @@
+"""The rules for `Law`, `Density`, `Entropy` and `Divergence`."""
+
+from dataclasses import replace
+
+from derive.rules.context import Context
+
+from derive.algebra import Stuck, expand
+from derive.rules.probability.conditioning import Posterior, condition, is_discrete
+from derive.rules.probability.expectations import mean
+from derive.rules.probability.families import density, log_density
+from derive.rules.probability.laws import best_known, density_of, law_of
+from derive.rules.probability.models import drawn
+from derive.rules.probability.reasoning import (
+    closed,
+    expectation,
+    first,
+    inside,
+    names_for,
+    require,
+    unshown,
+    with_spread,
+)
+from derive.rules.probability.trees import conjunction, divide, negate, only_where
+from derive.tree import nodes as t
+from derive.tree.build import apply, multiply, subtract
+from derive.tree.distributions import DISTRIBUTIONS, support
+from derive.tree.nodes import ONE, Distribution, Draw, Expr, Symbol
+from derive.tree.traversal import substitute, unnamed
+
+
+def law_rule(node: Expr, ctx: Context) -> Expr:
+    assert isinstance(node, t.Law)
+    posterior = condition(node, ctx)
+    law = _named(posterior, ctx)
+    if law not in [draw.distribution for draw in posterior.model] or not node.observed:
+        law = law if law in [draw.distribution for draw in node.model] else best_known(law, ctx)
+        if law.name == "normal":
+            reason = "a linear function of normal variables is normal: its mean and covariance"
+        else:
+            reason = "by the rules for sums, mixtures and changes of variable"
+        ctx.step(node, law, reason, kind="distributed")
+    return law
+
+
+def _named(posterior: Posterior, ctx: Context) -> Distribution:
+    if not posterior.is_plain:
+        raise Stuck("the posterior is none of the listed distributions")
+    where, values = inside(ctx, posterior.model), posterior.values
+    if len(values) > 1 and any(value.shape.columns != ONE for value in values):
+        raise Stuck("only columns can be stacked")
+    value = values[0] if len(values) == 1 else t.Block(tuple((each,) for each in values))
+    law = law_of(closed(value, where), posterior.model, where)
+    if law.name == "normal" and not isinstance(unnamed(value), Symbol):
+        with_spread(ctx, law.parameters[1])
+    return law
+
+
+def density_rule(node: Expr, ctx: Context) -> Expr:
+    assert isinstance(node, t.Density)
+    law, at = node.distribution, node.at
+    if isinstance(law, Distribution):
+        return only_where(unshown(ctx, support(law, at[0])), density(law, at[0]))
+    if law.events:
+        event, plain = t.Indicator(conjunction(law.events)), replace(law, events=())
+        before = replace(plain, values=(event,))
+        after = replace(before, observed=law.observed + law.values, at=law.at + at)
+        return divide(multiply(t.Density(plain, at), t.Expectation(after)), t.Expectation(before))
+    posterior = condition(law, ctx)
+    if not posterior.is_plain:
+        if not law.observed:
+            raise Stuck("no rule for this density")
+        joint = t.Density(t.Law(law.values + law.observed, law.model), at + law.at)
+        value = divide(joint, t.Density(t.Law(law.observed, law.model), law.at))
+        ctx.step(node, value, "Bayes' rule")
+        return value
+    value = first(
+        ctx,
+        lambda: t.Density(_named(posterior, ctx), at) if len(at) == 1 and not _is_family(posterior) else None,
+        lambda: _evidence(posterior, at, ctx),
+        lambda: _transformed(posterior, at[0], ctx) if len(at) == 1 else None,
+    )
+    ctx.step(node, value, "the density, with the other variables summed or integrated out")
+    return value
+
+
+def _is_family(posterior: Posterior) -> bool:
+    """A whole family, whose density reads better as a product than as that of one vector."""
+    return any(draw.indices and draw.symbol in posterior.values for draw in posterior.model)
+
+
+def _evidence(posterior: Posterior, at: tuple[Expr, ...], ctx: Context) -> Expr:
+    """The density of some values is the evidence on observing them."""
+    found = condition(t.Law((), posterior.model, (), posterior.values, at), ctx)
+    return multiply(found.evidence, mean(found.weight, found.model, ctx))
+
+
+def _transformed(posterior: Posterior, point: Expr, ctx: Context) -> Expr | None:
+    (value,), model = posterior.values, posterior.model
+    if not value.shape.is_scalar or is_discrete(value, model):
+        return None
+    y = names_for(ctx, value, point, *model).variable()
+    signs = [t.Relation(sign, point, bound) for sign, bound in ((">", t.ZERO), ("<", t.ZERO), ("<", ONE))]
+    known = [replace(each, left=y) for each in signs if ctx.facts.holds(each)]
+    where = inside(ctx, model).given(*known)
+    return substitute(density_of(closed(value, where), y, model, where), {y: point})
+
+
+def entropy_rule(node: Expr, ctx: Context) -> Expr:
+    assert isinstance(node, t.Entropy)
+    law = node.distribution
+    if isinstance(law, Distribution):
+        return negate(_mean_log_ratio(node, law, None, ctx))
+    posterior = condition(law, ctx)
+    if not posterior.is_plain:
+        raise Stuck("the posterior is none of the listed distributions")
+
+    def of_draws() -> Expr | None:
+        values, model = tuple(map(unnamed, posterior.values)), posterior.model
+        if not set(values) <= drawn(model):
+            return None
+        value = negate(mean(apply("log", t.Density(t.Law(values, model), values)), model, ctx))
+        ctx.step(node, value, "the mean of minus the log density")
+        return value
+
+    return first(ctx, lambda: t.Entropy(_named(posterior, ctx)), of_draws)
+
+
+def divergence_rule(node: Expr, ctx: Context) -> Expr:
+    assert isinstance(node, t.Divergence)
+    left, right = (
+        side if isinstance(side, Distribution) else _named(condition(side, ctx), ctx)
+        for side in (node.left, node.right)
+    )
+    if DISTRIBUTIONS[left.name].discrete != DISTRIBUTIONS[right.name].discrete:
+        raise Stuck("one has a density and the other masses")
+    return _mean_log_ratio(node, left, right, ctx)
+
+
+def _mean_log_ratio(node: Expr, law: Distribution, other: Distribution | None, ctx: Context) -> Expr:
+    x = names_for(ctx, node).variable(law)
+    model = (Draw(x, law),)
+    where, log_ratio, written = inside(ctx, model), log_density(law, x), apply("log", t.Density(law, (x,)))
+    if other is not None:
+        where = inside(where, [Draw(names_for(where, node, x).variable(other), other)])
+        require(where, *support(other, x))
+        log_ratio = subtract(log_ratio, log_density(other, x))
+        written = subtract(written, apply("log", t.Density(other, (x,))))
+    sign = (lambda value: value) if other else negate
+    where.step(node, sign(expectation(written, x, law)), "by definition")
+    value = mean(expand(closed(log_ratio, where), where.facts), model, where)
+    where.step(node, sign(value), "put in the means of the statistics")
+    return value

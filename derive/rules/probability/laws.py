@@ -1,0 +1,244 @@
+"""Naming the law of a function of draws: sums, quadratic forms and changes of variable."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+
+from derive.rules.context import Context
+
+from derive.algebra import Stuck, collect, differentiate, equal, expand, is_zero
+from derive.rules.probability.families import FAMILIES, Region, density, widened
+from derive.rules.probability.gaussian import is_jointly_normal, normal_law
+from derive.rules.probability.kernels import REGIONS, recognise
+from derive.rules.probability.models import Model, ancestors, as_vector, drawn, localised
+from derive.rules.probability.one_draw import expect
+from derive.rules.probability.ranges import chart, line_of
+from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
+from derive.rules.probability.tower import iterated_mean
+from derive.rules.probability.trees import depends, divide, half, negate, only_where, power, replace_nodes
+from derive.tree import nodes as t
+from derive.tree.build import add, apply, multiply, subtract
+from derive.tree.distributions import DISTRIBUTIONS, support, validity
+from derive.tree.nodes import HALF, ONE, TWO, ZERO, Distribution, Draw, Expr, Symbol
+from derive.tree.traversal import children, contains, substitute, unnamed
+
+
+def law_of(value: Expr, model: Model, ctx: Context) -> Distribution:
+    """The value is closed, and `ctx` is inside the model."""
+    (value,), local, members = localised([unnamed(value)], ancestors(model, value), ctx)
+    model, ctx = local, inside(ctx, local) if members else ctx
+    if len(model) == 1 and value == as_vector(model[0]).target:
+        return as_vector(model[0]).distribution
+    if not model:
+        raise Stuck("nothing is random")
+    if is_jointly_normal(model, value):
+        return normal_law(value, model, ctx)
+    rules = (_mixed, _entry, _sum, _family_sum, _moved, _quadratic_form, _recognised)
+    return first(ctx, *(partial(rule, value, model, ctx) for rule in rules))
+
+
+def statistic_of(value: Expr, symbols: frozenset[Symbol]) -> Expr:
+    """The innermost part, a scalar if there is one, through which alone the value depends on the symbols."""
+    value = unnamed(value)
+    if isinstance(value, Symbol) or (isinstance(value, t.Index) and isinstance(value.base, Symbol)):
+        return value
+    found = {statistic_of(child, symbols) for child in children(value) if depends(child, symbols)}
+    if len(found) != 1 or depends(core := found.pop(), value.binds):
+        return value
+    return value if value.shape.is_scalar and not core.shape.is_scalar else core
+
+
+def density_of(value: Expr, y: Symbol, model: Model, ctx: Context) -> Expr:
+    """Of a continuous scalar function of the draws, at y."""
+    core = statistic_of(value, drawn(model))
+    u = names_for(ctx, value, y, *model).variable()
+    if core == unnamed(value):
+        return (
+            _density_of_extreme(core, y, model, ctx)
+            if isinstance(core, t.Reduce)
+            else _from_cumulative(core, y, model, ctx)
+        )
+    source, function = law_of(core, model, ctx), replace_nodes(value, {core: u})
+    if DISTRIBUTIONS[source.name].discrete or not source.shape.is_scalar:
+        raise Stuck("there is no density")
+
+    def at_roots(where: Context) -> Expr:
+        points, sign = chart(function, y, u, inside(where, [Draw(u, source)]))
+        if sign == 0:
+            raise Stuck("there is no density")
+        terms = []
+        for point in reversed(points):
+            slope = differentiate(point, y)
+            terms.append(multiply(closed(t.Density(source, (point,)), where), slope if sign > 0 else negate(slope)))
+            sign = -sign
+        return expand(add(*terms), where.facts)
+
+    return by_cases(at_roots, ctx)
+
+
+def _density_of_extreme(value: t.Reduce, y: Symbol, model: Model, ctx: Context) -> Expr:
+    """Of the largest or least of n alike: one is at y, and the others are on one side of it."""
+    if value.operation not in ("max", "min") or value.lower != ONE:
+        raise Stuck("no rule for this density")
+    law = _member_law(value, model, ctx)
+    if value.index in law.free or DISTRIBUTIONS[law.name].discrete:
+        raise Stuck("the members are not alike")
+    u, conditions = names_for(ctx, value, y, law).variable(), support(law, y)
+    where = inside(ctx.given(*conditions), [Draw(u, law)])
+    beside = expect(t.Indicator(t.Relation("<" if value.operation == "max" else ">", u, y)), u, law, where)
+    found = multiply(value.upper, density(law, y), power(expand(beside, where.facts), subtract(value.upper, ONE)))
+    return only_where([each for each in conditions if not ctx.facts.holds(each)], found)
+
+
+def _from_cumulative(value: Expr, y: Symbol, model: Model, ctx: Context) -> Expr:
+    """For one operation on different continuous draws, which leaves no point with a mass."""
+    operands = [statistic_of(child, drawn(model)) for child in children(value) if depends(child, drawn(model))]
+    is_arithmetic = isinstance(value, t.Add | t.Mul | t.Div) or (
+        isinstance(value, t.Apply) and value.function in ("max", "min")
+    )
+    plain = all(_is_multiple(child, drawn(model), ctx) for child in children(value) if depends(child, drawn(model)))
+    if not (is_arithmetic and plain and len(set(operands)) == len(operands) > 1) or any(draw.indices for draw in model):
+        raise Stuck("no rule for this density")
+    if any(DISTRIBUTIONS[draw.distribution.name].discrete for draw in model if draw.symbol in operands):
+        raise Stuck("there is no density")
+    return differentiate(iterated_mean(t.Indicator(t.Relation("<=", value, y)), model, ctx), y)
+
+
+def _is_multiple(expr: Expr, symbols: frozenset[Symbol], ctx: Context) -> bool:
+    """An affine function of one scalar draw that is not constant."""
+    varying = sorted(expr.free & symbols, key=repr)
+    line = line_of(expr, varying[0], ctx) if len(varying) == 1 and varying[0].shape.is_scalar else None
+    return line is not None and ctx.facts.nonzero(line[1])
+
+
+def _mixed(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    """Where the probabilities are the parameters, those of the mixture are their means."""
+    if isinstance(value, t.Indicator):
+        return Distribution("bernoulli", (iterated_mean(value, model, ctx),))
+    name, parameters = model[-1].distribution.name, model[-1].distribution.parameters
+    if value != model[-1].target:
+        return None
+    if name in ("bernoulli", "categorical"):
+        return Distribution(name, (iterated_mean(closed(parameters[0], ctx), model, ctx),))
+    if name == "binomial" and not depends(parameters[1], drawn(model)):
+        return _thinned(law_of(parameters[0], model, ctx), parameters[1])
+    return None
+
+
+def _thinned(trials: Distribution, chance: Expr) -> Distribution | None:
+    """Of the successes in a random number of trials: the generating function at 1 − p + p s."""
+    *others, last = widened(trials).parameters
+    name = widened(trials).name
+    return Distribution(name, (*others, multiply(last, chance))) if name in ("poisson", "binomial") else None
+
+
+def _entry(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    if not isinstance(value, t.Index) or len(model) != 1 or value.base != model[0].target:
+        return None
+    entry = FAMILIES[model[0].distribution.name].entry
+    return entry(*value.indices, *model[0].distribution.parameters) if entry else None
+
+
+def _sum(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    if not isinstance(value, t.Add):
+        return None
+    sources = [drawn(ancestors(model, term)) for term in value.terms]
+    if not all(sources) or any(a & b for a, b in combinations(sources, 2)):
+        return None
+    laws = [widened(law_of(term, model, ctx)) for term in value.terms]
+    additive, columns = FAMILIES[laws[0].name].additive, list(zip(*(law.parameters for law in laws), strict=False))
+    if not additive or any(law.name != laws[0].name for law in laws):
+        return None
+    shared = [column for place, column in enumerate(columns) if place not in additive]
+    if not all(equal(column[0], other, ctx.facts) for column in shared for other in column[1:]):
+        return None
+    return Distribution(laws[0].name, tuple(add(*each) if k in additive else each[0] for k, each in enumerate(columns)))
+
+
+def _family_sum(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    if not isinstance(value, t.Reduce) or value.operation != "sum" or value.upper == t.INFINITY:
+        return None
+    law = widened(_member_law(value, model, ctx))
+    additive = FAMILIES[law.name].additive
+    if not additive or any(value.index in each.free for k, each in enumerate(law.parameters) if k not in additive):
+        return None
+    totals = [t.Reduce("sum", value.index, value.lower, value.upper, each) for each in law.parameters]
+    return Distribution(law.name, tuple(totals[k] if k in additive else each for k, each in enumerate(law.parameters)))
+
+
+def _member_law(value: t.Reduce, model: Model, ctx: Context) -> Distribution:
+    """Of the body at one index, provided that the bodies at different indices are independent."""
+    where = ctx.within(value.index, value.lower, value.upper)
+    (body,), local, members = localised([value.body], ancestors(model, value), where)
+    if depends(t.Group((value.lower, value.upper)), drawn(model)) or not all(
+        draw.symbol in members and members[draw.symbol].indices == (value.index,) for draw in local
+    ):
+        raise Stuck("the terms are not independent")
+    return law_of(body, local, inside(where, local))
+
+
+def _moved(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    """A line, applied to a member of a location–scale family."""
+    core, u = statistic_of(value, drawn(model)), names_for(ctx, value, *model).variable()
+    if core == value or not core.shape.is_scalar:
+        return None
+    source, function = law_of(core, model, ctx), replace_nodes(value, {core: u})
+    moved, line = FAMILIES[source.name].moved, line_of(function, u, ctx)
+    if moved is None or line is None or not ctx.facts.nonzero(line[1]):
+        return None
+    return Distribution(
+        source.name, moved(lambda point: substitute(function, {u: point}), apply("abs", line[1]), *source.parameters)
+    )
+
+
+def _quadratic_form(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    """(x − m)ᵀ Q (x − m) is κ times a χ² where Q Σ has no eigenvalue but 0 and κ."""
+    draw = as_vector(model[0])
+    if len(model) != 1 or draw.distribution.name != "normal" or draw.indices or not draw.symbol.shape.is_vector:
+        return None
+    (m, variance), x = draw.distribution.parameters, draw.symbol
+    if not value.shape.is_scalar:
+        return None
+    found = collect(substitute(value, {x: add(x, m)}), x, ctx.facts)
+    if found.quadratic is None or found.others or (found.linear, found.inverse, found.log) != (None,) * 3:
+        return None
+    product = multiply(found.quadratic, variance)
+    scale = expand(divide(t.Trace(multiply(product, product)), t.Trace(product)), ctx.facts)
+    if not (
+        is_zero(found.constant, ctx.facts) and equal(multiply(product, product), multiply(scale, product), ctx.facts)
+    ):
+        return None
+    require(ctx, t.Relation(">", scale, ZERO))
+    return Distribution("gamma", (half(divide(t.Trace(product), scale)), divide(HALF, scale)))
+
+
+def _recognised(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    """A density that is a listed one on a region has no mass left for anywhere else."""
+    if not value.shape.is_scalar or isinstance(value, Symbol):
+        return None
+    y = names_for(ctx, value, *model).variable()
+
+    def on(region: Region) -> Distribution | None:
+        where = ctx.bind([y], REGIONS[region](y))
+        found = density_of(value, y, model, where)
+        if found == ZERO or contains(found, t.Cases):
+            return None
+        law, mass = recognise(apply("log", found), y, region, where)
+        require(where, *validity(law))
+        return law if equal(mass, ONE, ctx.facts) else None
+
+    return first(ctx, *(partial(on, region) for region in ("positive", "unit interval", "reals")))
+
+
+def best_known(law: Distribution, ctx: Context) -> Distribution:
+    """Under the narrowest name that fits."""
+    parameters: Sequence[Expr] = [expand(each, ctx.facts) for each in law.parameters]
+    half_ = expand(HALF, ctx.facts)
+    match law.name, *parameters:
+        case "gamma", shape, rate if rate == half_ and shape != ONE:
+            return Distribution("chi_squared", (multiply(TWO, shape),))
+        case "gamma", t.ONE, rate:
+            return Distribution("exponential", (rate,))
+        case "beta", t.ONE, t.ONE:
+            return Distribution("uniform", (ZERO, ONE))
+    return law

@@ -1,0 +1,106 @@
+"""How the rules meet their side conditions: show them, split into cases on them, or decline."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from derive.rules.context import Context
+
+from derive.algebra import Stuck, equal, is_zero
+from derive.rules.probability.trees import Names
+from derive.tree import nodes as t
+from derive.tree.build import for_all
+from derive.tree.distributions import draw_support, validity
+from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+
+_Result = TypeVar("_Result")
+
+_OPPOSITE: dict[str, t.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
+_MOST_NESTED_CASES = 5
+
+
+class Undecided(Exception):
+    """The result depends on a condition that the facts leave open: `by_cases` catches this."""
+
+    def __init__(self, condition: t.Relation) -> None:
+        self.condition = condition
+
+
+def opposite(condition: t.Relation) -> t.Relation:
+    """Of a comparison of scalars."""
+    return t.Relation(_OPPOSITE[condition.operator], condition.left, condition.right)
+
+
+def decide(ctx: Context, left: Expr, operator: t.Comparison, right: Expr = ZERO) -> bool:
+    condition = t.Relation(operator, left, right)
+    if ctx.facts.holds(condition):
+        return True
+    if ctx.facts.holds(opposite(condition)):
+        return False
+    raise Undecided(condition)
+
+
+def by_cases(compute: Callable[[Context], Expr], ctx: Context, depth: int = 0) -> Expr:
+    try:
+        return compute(ctx)
+    except Undecided as undecided:
+        condition = undecided.condition
+    if depth == _MOST_NESTED_CASES:
+        raise Stuck("too many cases")
+    yes, no = (by_cases(compute, ctx.given(case), depth + 1) for case in (condition, opposite(condition)))
+    return yes if equal(yes, no, ctx.facts, quick=True) else t.Cases((condition,), (yes,), no)
+
+
+def require(ctx: Context, *conditions: Expr) -> None:
+    if not all(map(ctx.holds, conditions)):
+        raise Stuck("a side condition does not follow from the hypotheses")
+
+
+def unshown(ctx: Context, conditions: Iterable[Expr]) -> list[Expr]:
+    return [condition for condition in conditions if not ctx.facts.holds(condition)]
+
+
+def with_spread(ctx: Context, variance: Expr) -> Context:
+    """For a normal that must not be degenerate: says so in the report where the hypotheses do not."""
+    condition = t.Relation(">" if variance.shape.is_scalar else "succ", variance, ZERO)
+    if ctx.holds(condition):
+        return ctx
+    if is_zero(variance, ctx.facts, quick=True):
+        raise Stuck("nothing varies")
+    ctx.assuming(condition)
+    return ctx.given(condition)
+
+
+def first(ctx: Context, *strategies: Callable[[], _Result | None]) -> _Result:
+    for strategy in strategies:
+        if (result := ctx.attempt(strategy)) is not None:
+            return result
+    raise Stuck("no rule applies")
+
+
+def closed(expr: Expr, ctx: Context) -> Expr:
+    if (result := ctx.close(expr)) is None:
+        raise Stuck("an inner operator stays")
+    return result
+
+
+def inside(ctx: Context, model: Sequence[t.Draw]) -> Context:
+    """Where the drawn symbols may be anywhere in their supports. A law is defined only if its parameters are valid."""
+    valid = [for_all(draw.indices, draw.sizes, each) for draw in model for each in validity(draw.distribution)]
+    supports = [each for draw in model for each in draw_support(draw)]
+    return ctx.bind([draw.symbol for draw in model], [*valid, *supports]) if model else ctx
+
+
+def within(ctx: Context, indices: Sequence[Symbol], sizes: Sequence[Expr]) -> Context:
+    for index, size in zip(indices, sizes, strict=True):
+        ctx = ctx.within(index, ONE, size)
+    return ctx
+
+
+def names_for(ctx: Context, *exprs: Expr) -> Names:
+    """New symbols, about which nothing is known."""
+    return Names(*exprs, *ctx.hypotheses.symbols, *ctx.facts.conditions)
+
+
+def expectation(value: Expr, x: Symbol, distribution: t.Distribution) -> Expr:
+    """For the left side of a step."""
+    return t.Expectation(t.Law((value,), (t.Draw(x, distribution),)))

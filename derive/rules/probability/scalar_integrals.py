@@ -1,0 +1,150 @@
+"""Integrals over an interval: a normal or another kernel, an antiderivative, or a change of variable towards these."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import perm
+
+from derive.rules.context import Context
+
+from derive.algebra import differentiate, expand
+from derive.rules.probability.families import Region
+from derive.rules.probability.kernels import coefficients, recognise
+from derive.rules.probability.last_resort import integrate_with_sympy
+from derive.rules.probability.moments import Sorted, log_moment, product_of, sort_factors
+from derive.rules.probability.normal_integrals import normal_integral
+from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, over_pieces, piecewise_linearly
+from derive.rules.probability.reasoning import by_cases, decide, first, names_for, require
+from derive.rules.probability.substitutions import changes_of_variable
+from derive.rules.probability.trees import divide, exp, is_infinite, natural, negate, power, times
+from derive.tree import nodes as t
+from derive.tree.build import add, apply, multiply, number, subtract
+from derive.tree.distributions import validity
+from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
+from derive.tree.traversal import substitute
+
+_MOST_CHANGES = 3
+_REGIONS: dict[Interval, Region] = {POSITIVE: "positive", UNIT: "unit interval"}
+
+
+def integrate(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
+    """The ends of the interval are in order, and the body is closed."""
+
+    def piece(part: Expr, stretch: Interval, where: Context) -> Expr:
+        return first(
+            where,
+            lambda: _exactly(part, x, stretch, where, _MOST_CHANGES),
+            lambda: integrate_with_sympy(part, x, stretch, where),
+        )
+
+    return over_pieces(body, x, interval, ctx, piece)
+
+
+def _exactly(body: Expr, x: Symbol, interval: Interval, ctx: Context, changes: int) -> Expr:
+    return piecewise_linearly(body, x, interval, ctx, partial(_product, x, changes))
+
+
+def _product(x: Symbol, changes: int, factors: Sequence[Expr], interval: Interval, ctx: Context) -> Expr:
+    found = sort_factors(factors, x, ctx)
+
+    def directly(rule: Callable[[Sorted, Symbol, Interval, Context], tuple[Expr, str] | None]) -> Expr | None:
+        if (result := rule(found, x, interval, ctx)) is None:
+            return None
+        value = expand(result[0], ctx.facts)
+        ctx.step(t.Integral(product_of(factors), x, *interval[:2]), value, result[1])
+        return value
+
+    rules = (_gaussian, _kernel, _exponential, _power)
+    return first(
+        ctx,
+        *(partial(directly, rule) for rule in rules),
+        lambda: _changed(product_of(factors), x, interval, ctx, changes - 1) if changes else None,
+    )
+
+
+def _gaussian(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    if not found.tilts or found.logs:
+        return None
+    distribution, mass = recognise(add(*found.tilts), x, "reals", ctx)
+    require(ctx, *validity(distribution))
+    m, v = distribution.parameters
+    value = normal_integral([*found.entries, *found.others], x, m, v, interval, ctx)
+    return multiply(mass, value), "complete the square: a normal kernel"
+
+
+def _kernel(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    if found.others or interval not in _REGIONS or not found.tilts:
+        return None
+    log_kernel = add(*found.tilts, times(number(len(found.entries)), apply("log", x)))
+    distribution, mass = recognise(log_kernel, x, _REGIONS[interval], ctx)
+    require(ctx, *validity(distribution))
+    value = multiply(mass, log_moment(found.logs, x, distribution, ctx))
+    return value, f"the kernel of the {distribution.name.replace('_', ' ')} distribution"
+
+
+def _exponential(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    """xᵏ exp(c + r x)."""
+    if found.logs or found.others:
+        return None
+    constant, present = coefficients(add(*found.tilts), x, ctx)
+    rate, k = present.pop("linear", ZERO), len(found.entries)
+    if (degree := natural(present.pop("log", ZERO))) is None or present:
+        return None
+    k += degree
+    if is_infinite(interval.lower):
+        require(ctx, t.Relation(">", rate, ZERO))
+    if is_infinite(interval.upper):
+        require(ctx, t.Relation("<", rate, ZERO))
+
+    def primitive(point: Expr, where: Context) -> Expr:
+        if is_infinite(point):
+            return ZERO
+        if rate == ZERO or not decide(where, rate, "!="):
+            return divide(power(point, k + 1), number(k + 1))
+        return multiply(exp(times(rate, point)), _by_parts(point, k, rate))
+
+    value = by_cases(lambda where: subtract(primitive(interval.upper, where), primitive(interval.lower, where)), ctx)
+    return multiply(exp(constant), value), "an antiderivative, by parts" if k and rate != ZERO else "an antiderivative"
+
+
+def _power(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    """x^(s − 1) logᵏ x."""
+    if found.others or set(found.logs) - {apply("log", x)} or not ctx.facts.positive(x):
+        return None
+    constant, present = coefficients(add(*found.tilts), x, ctx)
+    s, k = expand(add(present.pop("log", ZERO), number(len(found.entries) + 1)), ctx.facts), len(found.logs)
+    if present:
+        return None
+    if not ctx.facts.positive(interval.lower):
+        require(ctx, t.Relation(">", s, ZERO), t.Relation(">=", interval.lower, ZERO))
+        if k and interval.lower != ZERO:
+            return None
+    if is_infinite(interval.upper):
+        require(ctx, t.Relation("<", s, ZERO))
+
+    def primitive(point: Expr, where: Context) -> Expr:
+        if point in (ZERO, INFINITY):
+            return ZERO
+        log = apply("log", point)
+        if not decide(where, s, "!="):
+            return divide(power(log, k + 1), number(k + 1))
+        return multiply(power(point, s), _by_parts(log, k, s))
+
+    value = by_cases(lambda where: subtract(primitive(interval.upper, where), primitive(interval.lower, where)), ctx)
+    return multiply(exp(constant), value), "an antiderivative"
+
+
+def _by_parts(x: Expr, k: int, rate: Expr) -> Expr:
+    """An antiderivative of xᵏ exp(r x), over exp(r x)."""
+    signed = (times(number((-1) ** j * perm(k, j)), power(x, k - j)) for j in range(k + 1))
+    return add(*(divide(term, power(rate, j + 1)) for j, term in enumerate(signed)))
+
+
+def _changed(body: Expr, x: Symbol, interval: Interval, ctx: Context, changes: int) -> Expr:
+    u, terms, integrals = names_for(ctx, body, *interval[:2]).variable(), [], []
+    for old, rising, stretch in changes_of_variable(expand(body, ctx.facts), x, interval, ctx):
+        where, slope = ctx.bind([u], stretch.conditions(u)), differentiate(old(u), u)
+        integrand = expand(multiply(substitute(body, {x: old(u)}), slope if rising else negate(slope)), where.facts)
+        integrals.append(t.Integral(integrand, u, *stretch[:2]))
+        terms.append(partial(_exactly, integrand, u, stretch, where, changes))
+    ctx.step(t.Integral(body, x, *interval[:2]), add(*integrals), "change the variable")
+    return add(*(term() for term in terms))
