@@ -7,6 +7,7 @@ from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 
 TARGETS = ("numpy", "numba", "jax", "torch")
+DIFFERENTIABLE = ("jax", "torch")
 
 
 @dataclass(frozen=True)

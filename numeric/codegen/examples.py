@@ -15,10 +15,7 @@ from numeric.codegen.bounds import ANYWHERE, Bounds
 from numeric.codegen.declarations import declarations_of
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.sampling import hard_points, within
-from numeric.oracle import draw_point
-from numeric.oracle.errors import Inconclusive
-from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.floats import Floats as FloatArithmetic
+from numeric.oracle import Inconclusive, draw_point, satisfies
 
 _SCALAR_POINTS = 480
 _SIZES = ((6, 2), (2, 3), (3, 5), (1, 1))
@@ -115,8 +112,6 @@ def _stretched(
 
 
 def _allowed(batch: Batch, hypotheses: Hypotheses) -> Batch:
-    facts = [fact for fact in (*hypotheses.facts, *hypotheses.supports) if fact.free <= batch.values.keys()]
-    with FloatArithmetic() as floats:
-        kept = np.broadcast_to(Evaluator(floats, batch.points).satisfies(*facts), batch.count)
+    kept = satisfies(hypotheses, batch.values)
     values = {symbol: each[kept] for symbol, each in batch.values.items()}
     return Batch(batch.parameters, values, int(kept[: batch.ordinary].sum()), batch.inexact)

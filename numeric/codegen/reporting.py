@@ -24,12 +24,10 @@ def _spans(parameters: Sequence[Symbol], examples: Sequence[Example]) -> str:
 
 
 def accuracy(found: Verification, parameters: Sequence[Symbol]) -> str:
-    others = f", and {found.ill_conditioned} others within their condition number" * bool(
-        found.ill_conditioned and not found.failures
-    )
+    left_out = f" (not counting {found.ill_conditioned} with a condition number above {WELL_CONDITIONED:g})"
     return (
-        f"Worst relative error {found.worst_error:.1e} against ball arithmetic, over {len(found.examples)} values "
-        f"with a condition number up to {WELL_CONDITIONED:g}{others}. Range tried: {_spans(parameters, found.examples)}."
+        f"Worst relative error {found.worst_error:.1e} against ball arithmetic, over {len(found.examples)} values"
+        f"{left_out * bool(found.ill_conditioned)}. Range tried: {_spans(parameters, found.examples)}."
     )
 
 

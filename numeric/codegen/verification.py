@@ -14,8 +14,8 @@ from derive.tree.traversal import rewrite, unnamed
 from numeric.codegen.accuracy import Floats, condition_numbers, relative_errors, true_values
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.examples import Batch, batches
-from numeric.oracle import evaluate
-from numeric.oracle.errors import Inconclusive
+from numeric.oracle import Inconclusive, evaluate, evaluator_at, measure
+from numeric.oracle.floats import Floats as FloatArithmetic
 
 TOLERANCE = 1e-12
 WELL_CONDITIONED = 1e3
@@ -166,18 +166,12 @@ def _compare(
 
 
 def _estimates(formula: Expr, batch: Batch, row: int, sampled: bool) -> Iterator[tuple[str, Floats, Floats]]:
-    from numeric.oracle import measure
-    from numeric.oracle.evaluator import Evaluator
-    from numeric.oracle.floats import Floats as FloatArithmetic
-
     try:
         estimate = evaluate(formula, batch.point(row), digits=8)
         yield " and ".join(sorted(estimate.methods)) or "ball arithmetic", estimate.value, estimate.error
         if sampled and isinstance(moment := unnamed(formula), t.Expectation | t.Covariance):
             with FloatArithmetic() as floats:
-                evaluator = Evaluator(
-                    floats, {symbol: values[row : row + 1] for symbol, values in batch.points.items()}
-                )
+                evaluator, _ = evaluator_at(floats, batch.point(row))
                 sample = measure.monte_carlo(moment, evaluator, np.random.default_rng(0))
             yield "Monte Carlo", *sample
     except Inconclusive:

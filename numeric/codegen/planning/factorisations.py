@@ -15,7 +15,7 @@ from numeric.codegen.matrices import (
     solution,
 )
 from numeric.codegen.stability.logspace import scaled
-from numeric.codegen.sums import opened, renormalised, total
+from numeric.codegen.sums import opened, partition, renormalised, total
 from numeric.codegen.terms import HALF, ZERO, Axis, Term, bind, call, delta, fresh_axis, rename, rewrite
 
 Extent = Callable[[Term], float]
@@ -71,6 +71,26 @@ def _low_rank_quadratic(term: Term, extent: Extent) -> Term:
     return total(form.outer, form.weight * (total([a], residual**2 / diagonal) + energy(precision, c, e, mean)))
 
 
+def _pushed_through(term: Term, extent: Extent) -> Term:
+    """(D + U C Vᵀ)⁻¹ U = D⁻¹ U (C⁻¹ + Vᵀ D⁻¹ U)⁻¹ C⁻¹, which has no difference in it."""
+    for base, power in term.args[0].factors if term.op == "sum" else ():
+        sides = (base.indices, base.indices[::-1]) if base.op == "inverse" and power == 1 else ()
+        for a, b in (side for side in sides[: 1 + bool(base.data)] if side[1] in term.bound and side[0] != side[1]):
+            matrix = rename(base.args[0], dict(zip(base.bound, (a, b), strict=True)))
+            update = _as_update(matrix, a, b, extent, (*term.args[0].axes, *term.bound))
+            applied, rest = partition(term.args[0] / base, b)
+            if not update:
+                continue
+            diagonal, left, precision, _, _, c, e, definite = update
+            for column in (*(axis for axis in applied.axes if axis.size == c.size), c):
+                if rename(left, {a: b, c: column}) == applied:
+                    middle = rename(inverse(update.capacitance, e, c, definite), {c: e, e: c})
+                    bound = [axis for axis in term.bound if axis != b]
+                    last = rename(precision, {c: column}) if column != c else rename(precision, {c: e})
+                    return total([*bound, c, e], rest * left / diagonal * middle * last)
+    return renormalised(term)
+
+
 def _low_rank(term: Term, extent: Extent) -> Term:
     if term.op not in ("inverse", "logdet", "detsign"):
         return renormalised(term)
@@ -111,5 +131,6 @@ def _by_cholesky(term: Term) -> Term:
 
 def factorised(term: Term, extent: Extent) -> Term:
     term = rewrite(term, lambda each: _low_rank_quadratic(each, extent))
+    term = rewrite(term, lambda each: _pushed_through(each, extent))
     term = rewrite(term, lambda each: _low_rank(each, extent))
     return rewrite(term, _by_cholesky)

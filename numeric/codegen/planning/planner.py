@@ -5,7 +5,7 @@ from math import prod
 from statistics import mean
 from typing import NamedTuple
 
-from numeric.codegen.definition import Definition
+from numeric.codegen.definition import DIFFERENTIABLE, Definition
 from numeric.codegen.kernels import spelt_out
 from numeric.codegen.planning.factorisations import Extent, factorised
 from numeric.codegen.planning.ordering import Ordering, work
@@ -21,7 +21,6 @@ from numeric.codegen.stability.shifts import with_exponents_whole
 from numeric.codegen.sums import renormalised
 from numeric.codegen.terms import Term, rename, rewrite, standard_axes, walk
 
-DIFFERENTIABLE = ("jax", "torch")
 _LARGE, _SMALL = 100_000, 30
 _WORTHWHILE = 4
 """Another plan is printed if at some sizes it does this many times less work."""

@@ -168,7 +168,7 @@ class _Scheduler:
 
     def _branch_leaves(self, term: Term) -> list[Term]:
         """What the two sides are functions of, or nothing if both are safe to compute everywhere."""
-        tested = {_bare(arg) for each in walk(term.args[0]) if each.op in CONDITIONS for arg in each.args}
+        tested = {_bare(arg) for each in walk(term.args[0]) if each.op in ("<", "<=", "==") for arg in each.args}
 
         def inner(each: Term) -> bool:
             return each.op in ELEMENTWISE and each not in tested and len(each.axes) in (0, len(term.axes))

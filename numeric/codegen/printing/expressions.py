@@ -1,7 +1,9 @@
 """Scalar operations as Python expressions. How an operand is addressed is up to the caller."""
 
+import ast
 from collections.abc import Callable, Collection
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 from numeric.codegen.kernels import DEFINITIONS
@@ -111,7 +113,6 @@ class Expressions:
         decided = term.op in ("where", "piecewise") and is_host(term.args[0], self.sizes)
         plain = operation.spelling("python") if is_host(term, self.sizes) or decided else None
         template = plain or operation.spelling(self.target) or f"_{term.op}({{0}})"
-        enclosed = template.endswith(")") and " " not in template[: template.index("(")]
         if term.op == "polynomial":
             args = [self.text(term.args[0]), constant_name(term)]
         elif term.op == "polygamma":
@@ -123,5 +124,12 @@ class Expressions:
             ]
             tight = _SUM if " if " in template or term.op in ("<", "<=", "==") else _ATOM
             args = [code.text if alone else code.within(tight) for code, alone in zip(codes, whole, strict=True)]
-        binding = _ATOM if enclosed or not term.args else _PRODUCT if template.endswith(")") else _LOOSE
-        return Code(template.format(*args, xp=LIBRARIES[self.target]), binding)
+        return Code(template.format(*args, xp=LIBRARIES[self.target]), _binding(template))
+
+
+@cache
+def _binding(template: str) -> int:
+    outermost = ast.parse(template.format("x", "y", "z", xp="xp"), mode="eval").body
+    if isinstance(outermost, ast.BinOp) and isinstance(outermost.op, ast.Mult | ast.Pow):
+        return _PRODUCT
+    return _ATOM if isinstance(outermost, ast.Call | ast.Attribute | ast.Constant) else _LOOSE

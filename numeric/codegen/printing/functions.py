@@ -5,12 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from numeric.codegen.bounds import ANYWHERE
-from numeric.codegen.definition import Definition
+from numeric.codegen.definition import DIFFERENTIABLE, Definition
 from numeric.codegen.kernels import DEFINITIONS
 from numeric.codegen.names import Names
 from numeric.codegen.operations import ELEMENTWISE
 from numeric.codegen.planning.ordering import Ordering
-from numeric.codegen.planning.planner import DIFFERENTIABLE, Alternative, in_plain_operations, plans
+from numeric.codegen.planning.planner import Alternative, in_plain_operations, plans
 from numeric.codegen.planning.scheduling import Setting, schedule
 from numeric.codegen.planning.steps import Plan, Step
 from numeric.codegen.printing.arrays import Arrays

@@ -88,7 +88,7 @@ def _at(values: Any, row: int) -> Any:
     return values[row] if np.ndim(values) else values
 
 
-@overload(_at, forceinline=True)
+@overload(_at, forceinline=True, strict=False)
 def _at_by_type(values: Any, row: Any) -> Any:
     if isinstance(values, numba.types.Array):
         return lambda values, row: values[row]

@@ -58,12 +58,6 @@ IDENTITIES: tuple[Rewriting, ...] = (
 )
 
 
-def log_of_quotient(above: Term, below: Term) -> Term:
-    """Accurate where the two are close, too."""
-    excess = hold(cancelled(above - below)) / below
-    return hold(where(call("<", excess, number(-HALF)), call("log", above / below), call("log1p", excess)))
-
-
 class Expansion(NamedTuple):
     variable: Callable[[Term], Term]
     """What the function is expanded in, given its argument."""

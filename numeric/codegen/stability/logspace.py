@@ -5,6 +5,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from numeric.codegen.operations import ELEMENTWISE
+from numeric.codegen.stability.rational import cancelled
 from numeric.codegen.terms import (
     ONE,
     ZERO,
@@ -16,11 +17,14 @@ from numeric.codegen.terms import (
     product,
     rebuild,
     scale,
+    substitute,
+    walk,
     where,
 )
 
 EXPONENTIAL = frozenset(("exp", "ndtr", "gamma", "power"))
 """The operations whose values leave the range of floats long before their logarithms do."""
+_MOST_CASES = 3
 
 
 class Scaled(NamedTuple):
@@ -39,8 +43,7 @@ class Scaled(NamedTuple):
         near_one = [(base, power) for base, power in self.mantissa.factors if _log_near_one(base)]
         logs = [scale(_log_near_one(base) or ZERO, power) for base, power in near_one]
         rest = self.mantissa / product(near_one)
-        if rest.coefficient < 0 and any(base.op == "expm1" for base, _ in near_one):
-            rest = -rest
+        rest *= product((-ONE, power) for base, power in near_one if base.op == "expm1")
         return add(*logs, call("log", rest), self.exponent)
 
     @property
@@ -159,3 +162,20 @@ def without_offsets(term: Term) -> Term:
                         lowered = call("larger", *(each - side for each in base.args))
                         return without_offsets(term - addend + weight * side + weight * lowered)
     return term
+
+
+def by_cases(term: Term) -> Term:
+    """A sum of several maxima, split by which side each takes: the large terms then cancel exactly."""
+    plain = [addend for addend in term.addends if addend.ops.isdisjoint(("exp", "log", "log_ndtr", "gammaln"))]
+    linear = add(*plain)
+    maxima = [each for each in walk(linear, into=lambda each: each.op in ("add", "mul")) if each.op == "larger"]
+    if len(plain) < 2 or not 0 < len(maxima) <= _MOST_CASES:
+        return term
+
+    def split(rest: Term, pending: list[Term]) -> Term:
+        if not pending:
+            return cancelled(rest)
+        x, y = pending[0].args
+        return where(call("<", x, y), *(split(substitute(rest, {pending[0]: side}), pending[1:]) for side in (y, x)))
+
+    return term - linear + split(linear, maxima)

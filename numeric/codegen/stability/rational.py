@@ -142,9 +142,19 @@ class _Field:
             calls = tuple(int(power) * flag for power, flag in zip(powers, is_call, strict=False))
             groups.setdefault(calls, {})[tuple(p - c for p, c in zip(powers, calls, strict=False))] = coefficient
         if len(groups) == 1:
-            return add(*(self._monomial(powers) * _fraction(coefficient) for powers, coefficient in polynomial.terms()))
+            return self._nested(polynomial)
         weights = {calls: self._factored(self.ring.from_dict(members)) for calls, members in groups.items()}
         return add(*(self._monomial(calls) * (hold(w) if w.op == "add" else w) for calls, w in weights.items()))
+
+    def _nested(self, polynomial: Any) -> Term:
+        """Horner's way, by the variable that most terms have: a difference is then taken before it is magnified."""
+        terms = dict(polynomial.terms())
+        counts = [sum(bool(powers[place]) for powers in terms) for place in range(len(self.generators))]
+        if max(counts, default=0) < 2:
+            return add(*(self._monomial(powers) * _fraction(coefficient) for powers, coefficient in terms.items()))
+        place = counts.index(max(counts))
+        quotient, remainder = divmod(polynomial, self.ring.gens()[place])
+        return self.generators[place] * self._factored(quotient) + self._nested(remainder)
 
     def _monomial(self, powers: tuple[int, ...]) -> Term:
         return product(zip(self.generators, (Fraction(int(power)) for power in powers), strict=False))

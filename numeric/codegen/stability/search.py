@@ -7,9 +7,11 @@ from itertools import islice
 
 import numpy as np
 
+from numeric.codegen.definition import DIFFERENTIABLE
 from numeric.codegen.operations import CONDITIONS, ELEMENTWISE, OPERATIONS
-from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, Rewriting, log_of_quotient
-from numeric.codegen.stability.logspace import in_log_space, scaled, with_complements, without_offsets
+from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, Rewriting
+from numeric.codegen.stability.logarithms import with_logarithms_combined
+from numeric.codegen.stability.logspace import by_cases, in_log_space, scaled, with_complements, without_offsets
 from numeric.codegen.stability.rational import cancelled, rationalised
 from numeric.codegen.stability.trial import Mask, Trial
 from numeric.codegen.terms import (
@@ -29,8 +31,7 @@ from numeric.codegen.terms import (
 )
 
 _MOST_REGIONS = 4
-_MOST_LOGARITHMS = 4
-_MOST_ELIMINATIONS = 5
+_MOST_ELIMINATIONS = 6
 _LARGEST_EXPRESSION = 150
 _ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
 _BRANCHES = frozenset(("where", "max", "min", "abs", "sign", "floor", "ceil", *CONDITIONS))
@@ -69,7 +70,7 @@ class Stabiliser:
         return self._found[term]
 
     def _search(self, term: Term) -> Term:
-        trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in ("jax", "torch"))
+        trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in DIFFERENTIABLE)
         if not trial.failures(term).any():
             return term
         found = term if len(walk(term)) > _LARGEST_EXPRESSION else _Search(term, trial, self._target).run()
@@ -103,14 +104,10 @@ def _spellings(term: Term) -> Iterator[Term]:
     reduced = cancelled(cancelled(term))
     for form in dict.fromkeys((term, reduced)):
         logarithmic = rewrite(in_log_space(form), without_offsets)
-        yield from (form, logarithmic, cancelled(logarithmic), scaled(form).value)
+        tidied = cancelled(logarithmic)
+        yield from (form, logarithmic, tidied, scaled(form).value, rewrite(tidied, by_cases))
     for form in dict.fromkeys((term, in_log_space(term))):
-        logs = [each for each in walk(form, into=lambda each: each.op != "hold") if each.op in ("log", "log1p")]
-        arguments = {each: each.args[0] + (each.op == "log1p") for each in logs if not each.is_constant}
-        for base, below in arguments.items() if 1 < len(arguments) <= _MOST_LOGARITHMS else ():
-            paired = {each: base + log_of_quotient(above, below) for each, above in arguments.items() if each != base}
-            for chosen in [paired, *([{each: paired[each]} for each in paired] if len(paired) > 1 else [])]:
-                yield cancelled(substitute(form, chosen))
+        yield from with_logarithms_combined(form)
 
 
 def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, list[Term]]]:
@@ -119,6 +116,8 @@ def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, lis
         yield term, []
         return
     first, *others = variables
+    for rest, whole in _eliminations(term, others):
+        yield rest, [first, *whole]
     inputs = [each for each in walk(first, into=lambda each: each.op != "hold") if each.op == "input"]
     held = {each: each for each in walk(term, *variables) if each.op == "hold"}
     for leaf in inputs if len(inputs) > 1 else ():
@@ -128,13 +127,12 @@ def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, lis
             change = {**held, leaf: cancelled((hold(first) - offset) / slope)}
             for rest, whole in _eliminations(substitute(term, change), [substitute(each, change) for each in others]):
                 yield rest, [hold(first), *whole]
-    for rest, whole in _eliminations(term, others):
-        yield rest, [first, *whole]
 
 
 class _Search:
     def __init__(self, term: Term, trial: Trial, target: str) -> None:
         self.trial, self.target = trial, target
+        self._expansions: dict[object, Term] = {}
         self.basic = rewrite(_replaced(term, BASIC), with_complements)
         starts = dict.fromkeys((rewrite(term, with_complements), self.basic))
         variants = [*starts, *(_replaced(start, rules) for start in starts for rules in IDENTITIES)]
@@ -148,6 +146,8 @@ class _Search:
         def own(each: Term) -> int:
             if each.op == "mills" and self.target != "numpy":
                 return OPERATIONS["ndtr"].cost  # there Φ is itself computed from this ratio
+            if each.op == "larger" and self.target in DIFFERENTIABLE:
+                return OPERATIONS["exp"].cost * 2  # `by_cases` keeps a derivative from cancelling too
             if each.op in OPERATIONS:
                 return OPERATIONS[each.op].cost
             return len(each.args) + sum(2 * (power != 1) for _, power in each.factors)
@@ -160,26 +160,31 @@ class _Search:
         counts = {form: int((failures & points).sum()) for form, failures in forms.items()}
         return min(counts.items(), key=lambda item: item[1])
 
-    def run(self) -> Term:
-        remaining, patches = self.trial.everywhere, []
-        main, failures = self._pick(self.forms, remaining)
-        while failures and len(patches) < _MOST_REGIONS:
-            options = []
-            for region, patch, missed in self._patches(remaining, remaining & self.forms[main]):
-                outside = remaining & ~self.trial.evaluate(region)
-                options.append((missed + self._pick(self.forms, outside)[1], region, patch, outside))
-                if options[-1][0] == 0:
-                    break
-            if not options or (best := min(options, key=lambda option: option[0]))[0] >= failures:
-                break
-            _, region, patch, remaining = best
-            patches.append((region, patch))
-            main, failures = self._pick(self.forms, remaining)
-        return reduce(lambda rest, patch: call("piecewise", *patch, rest), reversed(patches), main)
+    def _assembled(self, patches: list[tuple[Term, Term]]) -> tuple[Term, Mask]:
+        """The first patch whose region holds applies, and elsewhere the best of the general forms."""
+        covered = reduce(np.logical_or, (self.trial.evaluate(region) for region, _ in patches), ~self.trial.everywhere)
+        main, _ = self._pick(self.forms, ~covered)
+        whole = reduce(lambda rest, patch: call("piecewise", *patch, rest), reversed(patches), main)
+        return whole, self.trial.failures(whole)
 
-    def _patches(self, remaining: Mask, failing: Mask) -> Iterator[tuple[Term, Term, int]]:
-        """Regions with their best forms and how often those fail. A region is where most failures have the same calls
-        within reach of a family's expansions."""
+    def run(self) -> Term:
+        patches: list[tuple[Term, Term]] = []
+        whole, failing = self._assembled(patches)
+        while failing.any() and len(patches) < _MOST_REGIONS:
+            fewest, best = failing.sum(), patches
+            for patch in self._patches(failing):
+                for order in [*patches, patch], [patch, *patches]:
+                    if (count := self._assembled(order)[1].sum()) < fewest:
+                        fewest, best = count, order
+                if not fewest:
+                    break
+            if best is patches:
+                break
+            whole, failing = self._assembled(patches := best)
+        return whole
+
+    def _patches(self, failing: Mask) -> Iterator[tuple[Term, Term]]:
+        """Regions, with their best forms: where many failures have the same calls within reach of an expansion."""
         for family in EXPANSIONS:
             calls = [each for each in walk(self.basic) if each.op in family and not each.is_constant]
             regions = [family[each.op].region(family[each.op].variable(*each.args)) for each in calls]
@@ -188,9 +193,11 @@ class _Search:
                 chosen = [each for each, flag in zip(calls, pattern, strict=True) if flag]
                 conditions = dict.fromkeys(region for region, flag in zip(regions, pattern, strict=True) if flag)
                 region = reduce(lambda x, y: call("and", x, y), conditions, TRUE)
-                yield region, *self._expanded(chosen, family, remaining & self.trial.evaluate(region))
+                if (key := (id(family), pattern)) not in self._expansions:
+                    self._expansions[key] = self._expanded(chosen, family, self.trial.evaluate(region))
+                yield region, self._expansions[key]
 
-    def _expanded(self, calls: list[Term], family: dict[str, Expansion], points: Mask) -> tuple[Term, int]:
+    def _expanded(self, calls: list[Term], family: dict[str, Expansion], points: Mask) -> Term:
         stand_ins = [Term("stored", data=place) for place in range(len(calls))]
         outline = substitute(self.basic, dict(zip(calls, stand_ins, strict=True)))
         variables = [family[each.op].variable(*each.args) for each in calls]
@@ -207,4 +214,4 @@ class _Search:
             results.append(self._pick(self._measured(form for each in variants for form in _spellings(each)), points))
             if results[-1][1] == 0:
                 break
-        return min(results, key=lambda result: result[1])
+        return min(results, key=lambda result: result[1])[0]

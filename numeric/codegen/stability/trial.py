@@ -17,7 +17,8 @@ from numeric.codegen.terms import Term, call, rewrite, walk
 
 Mask = NDArray[np.bool_]
 
-_POINTS = 360
+_POINTS_PER_VARIABLE = 300
+_MOST_POINTS = 900
 _TOLERANCE = 1e-13
 _BENIGN_CONDITION = 50
 """Beyond this condition number the tolerance grows in proportion."""
@@ -46,17 +47,17 @@ class Trial:
     """`strict` also fails a form in which anything overflows on the way, since its derivative would be NaN."""
 
     def __init__(self, term: Term, leaves: list[Term], strict: bool) -> None:
-        self.strict = strict
-        columns = hard_points([leaf.bounds for leaf in leaves], _POINTS, np.random.default_rng(0))
+        self.strict, self.count = strict, min(_POINTS_PER_VARIABLE * len(leaves), _MOST_POINTS)
+        columns = hard_points([leaf.bounds for leaf in leaves], self.count, np.random.default_rng(0))
         self._values: dict[Term, Any] = dict(zip(leaves, columns, strict=True))
         self._points = {t.Symbol(leaf.data.name): self._values[leaf][:, None, None] for leaf in leaves}
         self._inexact = [t.Symbol(leaf.data.name) for leaf in leaves if not leaf.bounds.integer]
         mirrored = rewrite(term, lambda each: 1 - call("ndtr", -each.args[0]) if each.op == "ndtr" else each)
         spellings = [rewrite(term, with_complements), *([cancelled(mirrored)] if mirrored != term else [])]
         self._trees = [as_tree(each) for each in spellings]
-        self._true = true_values(self._trees, self._points, _POINTS)
-        self._conditions = np.full(_POINTS, np.nan)
-        self.everywhere = np.ones(_POINTS, dtype=bool)
+        self._true = true_values(self._trees, self._points, self.count)
+        self._conditions = np.full(self.count, np.nan)
+        self.everywhere = np.ones(self.count, dtype=bool)
 
     def failures(self, candidate: Term) -> Mask:
         errors = relative_errors(self.evaluate(candidate), self._true)
@@ -71,7 +72,7 @@ class Trial:
                     value = self._compute(each, [self._values[arg] for arg in each.args])
                     poisoned = self.strict and each.args and each.op not in _LOGARITHMS and np.isinf(value).any()
                     self._values[each] = np.where(np.isinf(value), np.nan, value) if poisoned else value
-        return np.broadcast_to(self._values[term], _POINTS)
+        return np.broadcast_to(self._values[term], self.count)
 
     @staticmethod
     def _compute(term: Term, args: list[Any]) -> Any:
