@@ -1,0 +1,111 @@
+"""Evaluating a product at given points, with its densities and exponentials kept as logarithms."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.build import multiply
+from derive.tree.nodes import Expr
+from derive.tree.traversal import contains
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate, log_expm1, log_size
+from numeric.oracle.measure.families import FAMILIES
+from numeric.oracle.measure.nodes import LogDensity, Tie
+from numeric.oracle.measure.structure import is_named_density, log_part
+
+NESTED_ERROR = 1e-8
+"""The relative error of an integral's value in floats: one that is worse is NaN."""
+
+
+def named_log_density(evaluator: Evaluator, density: t.Density) -> tuple[Array, Array]:
+    """The logarithm, and where the density is 0; the logarithm is 0 there."""
+    assert isinstance(density.distribution, t.Distribution)
+    ar, family, trees = evaluator.arithmetic, FAMILIES[density.distribution.name], density.distribution.parameters
+    x, parameters = evaluator.value(density.at[0]), [evaluator.value(each) for each in trees]
+    log, powers, outside = family.kernel(ar, x, *parameters)
+    lower, upper = family.limits(*trees)
+    beyond = np.zeros(x.shape, dtype=bool)
+    if lower != t.Neg(t.INFINITY):
+        beyond = beyond | (x < evaluator.value(lower))
+    if upper != t.INFINITY:
+        beyond = beyond | (x > evaluator.value(upper))
+    if family.discrete:
+        beyond = beyond | (~ar.integers(x)[1] & (np.abs(ar.floats(x)) < 2**53) & (ar.radii(x) < 1e-20))
+    zero, nothing = beyond.any(axis=(1, 2), keepdims=True) | outside, ar.array(0.0)
+    for base, exponent in powers:
+        terms = exponent * ar.apply("log", base)
+        if (vanishes := base == 0).any():
+            terms = np.where(vanishes, np.where(np.asarray(exponent) < 0, ar.array(np.nan), nothing), terms)
+            zero = zero | (vanishes & (np.asarray(exponent) > 0)).any(axis=(1, 2), keepdims=True)
+        log = log + terms.sum(axis=(1, 2), keepdims=True)
+    valid = family.valid(ar, *parameters) & ~ar.undefined(x).any(axis=(1, 2), keepdims=True)
+    if not ar.rigorous:
+        zero = zero | (log == -np.inf)
+    return ar.only(valid, np.where(zero, nothing, log)), zero & valid
+
+
+@dataclass(frozen=True)
+class Integrand:
+    """The plan that has nothing left to integrate."""
+
+    factors: tuple[Expr, ...]
+    cost: float = 1
+
+    @cached_property
+    def _parts(self) -> tuple[list[t.Density], list[Expr], list[Expr], Expr]:
+        densities, indicators, logs, rest = [], list[Expr](), [], []
+        for factor in self.factors:
+            if isinstance(factor, t.Density) and is_named_density(factor):
+                densities.append(factor)
+            elif isinstance(factor, t.Indicator | Tie):
+                indicators.append(factor)
+            elif (log := log_part(factor)) is not None:
+                logs.append(log)
+            else:
+                rest.append(factor)
+        return densities, indicators, logs, multiply(*sorted(rest, key=lambda factor: not factor.shape.is_scalar))
+
+    @cached_property
+    def _rounding(self) -> float:
+        inexact = t.Integral, t.Expectation, t.Covariance, t.Entropy, t.Divergence, t.Law, t.Derivative, t.Limit
+        nested = any(contains(factor, *inexact) for factor in self.factors)
+        return NESTED_ERROR if nested else ROUNDING
+
+    def run(self, evaluator: Evaluator) -> Estimate:
+        return self.weighed(evaluator)[0]
+
+    def weighed(self, evaluator: Evaluator) -> tuple[Estimate, Array]:
+        """With the elements at which a density or an indicator is 0, whatever the other factors are."""
+        ar, (densities, indicators, log_trees, rest) = evaluator.arithmetic, self._parts
+        value, logs = evaluator.value(rest), [evaluator.value(tree) for tree in log_trees]
+        zero = np.zeros((1, 1, 1), dtype=bool)
+        for density in densities:
+            log, outside = named_log_density(evaluator, density)
+            logs.append(log)
+            zero = zero | outside
+        for indicator in indicators:
+            value = value * (holds := evaluator.value(indicator))
+            zero = zero | (holds == 0)
+        log = reduce(np.add, logs) if logs else ar.full((1, 1, 1), 0.0)
+        if not ar.rigorous:
+            zero = zero | (log == -np.inf)
+        if logs and (undefined := ar.undefined(log)).any():
+            value, log = ar.only(~undefined, value), np.where(undefined, ar.array(0.0), log)
+        if zero.any():
+            value, log = np.where(zero, ar.array(0.0), value), np.where(zero, ar.array(0.0), log)
+        if ar.rigorous:
+            return estimate(ar, value, log), zero.ravel()
+        doubt = np.where(zero, 0, ROUNDING * sum(map(np.abs, logs)) + self._rounding).ravel()
+        error = log_size(ar, value)[0] + log.ravel() + log_expm1(doubt)
+        return estimate(ar, value, log, np.where(np.isnan(error), -np.inf, error)), zero.ravel()
+
+
+def log_density_rule(evaluator: Evaluator, node: LogDensity) -> Array:
+    ar = evaluator.arithmetic
+    if not is_named_density(node.density):
+        return ar.apply("log", evaluator.value(node.density))
+    log, zero = named_log_density(evaluator, node.density)
+    return np.where(zero, ar.apply("log", ar.array([0.0])), log) if zero.any() else log
