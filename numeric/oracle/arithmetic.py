@@ -68,7 +68,7 @@ class Arithmetic(ABC):
 
     @abstractmethod
     def apply(self, function: str, *arguments: Array) -> Array:
-        """One of the tree's functions, or log_gamma, log1p, expm1 or log_Phi."""
+        """One of the tree's functions, or log_gamma, log1p, expm1, log_Phi or root_of_squares (never negative)."""
 
     @abstractmethod
     def inverse(self, matrices: Array) -> Array: ...

@@ -68,6 +68,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., arb], Callable[..., bool]]] = {
     "log": (arb.log, lambda x: x <= 0),
     "log1p": (arb.log1p, lambda x: x <= -1),
     "sqrt": (arb.sqrt, lambda x: x < 0),
+    "root_of_squares": (lambda x: x.nonnegative_part().sqrt() if x.is_finite() else x, _nowhere),
     "abs": (abs, _nowhere),
     "sign": (_sign, _nowhere),
     "asin": (arb.asin, lambda x: abs(x) > 1),

@@ -20,7 +20,7 @@ from numeric.oracle.judging import Judge, Point
 from numeric.oracle.rules.functions import describe
 from numeric.oracle.sampling.palette import ROUND
 from numeric.oracle.sampling.sizes import Sizes
-from numeric.oracle.sampling.space import Raw, join, take
+from numeric.oracle.sampling.space import Raw, count, take
 
 
 def _clutter(raw: Raw, rows: int) -> Array:
@@ -33,27 +33,43 @@ def _clutter(raw: Raw, rows: int) -> Array:
     return total
 
 
-def _failing(judge: Judge, sizes: Sizes, raw: Raw | None = None) -> Point | None:
-    """The first of these points that fails; without any, the plainest of some round ones."""
+def _plainest_failure(judge: Judge, sizes: Sizes, raw: Raw, below: float = np.inf) -> Point | None:
+    """Among these points, of those with less clutter than `below`."""
     sampler, test = judge.sampler, judge.test
+    clutter = _clutter(raw, count(raw))
     with Floats() as floats:
-        if raw is None:
-            if (batch := sampler.draw(floats, sizes, np.full(48, ROUND))) is None:
-                return None
-            order = _clutter(batch.raw, len(batch.tempers)).argsort()
-            raw, evaluator = batch.raw, batch.evaluator
-            promising = np.ones(len(order), dtype=bool)
-            order = order[len(order) // 3 :] if test.heavy else order
-        else:
-            evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
-            promising, order = sampler.space.satisfied(evaluator), np.arange(evaluator.batch)
+        evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
+        promising = sampler.space.satisfied(evaluator) & (clutter < below)
         if not test.heavy:
-            slack = relative_slack(test, evaluator)
-            seen = promising & (slack <= (1e-13 if test.strict else -NOISE))
+            seen = promising & (relative_slack(test, evaluator) <= (1e-13 if test.strict else -NOISE))
             promising = seen if seen.any() else promising
-        rows = order[promising[order]][: 1 if test.heavy else 3]
+    rows = np.flatnonzero(promising)[np.unique(clutter[promising], return_index=True)[1]]
+    # Without a screening in floats, the very plainest points are too often those at which any formula works.
+    rows = rows[len(rows) // 3 :][: 1 + test.certain] if test.heavy else rows[:3]
     points = judge.points(sizes, take(raw, rows), np.full(len(rows), ROUND)) if len(rows) else []
     return points[-1] if points and points[-1].trial.outcome is Outcome.FAILS else None
+
+
+def _round_failure(judge: Judge, sizes: Sizes) -> Point | None:
+    with Floats() as floats:
+        batch = judge.sampler.draw(floats, sizes, np.full(48, ROUND))
+    return batch and _plainest_failure(judge, sizes, batch.raw)
+
+
+def _simplified(judge: Judge, point: Point) -> Point:
+    """Rounds the values, and scales them down for as long as the claim still fails."""
+    for digits in (1, 2, 4):
+        if found := _plainest_failure(judge, point.sizes, rounded(point.raw, digits, significant=True)):
+            point = found
+            break
+    factors = np.concatenate([np.linspace(1, 0.1, 19), np.geomspace(0.1, 1e-9, 25)])
+    for symbol in (
+        [] if judge.test.heavy else [each for each, values in point.raw.items() if np.abs(values).max() > 3][:4]
+    ):
+        versions = take(point.raw, np.zeros(len(factors), dtype=int))
+        versions[symbol] = np.rint(np.multiply.outer(factors, point.raw[symbol][0])) + 0.0
+        point = _plainest_failure(judge, point.sizes, versions, _clutter(point.raw, 1)[0]) or point
+    return point
 
 
 def _smaller_sizes(judge: Judge, sizes: Sizes) -> Iterator[Sizes]:
@@ -76,10 +92,9 @@ def shrink(judge: Judge, point: Point) -> Point:
         return point
     try:
         for sizes in (*islice(_smaller_sizes(judge, point.sizes), 2 if judge.test.heavy else 12), point.sizes):
-            if found := _failing(judge, sizes):
+            if found := _round_failure(judge, sizes):
                 return found
-        versions = [rounded(point.raw, 0), *(rounded(point.raw, digits, significant=True) for digits in (1, 2, 3, 5))]
-        return (_failing(judge, point.sizes, join(*versions)) if point.raw else None) or point
+        return _simplified(judge, point)
     except (Inconclusive, OutOfTime):
         return point
 
@@ -93,7 +108,7 @@ def _number(ball: arb, digits: int) -> Shown:
     digits = int(min(digits, max(ball.rel_accuracy_bits() * 0.30103, 3)))
     if digits > 17 or not 1e-300 < abs(value) < 1e300:
         return str(ball.mid().str(digits, radius=False))
-    value = float(f"{value:.{digits}g}")
+    value = value if ball.is_integer() else float(f"{value:.{digits}g}")
     return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
 
 
@@ -128,6 +143,17 @@ def write_down(judge: Judge, point: Point) -> Counterexample:
     """With as many digits as it takes to tell the sides apart."""
     trial = point.trial
     assert trial.left is not None and trial.right is not None
-    sides = _squeezed(trial.left), _squeezed(trial.right)
-    digits = next((each for each in (7, 15, 40, 100, 400) if shown(sides[0], each) != shown(sides[1], each)), 7)
-    return Counterexample(values_at(judge, point), shown(sides[0], digits), shown(sides[1], digits), trial.note)
+    left, right = _squeezed(trial.left), _squeezed(trial.right)
+    digits = next((each for each in (7, 15, 40) if shown(left, each) != shown(right, each)), 7)
+    sides, note = [shown(left, digits), shown(right, digits)], trial.note
+    with Balls(judge.bits):
+        gap = max((each.abs_lower() for each in np.ravel(left - right)), default=arb(0))
+        if sides[0] == sides[1] and gap > 0:
+            note = note or f"they differ by {gap.str(3, radius=False)}"
+        for place, (own, other) in enumerate(((left, right), (right, left))):
+            # An optimum that runs away is known on one side only.
+            if own.ndim == 0 and gap > 0 and own.item().is_finite() and own.item().rad() > gap / 4:
+                above = bool(np.all(own > other))
+                end = own.item().lower() if above else own.item().upper()
+                sides[place] = f"{'≥' if above else '≤'} {float(end):.6g}"
+    return Counterexample(values_at(judge, point), sides[0], sides[1], note)

@@ -28,6 +28,7 @@ def _binomial(n: Array, k: Array) -> Array:
 _FUNCTIONS: dict[str, Callable[..., Array]] = {
     **{name: getattr(np, name) for name in "exp log sqrt abs sign floor ceil sin cos tan asin acos atan".split()},
     **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh", "log1p", "expm1")},
+    "root_of_squares": np.sqrt,
     "erf": _special("erf"),
     "phi": lambda x: np.exp(-x * x / 2) / np.sqrt(2 * np.pi),
     "Phi": _special("ndtr"),

@@ -99,7 +99,9 @@ def touches(test: Test, sampler: Sampler, batch: Batch, ends: Raw) -> Array:
     )
     around = slack[:, 1:].min(axis=1)
     inside = space.satisfied(space.bind(batch.base, rounded(ends, 3)))
-    return np.flatnonzero(inside & (np.abs(slack[:, 0]) < 1e-7 * around) & (around > 1e-10 * scale[:, 0]))
+    moderate = np.all([np.abs(values).reshape(len(around), -1).max(axis=1) < 1e4 for values in ends.values()], axis=0)
+    vanishes = np.abs(slack[:, 0]) < np.minimum(1e-7 * around, 1e-11 * (1 + np.minimum(scale[:, 0], 1e4)))
+    return np.flatnonzero(inside & moderate & vanishes & (around > 1e-10 * scale[:, 0]))
 
 
 def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:

@@ -18,6 +18,7 @@ from numeric.oracle.sampling.space import Raw, take
 
 _UNDECIDED = (Outcome.VAGUE, Outcome.TIE)
 _TIE_BITS = 4096
+_EQUAL = "the sides are equal to hundreds of digits"
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Judge:
                 return [None] * len(allowed)
             trials = self.test.judge(evaluator)
             if bits >= _TIE_BITS and trials[0].outcome is Outcome.TIE and self._is_moderate(evaluator):
-                trials[0].outcome, trials[0].note = Outcome.FAILS, "the sides are equal to over 1000 digits"
+                trials[0].outcome, trials[0].note = Outcome.FAILS, _EQUAL
         return [trial if holds else None for trial, holds in zip(trials, allowed, strict=True)]
 
     def _is_moderate(self, evaluator: Evaluator) -> bool:
@@ -89,8 +90,8 @@ class Judge:
             if trial is None:
                 continue
             points.append(point := Point(sizes, take(raw, [row]), int(tempers[row]), self.log.functions, trial))
-            if trial.outcome in _UNDECIDED and (
-                patience > 0 or (trial.outcome is Outcome.TIE and point.temper <= ROUND)
+            if trial.outcome in _UNDECIDED and patience > (
+                -2 if trial.outcome is Outcome.TIE and point.temper <= ROUND else 0
             ):
                 patience -= 1
                 self._sharpen(point, bits)
@@ -114,7 +115,7 @@ class Judge:
 
     def confirm(self, point: Point) -> bool:
         """Where a method only estimates its error, a failure must show again in a fresh and more thorough run."""
-        if not self.log.methods:
+        if self.test.certain or not self.log.methods or point.trial.note == _EQUAL:
             return True
         self.log.thorough = True
         try:
@@ -123,5 +124,10 @@ class Judge:
             again = None
         finally:
             self.log.thorough = False
-        point.trial = again or Trial(Outcome.VAGUE)
+        if again is None or again.outcome is not Outcome.FAILS:
+            point.trial = (
+                again
+                if again is not None and again.outcome is Outcome.AGREES and not self.test.heavy
+                else Trial(Outcome.VAGUE)
+            )
         return point.trial.outcome is Outcome.FAILS

@@ -1,6 +1,7 @@
 """The search for a counterexample: which sizes and points are tried, and in what order."""
 
 from collections.abc import Iterator
+from itertools import islice, product
 from typing import Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.traversal import contains
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome, Trial
+from numeric.oracle.claims.trial import Outcome, Trial, is_heavy
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
 from numeric.oracle.hunting import (
@@ -32,6 +33,7 @@ from numeric.oracle.sampling.space import Raw, count, join, take
 Effort = Literal["full", "quick"]
 
 _MIX = np.array([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD])
+_HEAVY_MIX = np.array([TAME, ROUND, BROAD, BROAD, WILD])
 _HEAVY_TEMPERS = (TAME, ROUND, BROAD, TAME, BROAD, ROUND, TAME, BROAD)
 _BALL_WORK = 1500
 """What the points judged in one round may cost, beyond the first few."""
@@ -54,8 +56,8 @@ class Search:
         self.touching: list[Point] = []
         """Where the sides of a strict inequality seem to meet."""
         self._switches = switches(self.test, frozenset(self.sampler.symbols))
-        self._cost = 0.0
-        """Of one point in the last round, in units of work."""
+        self._first_cost = self._cost = 0.0
+        """Of one point, in the first round and in the last, in numbers computed."""
 
     def run(self) -> None:
         """Raises `Refuted`."""
@@ -95,14 +97,25 @@ class Search:
                 sizes not in tried or not number or not enough
             ):
                 tried.append(sizes)
-                self._round(sizes, 24 if self.quick else 96 if number else 256, hunt=not self.quick and len(tried) <= 3)
+                points = 24 if self.quick or self._first_cost > 1500 else 96 if number else 256
+                self._round(sizes, points, hunt=not self.quick and len(tried) <= 3)
+        written = [int(each) for each in self.sampler.palette.constants if each in range(6, 65)]
+        for size, place in islice(
+            product(written[::-1], range(number)), 4 if self._first_cost < 500 and not self.quick else 0
+        ):
+            # A number in the claim may be the size at which something changes, or an index that needs this size.
+            for wish in (np.where(np.arange(number) == place, size, 2), np.full(number, min(size + 1, 9)))[
+                : 1 + (not enough)
+            ]:
+                if (sizes := self.sampler.chooser.near(wish)) is not None:
+                    self._optional_round(sizes, 96 if self._first_cost < 100 else 24)
         if not self.quick and (agreeing := self.tally(Outcome.AGREES)):
             self._look_closely(agreeing[0])
             self._grow(agreeing[0].sizes)
             if any(contains(side, t.Function) for side in (self.test.left, self.test.right)):
                 self.log.functions = STEEP
                 for _ in range(8 if self.test.is_order else 1):
-                    self._round(agreeing[0].sizes, 24, large=True)
+                    self._optional_round(agreeing[0].sizes, 24)
 
     def _run_heavy(self) -> None:
         least, most = (2, 3) if self.quick else (12, 32) if self.test.is_order else (6, 12)
@@ -113,39 +126,39 @@ class Search:
             if len(self.obstacles) + len(self.tally(Outcome.VAGUE)) >= 6 + agreeing:
                 break
             if (sizes := self.sampler.chooser.near(wish)) is not None:
-                self._round(sizes, 16, temper=_HEAVY_TEMPERS[attempt % len(_HEAVY_TEMPERS)] if attempt != 1 else TAME)
+                self._round(sizes, 40, temper=_HEAVY_TEMPERS[attempt % len(_HEAVY_TEMPERS)] if attempt != 1 else TAME)
 
     def _grow(self, small: Sizes) -> None:
         """Larger sizes and integers, one at a time, for as long as they are affordable."""
-        palette = self.sampler.palette
+        palette, limit, typical = self.sampler.palette, 4 if self.test.is_order else 1, self._first_cost
         for symbol in list(small)[:4]:
-            for size in (11, 36, 300):
+            cost, previous = typical, small[symbol]
+            for size in (11, 36, 300)[: 3 if self.test.is_order else 2]:
                 sizes = self.sampler.chooser.near([size if each == symbol else min(small[each], 2) for each in small])
-                if (
-                    sizes is None
-                    or sizes[symbol] < size
-                    or not self._affordable_round(sizes, 24 if size > 11 else 48, size == 11)
-                ):
+                if sizes is None or sizes[symbol] < size or (size > 11 and cost > 400 * limit):
                     break
+                points = int(np.clip(30_000 * limit / (cost * (size / previous) ** 2 + 1), 8 if cost < 5000 else 1, 48))
+                cost, previous = self._optional_round(sizes, points, hunt=size == 11 and len(small) < 3), size
         if any(
             isinstance(region, Box) and region.is_unbounded_integer for region in self.sampler.space.regions.values()
         ):
             for palette.reach in (40, 400, 20_000, 10**7):
-                if not self._affordable_round(small, 64 if palette.reach < 1000 else 16, False):
+                if (
+                    self._optional_round(
+                        small, (256 if self._cost < 40 else 64) if palette.reach < 1000 or self._cost < 40 else 16
+                    )
+                    > 400 * limit
+                ):
                     break
             palette.reach = 6
 
-    def _affordable_round(self, sizes: Sizes, points: int, hunt: bool) -> bool:
-        """Whether the next larger one is too."""
+    def _optional_round(self, sizes: Sizes, points: int, *, hunt: bool = False) -> float:
+        """One that may prove too large without harm. Returns the cost of a point."""
         obstacles = len(self.obstacles)
         self._round(sizes, points, hunt=hunt, large=True)
         blocked = len(self.obstacles) > obstacles
         del self.obstacles[obstacles:]
-        return (
-            not blocked
-            and self._cost < (1500 if self.test.is_order else 500)
-            and max(sizes.values(), default=0) < (300 if self.test.is_order else 36)
-        )
+        return np.inf if blocked else self._cost
 
     def _look_closely(self, point: Point) -> None:
         """One point at a much higher precision, which also sees differences like 1 − Φ(c) for the claim's constants."""
@@ -156,24 +169,18 @@ class Search:
         except Inconclusive:
             return
 
-    def _round(
-        self, sizes: Sizes, points: int, *, temper: int | None = None, hunt: bool = False, large: bool = False
-    ) -> None:
+    def _round(self, sizes: Sizes, points: int, *, temper: int = TAME, hunt: bool = False, large: bool = False) -> None:
         self.log.functions += 1
         self._cost = np.inf
         try:
             with Floats() as floats:
-                tempers = (
-                    np.resize(_MIX, points)
-                    if temper is None
-                    else np.repeat([temper, WILD], [points, 3 * points * (not self.satisfiable)])
-                )
+                tempers = np.resize(_HEAVY_MIX if self.test.heavy else _MIX, points)
                 batch = self.sampler.draw(floats, sizes, tempers, insist=not self.satisfiable)
                 if batch is None:
                     return
                 self.satisfiable = True
                 if self.test.heavy:
-                    self._judge(sizes, *self._one_of(batch))
+                    self._judge(sizes, *self._one_of(batch, temper))
                     return
                 self._screen(batch, large)
                 if hunt and batch.raw:
@@ -181,18 +188,25 @@ class Search:
         except Inconclusive as obstacle:
             self.obstacles.append((sizes, str(obstacle)))
 
-    def _one_of(self, batch: Batch) -> tuple[Raw, Array]:
-        """A point at which the side that is cheap to evaluate is defined, and on a side of a branch not yet seen."""
-        scores = np.zeros(len(batch.tempers))
-        for place, switch in enumerate(self._switches):
-            signs = batch.evaluator.spread(batch.evaluator.value(switch))[:, 0, 0] > 0
-            scores += signs == bool(len(self.points) >> place % 3 & 1)
-        return take(batch.raw, [row := int((scores - 9 * (batch.tempers == WILD)).argmax())]), batch.tempers[[row]]
+    def _one_of(self, batch: Batch, temper: int) -> tuple[Raw, Array]:
+        """A suspicious point, or else one of this temper, on the side of each branch whose turn it is."""
+        evaluator, wild = batch.evaluator, batch.tempers == WILD
+        scores = 4.0 * (batch.tempers == temper) - 2 * wild
+        scores += 8 * self.test.suspicious(evaluator) * (~wild | (len(self.points) % 3 == 2))
+        for place, switch in enumerate(self._switches[:3]):
+            scores += (evaluator.spread(evaluator.value(switch))[:, 0, 0] > 0) == bool(len(self.points) >> place & 1)
+        if len(self.points) > 2 * len(self.tally(Outcome.AGREES)):
+            # The claim is seldom defined, so let the side that is cheap to evaluate show where it is.
+            for side in (self.test.left, self.test.right):
+                if not is_heavy(side) and not isinstance(side, t.Distribution | t.Group):
+                    scores += 6 * np.isfinite(evaluator.value(side)).all(axis=(1, 2))
+        return take(batch.raw, [row := int(scores.argmax())]), batch.tempers[[row]]
 
     def _screen(self, batch: Batch, large: bool = False) -> None:
         before = self.log.entries
         self.test.slack(batch.evaluator)
-        self._cost = (self.log.entries - before) / len(batch.tempers) + self.sampler.entries(batch.base)
+        self._cost = (self.log.entries - before) / len(batch.tempers) + self.sampler.cost(batch.base)
+        self._first_cost = self._first_cost or self._cost
         self.screened += len(batch.tempers)
         affordable = int(_BALL_WORK / (self._cost + 30))
         rows = suspects(

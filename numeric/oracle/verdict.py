@@ -66,7 +66,7 @@ def _wrong(search: Search, point: Point) -> Finding:
     reason = (
         "it fails at a point that satisfies the hypotheses"
         if counterexample.values
-        else "the values do not bear it out"
+        else "it fails for the values of its two sides"
     )
     return Finding("wrong", reason, counterexample=counterexample, evidence=replace(_evidence(search), digits=None))
 

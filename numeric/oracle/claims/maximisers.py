@@ -4,9 +4,9 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
-from derive.tree.traversal import root_symbol, unnamed, walk
+from derive.tree.traversal import contains, root_symbol, unnamed, walk
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of
+from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, is_heavy
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
@@ -33,6 +33,7 @@ class Maximiser(Test):
         self._program: Program = program_of(optimum)
         self._sign = -1 if optimum.sense == "max" else 1
         self._costly = self._program.costly
+        self.certain = not any(is_heavy(side) or contains(side, t.Derivative) for side in (optimum.body, self._claimed))
         self.clamped = any(
             isinstance(each, t.Cases | t.Indicator) or (isinstance(each, t.Apply) and each.function in ("max", "min"))
             for each in walk(self._claimed)
@@ -75,13 +76,37 @@ class Maximiser(Test):
             if root == variable:
                 if value.shape[1:] != base.dimensions(root) and value.size > 1:
                     raise Inconclusive(f"the claimed value does not have the shape of {root.name}")
-                values[root] = np.broadcast_to(value, (1, *base.dimensions(root)))
-            elif ((where := places(base, variable)) >= 0).all():
-                values[root] = values.get(root, base.value(root)).copy()
-                values[root].flat[where.ravel()] = value.ravel()
+                values[root] = np.broadcast_to(value, (base.batch, *base.dimensions(root)))
+            elif ((where := base.spread(places(base, variable))) >= 0).all():
+                values[root] = base.spread(values.get(root, base.value(root))).copy()
+                values[root].reshape(base.batch, -1)[np.arange(base.batch)[:, None, None], where] = value
             else:
                 raise Inconclusive(f"the index of {root.name} is out of range")
         return base.bind(values)
+
+    def suspicious(self, evaluator: Evaluator) -> Array:
+        space, loss, rng = self._program.space, self._program.loss, evaluator.log.rng
+        if not self.certain:
+            return super().suspicious(evaluator)
+        base = self._program.base(evaluator)
+        at = self._placed(base, self._claimed_values(evaluator))
+        own = at.spread(at.value(loss)).ravel()
+        defined = np.all(
+            [np.isfinite(at.value(each)).reshape(at.batch, -1).all(axis=1) for each in space.regions], axis=0
+        )
+        outside = defined & ~at.satisfies(*map(relaxed, space.facts))
+        if space.equations or any(region.discrete for region in space.regions.values()):
+            return outside
+        lengths, moved = np.array([0.3, 0.3, 1e-2, 1e-4]), {}
+        for symbol, region in space.regions.items():
+            raw = region.raw_of(at, at.value(symbol)).reshape(at.batch, 1, -1)
+            shifts = (
+                rng.standard_normal((at.batch, len(lengths), raw.shape[2])) * lengths[:, None] * (np.abs(raw) + 1e-3)
+            )
+            moved[symbol] = (raw + np.hstack([shifts, -shifts])).reshape(-1, *at.dimensions(symbol))
+        nearby = space.bind(base.bind({}, repeat=2 * len(lengths)), moved)
+        losses = np.where(nearby.satisfies(*space.facts), nearby.spread(nearby.value(loss)).ravel(), np.inf)
+        return outside | (losses.reshape(at.batch, -1) < (own - 1e-8 * (np.abs(own) + 1e-3))[:, None]).any(axis=1)
 
     def _rivals(self, base: Evaluator, claimed: Raw) -> tuple[Raw, Array]:
         """The best few points that a search in floats finds, near the claimed one and far from it."""
@@ -140,18 +165,15 @@ class Maximiser(Test):
             return self._failure(at, *min(rivals, key=lambda rival: rival[0].item().mid())[1:], "is not feasible")
         if better := [rival for rival in rivals if (rival[0] < own).all()]:
             loss, evaluator, row = min(better, key=lambda rival: rival[0].item().mid())
-            objectives = (float(self._sign * each.item()) for each in (loss, own))
-            return self._failure(
-                at,
-                evaluator,
-                row,
-                "is not the best: the objective is {1:.10g} there and {0:.10g} at the other".format(*objectives),
-            )
+            gain = (own - loss).item().mid().str(3, radius=False)
+            return self._failure(at, evaluator, row, f"is beaten by the other one, whose objective is better by {gain}")
+        if feasible and not arithmetic.finite(own).all() and not arithmetic.undefined(own).any():
+            return Trial(Outcome.VAGUE)
         if not feasible or not arithmetic.finite(own).all():
             best = min(rivals, key=lambda rival: rival[0].item().mid())
             trial = self._failure(at, *best[1:], "is outside the objective's domain")
             touches = not feasible or any(self._distance(at, *rival[1:]) < 0.05 for rival in rivals)
-            if touches or not arithmetic.undefined(own).any():
+            if touches:
                 trial.outcome = Outcome.DEGENERATE
             return trial
         if digits_of(arithmetic, own, own) < min(digits_needed(at.log, True), 4) and not own.item().contains(0):

@@ -51,6 +51,8 @@ class Test(ABC):
     is_order = False
     """The claim can fail in a narrow region, so it pays to minimise `slack`."""
 
+    certain = False
+    """A failure rests on no estimate, whatever methods found it."""
     strict = False
     """It fails where the sides are equal."""
 
@@ -67,6 +69,10 @@ class Test(ABC):
         left, right = evaluator.value(self.left), evaluator.value(self.right)
         scale = np.maximum(np.abs(left), np.abs(right)).max(axis=(1, 2), initial=0)
         return evaluator.spread(self._slack(evaluator.arithmetic, left, right)), evaluator.spread(scale)
+
+    def suspicious(self, evaluator: Evaluator) -> Array:
+        """For a heavy claim: the points of a batch in floats at which some cheap sign says that it fails."""
+        return np.zeros(evaluator.batch, dtype=bool)
 
     def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return -np.abs(left - right).max(axis=(1, 2), initial=0)
@@ -89,4 +95,5 @@ def digits_of(arithmetic: Arithmetic, left: Array, right: Array) -> float:
 
 def undefined_trial(arithmetic: Arithmetic, left: Array, right: Array) -> Trial | None:
     missing = [name for name, side in (("left", left), ("right", right)) if arithmetic.undefined(side).any()]
-    return Trial(Outcome.UNDEFINED, undefined=missing[0] if len(missing) == 1 else "") if missing else None
+    one_sided = arithmetic.finite(left).all() or arithmetic.finite(right).all()
+    return Trial(Outcome.UNDEFINED, undefined=missing[0] if one_sided else "") if missing else None

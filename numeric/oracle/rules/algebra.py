@@ -85,6 +85,9 @@ def _power(evaluator: Evaluator, node: t.Power) -> Array:
     arithmetic, exponent = evaluator.arithmetic, evaluator.value(node.exponent)
     if node.base == t.E:
         return arithmetic.apply("exp", exponent)
+    if isinstance(node.base, t.Norm) and node.base.order == node.exponent == t.TWO:
+        entries = evaluator.value(node.base.operand)
+        return (entries * entries).sum(axis=(1, 2), keepdims=True)
     base = evaluator.value(node.base)
     if base.shape[1:] == (1, 1) or not node.base.shape.is_matrix:
         return arithmetic.power(base, exponent)

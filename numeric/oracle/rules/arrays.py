@@ -81,7 +81,7 @@ def _norm(evaluator: Evaluator, node: t.Norm) -> Array:
     arithmetic, value = evaluator.arithmetic, evaluator.value(node.operand)
     entries = value.reshape(len(value), -1, 1)
     if node.order == t.TWO:
-        return arithmetic.apply("sqrt", (entries * entries).sum(axis=1, keepdims=True))
+        return arithmetic.apply("root_of_squares", (entries * entries).sum(axis=1, keepdims=True))
     if node.order == t.ZERO:
         return np.abs(arithmetic.apply("sign", entries)).sum(axis=1, keepdims=True)
     if node.order == t.INFINITY:

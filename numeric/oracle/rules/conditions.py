@@ -86,7 +86,8 @@ def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, t
 
 def _definite(arithmetic: Arithmetic, matrices: Array, strictly: bool, ties: bool) -> Array:
     matrices = matrices.reshape(-1, *matrices.shape[-2:])
-    signs = arithmetic.sign(arithmetic.eliminate(matrices)[1])[:, :, 0]
+    pivots = arithmetic.eliminate(matrices)[1] if arithmetic.rigorous else arithmetic.eigenvalues(matrices)
+    signs = arithmetic.sign(pivots)[:, :, 0]
     first_not_positive = np.take_along_axis(signs, (signs == 1).argmin(axis=1)[:, None], axis=1)[:, 0]
     result = 1.0 * (first_not_positive == 1)
     close = np.isnan(first_not_positive) if strictly else result == 0

@@ -1,6 +1,6 @@
 """Derivatives by differences at high precision. They know no rule of differentiation, so they share no bug with one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -41,10 +41,17 @@ class Patched(Expr):
     moved: tuple[Expr, ...]
 
 
+def covered(evaluator: Evaluator, symbol: t.Symbol, parts: Sequence[Expr]) -> Array:
+    """Which entries of the symbol lie in these members or entries of it."""
+    dimensions = evaluator.dimensions(symbol)
+    where = np.hstack([evaluator.spread(places(evaluator, each)).reshape(evaluator.batch, -1) for each in parts])
+    return (np.arange(np.prod(dimensions)) == where[:, :, None]).any(axis=1).reshape(-1, *dimensions)
+
+
 def _patched(evaluator: Evaluator, node: Patched) -> Array:
-    own, other = (evaluator.spread(evaluator.value(each)) for each in (node.symbol, node.twin))
-    moved = np.hstack([evaluator.spread(places(evaluator, each)).reshape(len(own), -1) for each in node.moved])
-    return np.where((np.arange(own[0].size) == moved[:, :, None]).any(axis=1).reshape(own.shape), other, own)
+    return np.where(
+        covered(evaluator, node.symbol, node.moved), evaluator.value(node.twin), evaluator.value(node.symbol)
+    )
 
 
 def step_sizes(arithmetic: Arithmetic, at: Array, value: Array, depth: int) -> Array:
@@ -98,7 +105,9 @@ def _derivative(evaluator: Evaluator, node: t.Derivative) -> Array:
         return child.spread(child.value(node.body)).reshape(batch, count, len(multiples), -1).swapaxes(2, 3)
 
     slopes = slope(arithmetic, moved, centre.reshape(len(centre), 1, -1), steps[:, :, None])
-    slopes = arithmetic.only(targets[:, :, None] >= 0, slopes)
+    slopes = arithmetic.only(
+        (targets[:, :, None] >= 0) & ~arithmetic.undefined(centre).reshape(len(centre), 1, -1), slopes
+    )
     if node.body.shape.is_scalar:
         return slopes.reshape(batch, *shape)
     return slopes.reshape(batch, *centre.shape[1:]) if node.variable.shape.is_scalar else slopes.swapaxes(1, 2)

@@ -11,17 +11,19 @@ from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.derivatives import slope, step_sizes
 
 _RIDGES = 4
+_STEEPNESS = ((1, 2**20), (2**20, 1), (1, 2**10), (16, 16))
 STEEP = 1000
 """Above this seed the functions are large and steep, since no bound holds of all functions."""
 
 
 def coefficients(name: str, seed: int, members: int, outputs: int, inputs: int) -> tuple[Array, Array, Array]:
     """Weights c, offsets b and directions w of c₀ s₀ + c₁ arctan s₁ + c₂ / (1 + s₂²) + c₃ √(1 + s₃²), s = w·x + b."""
-    rng = np.random.default_rng([crc32(name.encode()), seed])
+    pair, negated = divmod(seed - 1, 2) if seed > STEEP else (seed, 0)
+    rng = np.random.default_rng([crc32(name.encode()), pair])
     shape = (members, outputs, _RIDGES, inputs + 2)
     drawn = rng.integers(1, 9, shape) * rng.choice([-0.125, 0.125], shape)
-    height, speed = 2.0 ** rng.choice([0, 4, 10, 20], 2) if seed > STEEP else (1, 1)
-    return height * drawn[..., 0] * [1, 4, 4, 1], 2 * drawn[..., 1], speed * drawn[..., 2:]
+    height, speed = _STEEPNESS[pair % len(_STEEPNESS)] if seed > STEEP else (1, 1)
+    return (-1) ** negated * height * drawn[..., 0] * [1, 4, 4, 1], 2 * drawn[..., 1], speed * drawn[..., 2:]
 
 
 def describe(evaluator: Evaluator, function: t.Function) -> str:

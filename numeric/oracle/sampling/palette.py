@@ -75,6 +75,7 @@ class Palette:
                 # Equal entries, nearly equal ones, one sign and one dominant entry are where bounds are tight.
                 pattern = np.where((tempers == WILD) | ((tempers == ROUND) & (dice[2] == 0)), dice[2], 7)[:, None]
                 values = np.where(pattern <= 1, values[:, :1] + pattern * values / 64, values)
+                values = np.where(((tempers == ROUND) & (dice[2] == 1) & (dice[1] < 5))[:, None], 0.0, values)
                 values = np.where(pattern == 2, np.abs(values), values)
                 values = np.where(
                     (pattern == 3) & (np.arange(entries) != dice[1, :, None] % entries), values / 1024, values

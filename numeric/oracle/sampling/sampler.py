@@ -81,6 +81,11 @@ class Sampler:
         """How many numbers make up one point."""
         return sum(int(np.prod(base.dimensions(symbol))) for symbol in self.space.regions)
 
+    def cost(self, base: Evaluator) -> float:
+        """Of making and checking one point, for which a matrix may have to be factorised."""
+        shapes = [base.dimensions(symbol) for symbol in self.space.regions]
+        return float(sum(np.prod(shape) * (1 + min(shape[-2:]) / 3) for shape in shapes))
+
     def draw(self, floats: Arithmetic, sizes: Sizes, tempers: Array, *, insist: bool = False) -> Batch | None:
         """With `insist`, where chance meets the inequalities nowhere, a descent looks for a way into them."""
         base, space = self.base(floats, sizes), self.space

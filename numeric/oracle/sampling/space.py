@@ -10,7 +10,7 @@ from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
 from numeric.oracle.rules.conditions import differences
-from numeric.oracle.rules.derivatives import places
+from numeric.oracle.rules.derivatives import covered
 from numeric.oracle.sampling.facts import Reading, conjuncts, operator_of
 from numeric.oracle.sampling.palette import Palette
 from numeric.oracle.sampling.regions import Region
@@ -72,18 +72,18 @@ class Space:
             raw[symbol] = make(region, earlier)
             values[symbol] = region.settle(earlier, as_meant(base.arithmetic, raw[symbol]))
             if symbol in self.parts:
-                values[symbol] = np.where(self.moving(base, symbol), values[symbol], base.value(symbol))
+                values[symbol] = np.where(self._moving(base, symbol), values[symbol], base.value(symbol))
         return raw, base.bind(values)
 
     def moving(self, base: Evaluator, symbol: Symbol) -> Array:
-        dimensions = base.dimensions(symbol)
-        if symbol not in self.parts:
-            return np.ones(dimensions, dtype=bool)
-        moved = np.concatenate([places(base, part).ravel() for part in self.parts[symbol]])
-        return np.isin(np.arange(np.prod(dimensions)), moved).reshape(dimensions)
+        """The entries that move, for a base with a batch of one."""
+        return self._moving(base, symbol)[0] if symbol in self.parts else np.ones(base.dimensions(symbol), dtype=bool)
+
+    def _moving(self, base: Evaluator, symbol: Symbol) -> Array:
+        return covered(base, symbol, self.parts[symbol])
 
     def bind(self, base: Evaluator, raw: Raw) -> Evaluator:
-        """The points, still without `equations` solved to more than float precision. The base has a batch of one."""
+        """The points, still without `equations` solved to more than float precision."""
         return self._build(base, lambda region, _: raw[region.symbol])[1]
 
     def draw(self, base: Evaluator, palette: Palette, tempers: Array) -> tuple[Raw, Evaluator]:
@@ -228,6 +228,7 @@ class Chart:
             if not len(active) or (iteration >= 7 and len(active) < len(everyone) / 2):
                 break
         raw = self.at(coordinates, everyone)[0]
+        raw = {symbol: np.where(np.abs(x - x.round(4)) < 1e-13, x.round(4) + 0.0, x) for symbol, x in raw.items()}
         return {
             symbol: np.where(moved.reshape(-1, *[1] * (values.ndim - 1)), values, self.anchors[symbol])
             for symbol, values in raw.items()
