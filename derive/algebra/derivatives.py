@@ -1,0 +1,449 @@
+"""Derivatives of trees. No facts are used: entries move freely, whatever the hypotheses say of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from derive.algebra.normal.polynomial import Stuck
+from derive.tree import nodes as t
+from derive.tree.build import (
+    add,
+    apply,
+    entry,
+    inverse,
+    like,
+    multiply,
+    number,
+    rational_value,
+    subtract,
+    total,
+    transpose,
+    zeros,
+)
+from derive.tree.functions import sum_of_entries
+from derive.tree.nodes import HALF, ONE, PI, TWO, ZERO, Expr, Symbol
+from derive.tree.shapes import is_entrywise
+from derive.tree.traversal import (
+    contains,
+    fresh_indices,
+    fresh_name,
+    map_children,
+    names_in,
+    rewrite,
+    root_symbol,
+    substitute,
+    unnamed,
+    walk,
+)
+from derive.tree.variables import is_plain, isolate
+
+
+def differentiate(expr: Expr, variable: Expr, symmetric: bool = False) -> Expr:
+    """What `Derivative(expr, variable, symmetric)` equals, unsimplified."""
+    if not is_plain(variable):
+        plain, symbol, value, (inner,) = isolate(variable, expr)
+        return _put_back(differentiate(inner, plain, symmetric), symbol, value, root_symbol(variable))
+    expr = resolved(expr)
+    if variable.shape.is_scalar:
+        return _Tangent(variable)(expr) or zeros(expr.shape)
+    axes = variable.shape.axes
+    row, *indices = fresh_indices(1 + len(axes), expr, variable)
+    partial = _Tangent(entry(variable, *indices))(expr)
+    if partial is None:
+        return zeros(t.Derivative(expr, variable).shape)
+    if not expr.shape.is_scalar:
+        if not (expr.shape.is_vector and variable.shape.is_vector):
+            raise Stuck("this derivative is not a matrix")
+        return t.Tabulate((row, *indices), (expr.shape.rows, *axes), entry(partial, row))
+    gradient = t.Tabulate(tuple(indices), axes, partial)
+    if symmetric and variable.shape.is_matrix:
+        return multiply(HALF, add(gradient, t.Transpose(gradient)))
+    return t.Transpose(gradient) if variable.shape.is_row else gradient
+
+
+def _put_back(expr: Expr, symbol: Symbol, value: Expr, root: Symbol | None) -> Expr:
+    if not symbol.family or root is None:
+        return substitute(expr, {symbol: value})
+
+    def member(each: Expr) -> Expr:
+        is_member = isinstance(each, t.Index) and each.base == symbol
+        return substitute(value, {root: replace(each, base=root)}) if is_member else each  # type: ignore[call-arg]
+
+    return rewrite(expr, member)
+
+
+def resolved(expr: Expr) -> Expr:
+    """With every derivative and `At` worked out, except the partial derivatives of arbitrary functions."""
+    if not contains(expr, t.Derivative, t.At) or is_partial(expr):
+        return expr
+    if isinstance(expr, t.Derivative):
+        return differentiate(expr.body, expr.variable, expr.symmetric)
+    if isinstance(expr, t.At):
+        result = substitute(resolved(expr.body), {expr.variable: resolved(expr.value)})
+        return rewrite(result, _without_idle_at)
+    return resolved(expr.body) if isinstance(expr, t.Named) else map_children(expr, resolved)
+
+
+def _without_idle_at(expr: Expr) -> Expr:
+    return expr.body if isinstance(expr, t.At) and expr.variable not in expr.body.free else expr
+
+
+def partial_parts(expr: Expr) -> tuple[t.Call, tuple[Expr, ...], list[tuple[int, tuple[Expr, ...]]]]:
+    """Of ∂²f(u, v)ₖ / ∂uᵢ ∂v: the call, (k,), and the position and the entry of each variable."""
+    variables = []
+    while isinstance(expr, t.Derivative) and not expr.symmetric:
+        variables.append(expr.variable)
+        expr = expr.body
+    call, output = (expr.base, expr.indices) if isinstance(expr, t.Index) else (expr, ())
+    if not (variables and isinstance(call, t.Call) and expr.shape.is_scalar) or is_entrywise(call.function):
+        raise Stuck("not a partial derivative")
+    places = [(each.base, each.indices) if isinstance(each, t.Index) else (each, ()) for each in variables]
+    plain = all(isinstance(each, Symbol) for each in call.arguments) and len(set(call.arguments)) == len(call.arguments)
+    if not plain or not all(base in call.arguments for base, _ in places):
+        raise Stuck("not a partial derivative")
+    if not all(each.shape.is_scalar for each in variables):
+        raise Stuck("not a partial derivative")
+    return call, output, [(call.arguments.index(base), at) for base, at in places]
+
+
+def is_partial(expr: Expr) -> bool:
+    """Whether it is a derivative of an arbitrary function by entries of its own arguments, perhaps at a point."""
+    while isinstance(expr, t.At):
+        expr = expr.body
+    try:
+        return isinstance(expr, t.Derivative) and bool(partial_parts(expr))
+    except Stuck:
+        return False
+
+
+def norm_definition(norm: t.Norm) -> Expr:
+    sizes = apply("abs", norm.operand)
+    if norm.order == ONE:
+        return sum_of_entries(sizes)
+    axes = norm.operand.shape.axes
+    indices = fresh_indices(len(axes), norm)
+    largest = norm.order == t.INFINITY
+    body = entry(sizes, *indices) if largest else t.Power(entry(sizes, *indices), norm.order)
+    for index, size in zip(indices, axes, strict=True):
+        body = t.Reduce("max" if largest else "sum", index, ONE, size, body)
+    return body if largest else t.Power(body, t.Div(ONE, norm.order))
+
+
+def _unit(size: Expr, index: Expr) -> Expr:
+    return t.Slice(t.Identity(size), "column", index)
+
+
+def _sum(*terms: Expr | None) -> Expr | None:
+    kept = [term for term in terms if term is not None]
+    return add(*kept) if kept else None
+
+
+def _times(factor: Expr, tangent: Expr | None) -> Expr | None:
+    return None if tangent is None else multiply(factor, tangent)
+
+
+def _square(x: Expr) -> Expr:
+    return t.Power(x, TWO)
+
+
+def _root_of_complement(x: Expr) -> Expr:
+    return apply("sqrt", subtract(ONE, _square(x)))
+
+
+def _digamma_after(x: Expr) -> Expr:
+    return apply("polygamma", ZERO, add(x, ONE))
+
+
+def _exceeds(a: Expr, b: Expr) -> Expr:
+    return t.Indicator(t.Relation(">", a, b))
+
+
+SLOPES: dict[str, Callable[..., tuple[Expr | None, ...]]] = {
+    "exp": lambda x: (apply("exp", x),),
+    "log": lambda x: (t.Div(ONE, x),),
+    "sqrt": lambda x: (t.Div(HALF, apply("sqrt", x)),),
+    "abs": lambda x: (apply("sign", x),),
+    **dict.fromkeys(("sign", "floor", "ceil"), lambda x: (ZERO,)),
+    "sin": lambda x: (apply("cos", x),),
+    "cos": lambda x: (t.Neg(apply("sin", x)),),
+    "tan": lambda x: (add(ONE, _square(apply("tan", x))),),
+    "asin": lambda x: (t.Div(ONE, _root_of_complement(x)),),
+    "acos": lambda x: (t.Neg(t.Div(ONE, _root_of_complement(x))),),
+    "atan": lambda x: (t.Div(ONE, add(ONE, _square(x))),),
+    "sinh": lambda x: (apply("cosh", x),),
+    "cosh": lambda x: (apply("sinh", x),),
+    "tanh": lambda x: (subtract(ONE, _square(apply("tanh", x))),),
+    "erf": lambda x: (t.Div(multiply(TWO, apply("exp", t.Neg(_square(x)))), apply("sqrt", PI)),),
+    "phi": lambda x: (t.Neg(multiply(x, apply("phi", x))),),
+    "Phi": lambda x: (apply("phi", x),),
+    "Phi_inverse": lambda x: (t.Div(ONE, apply("phi", apply("Phi_inverse", x))),),
+    "gamma": lambda x: (multiply(apply("gamma", x), apply("polygamma", ZERO, x)),),
+    "factorial": lambda x: (multiply(apply("factorial", x), _digamma_after(x)),),
+    "polygamma": lambda order, x: (None, apply("polygamma", add(order, ONE), x)),
+    "binomial": lambda n, k: (
+        multiply(apply("binomial", n, k), subtract(_digamma_after(n), _digamma_after(subtract(n, k)))),
+        multiply(apply("binomial", n, k), subtract(_digamma_after(subtract(n, k)), _digamma_after(k))),
+    ),
+    "max": lambda a, b: (_exceeds(a, b), subtract(ONE, _exceeds(a, b))),
+    "min": lambda a, b: (_exceeds(b, a), subtract(ONE, _exceeds(b, a))),
+}
+"""The derivative of each function by each argument, away from its kinks and jumps."""
+
+
+class _Tangent:
+    """The derivative by one scalar, a symbol or an entry. `None` stands for zero."""
+
+    def __init__(self, variable: Expr) -> None:
+        self.variable, self.root = variable, root_symbol(variable)
+        self.done: dict[Expr, Expr | None] = {}
+        self.member: tuple[Expr, ...] = ()
+        self.direction: Expr = ONE
+        if isinstance(variable, t.Index) and not (isinstance(variable.base, Symbol) and variable.base.family):
+            array, at = variable.base, variable.indices
+            units = [_unit(size, index) for size, index in zip(array.shape.axes, at, strict=True)]
+            self.direction = t.Transpose(units[0]) if array.shape.is_row else multiply(units[0], *map(t.Transpose, units[1:]))
+            variable = array
+        if isinstance(variable, t.Index):
+            self.member = variable.indices
+
+    def __call__(self, expr: Expr) -> Expr | None:
+        if self.root not in expr.free:
+            return None
+        if expr not in self.done:
+            rule = _RULES.get(type(expr))
+            if rule is None:
+                raise Stuck(f"no derivative of {type(expr).__name__}")
+            self.done[expr] = rule(self, self.apart(expr))
+        return self.done[expr]
+
+    def apart(self, expr: Any) -> Any:
+        """With its bound indices renamed where the variable has the same."""
+        for old in expr.binds if isinstance(expr, t.Reduce | t.Tabulate) else ():
+            if old.name in names_in(self.variable):
+                (new,) = fresh_indices(1, expr, self.variable)
+                body = substitute(expr.body, {old: new})
+                if isinstance(expr, t.Reduce):
+                    expr = replace(expr, index=new, body=body)
+                else:
+                    expr = replace(expr, indices=tuple(new if each == old else each for each in expr.indices), body=body)
+        return expr
+
+    def fixed(self, *exprs: Expr | None) -> None:
+        if any(each is not None and self.root in each.free for each in exprs):
+            raise Stuck("the variable is a size, a subscript or a limit")
+
+    def linear(self, expr: Any, name: str) -> Expr | None:
+        self.fixed(*[part for part in expr.parts if isinstance(part, Expr) and part is not getattr(expr, name)])
+        inner = self(getattr(expr, name))
+        return None if inner is None else replace(expr, **{name: inner})
+
+    def symbol(self, expr: Symbol) -> Expr | None:
+        self.fixed(*expr.axes)
+        return self.direction
+
+    def index(self, expr: t.Index) -> Expr | None:
+        self.fixed(*expr.indices)
+        if expr.base != self.root or not self.member:
+            return self.linear(expr, "base")
+        same = [t.Indicator(t.Relation("=", a, b)) for a, b in zip(expr.indices, self.member, strict=True) if a != b]
+        return multiply(*same, self.direction)
+
+    def product(self, expr: t.Mul) -> Expr | None:
+        factors = expr.factors
+        pairs = [(at, self(factor)) for at, factor in enumerate(factors)]
+        return _sum(*[t.Mul((*factors[:at], each, *factors[at + 1 :])) for at, each in pairs if each is not None])
+
+    def bilinear(self, expr: t.Hadamard | t.Kronecker) -> Expr | None:
+        left, right = self(expr.left), self(expr.right)
+        return _sum(left and replace(expr, left=left), right and replace(expr, right=right))
+
+    def entrywise(self, expr: Expr, build: Callable[..., Expr], *operands: Expr) -> Expr | None:
+        indices = fresh_indices(len(expr.shape.axes), expr, self.variable)
+        body = build(*[each if each.shape.is_scalar else entry(each, *indices) for each in operands])
+        table = self(t.Tabulate(indices, expr.shape.axes, body))
+        return t.Transpose(table) if table is not None and expr.shape.is_row else table
+
+    def quotient(self, expr: t.Div) -> Expr | None:
+        above, below = expr.numerator, expr.denominator
+        if not below.shape.is_scalar:
+            return self.entrywise(expr, t.Div, above, below)
+        first, second = self(above), self(below)
+        return _sum(first and t.Div(first, below), second and t.Neg(t.Div(multiply(second, above), _square(below))))
+
+    def power(self, expr: t.Power) -> Expr | None:
+        base, exponent, value = unnamed(expr.base), expr.exponent, rational_value(expr.exponent)
+        if base.shape.is_matrix:
+            if value is None or value.denominator > 1:
+                raise Stuck("no derivative of this matrix power")
+            if value == -1:
+                return (inner := self(base)) and t.Neg(t.Mul((expr, inner, expr)))
+            return self(t.Mul((base if value > 0 else inverse(base),) * abs(int(value)))) if value else None
+        if not expr.shape.is_scalar:
+            return self.entrywise(expr, t.Power, base, exponent)
+        if isinstance(base, t.Norm) and base.order == exponent == TWO:
+            return (inner := self(base.operand)) and multiply(TWO, _inner_product(base.operand, inner))
+        lowered = subtract(exponent, ONE) if value is None else number(value - 1)
+        through_base = _times(multiply(exponent, t.Power(base, lowered)), self(base))
+        return _sum(through_base, _times(multiply(expr, apply("log", base)), self(exponent)))
+
+    def function(self, expr: t.Apply) -> Expr | None:
+        if not expr.shape.is_scalar:
+            return self.entrywise(expr, lambda *each: apply(expr.function, *each), *expr.arguments)
+        if expr.function == "log":
+            return self.relative(expr.arguments[0])
+        pairs = list(zip(SLOPES[expr.function](*expr.arguments), expr.arguments, strict=True))
+        self.fixed(*[argument for slope, argument in pairs if slope is None])
+        return _sum(*[_times(slope, self(argument)) for slope, argument in pairs if slope not in (None, ZERO) and slope])
+
+    def relative(self, expr: Expr) -> Expr | None:
+        """The derivative of log |expr|."""
+        expr = unnamed(expr)
+        if self.root not in expr.free:
+            return None
+        match expr:
+            case t.Mul(factors) if all(each.shape.is_scalar for each in factors):
+                return _sum(*map(self.relative, factors))
+            case t.Div(above, below):
+                return _sum(self.relative(above), _times(number(-1), self.relative(below)))
+            case t.Power(base, exponent) if self.root not in exponent.free:
+                return _times(exponent, self.relative(base))
+            case t.Apply("exp", (argument,)):
+                return self(argument)
+            case t.Apply("sqrt" | "abs" as function, (argument,)):
+                return _times(HALF if function == "sqrt" else ONE, self.relative(argument))
+            case t.Det(operand):
+                return (inner := self(operand)) and t.Trace(multiply(inverse(operand), inner))
+            case t.Reduce("product"):
+                self.fixed(expr.lower, expr.upper)
+                product = self.apart(expr)
+                return (inner := self.relative(product.body)) and replace(product, operation="sum", body=inner)
+        return (inner := self(expr)) and t.Div(inner, expr)
+
+    def reduction(self, expr: t.Reduce) -> Expr | None:
+        if contains(t.Group((expr.lower, expr.upper)), t.Constant):
+            raise Stuck("a series is not differentiated term by term")
+        if expr.operation == "sum":
+            return self.linear(expr, "body")
+        if expr.operation != "product" or not expr.shape.is_scalar:
+            raise Stuck("no derivative of this")
+        return _times(expr, self.relative(expr))
+
+    def norm(self, expr: t.Norm) -> Expr | None:
+        if expr.order != TWO:
+            return self(norm_definition(expr))
+        return (inner := self(expr.operand)) and t.Div(_inner_product(expr.operand, inner), expr)
+
+    def filled(self, expr: Expr) -> Expr:
+        return self(expr) or zeros(expr.shape)
+
+    def cases(self, expr: t.Cases) -> Expr:
+        return t.Cases(expr.conditions, tuple(map(self.filled, expr.values)), expr.otherwise and self.filled(expr.otherwise))
+
+    def call(self, expr: t.Call) -> Expr | None:
+        self.fixed(*expr.indices)
+        if is_entrywise(expr.function):
+            if not expr.shape.is_scalar:
+                return self.entrywise(expr, lambda each: replace(expr, arguments=(each,)), *expr.arguments)
+            return _times(replace(expr, primes=expr.primes + 1), self(expr.arguments[0]))
+        taken, symbols = names_in(expr, self.variable), []
+        for argument in expr.arguments:
+            symbols.append(like(fresh_name(taken, "uvsyz"), argument))
+            taken.add(symbols[-1].name)
+        general = replace(expr, arguments=tuple(symbols))
+        indices = fresh_indices(len(expr.shape.axes), expr, general, self.variable)
+        inner = self.chained(entry(general, *indices), symbols, expr.arguments)
+        return t.Tabulate(indices, expr.shape.axes, inner) if indices and inner is not None else inner
+
+    def partial(self, expr: t.At | t.Derivative) -> Expr | None:
+        """After `resolved`, only partial derivatives of arbitrary functions are left."""
+        layers: list[t.At] = []
+        core: Expr = expr
+        while isinstance(core, t.At):
+            layers.append(core)
+            core = core.body
+        call = partial_parts(core)[0]
+        symbols = [each for each in call.arguments if isinstance(each, Symbol)]
+        values = [reduce(lambda x, at: substitute(x, {at.variable: at.value}), layers[::-1], each) for each in call.arguments]
+        others = {at.variable: at.value for at in layers if at.variable not in symbols}
+        taken, renaming = names_in(expr, self.variable), {}
+        for symbol in symbols:
+            renaming[symbol] = replace(symbol, name=fresh_name(taken, "uvsyz"))
+            taken.add(renaming[symbol].name)
+        core = rewrite(core, lambda each: (renaming | others).get(each, each))  # type: ignore[call-overload]
+        return self.chained(core, list(renaming.values()), tuple(values))
+
+    def chained(self, core: Expr, symbols: list[Symbol], values: tuple[Expr, ...]) -> Expr | None:
+        """The chain rule for `core`, a function of `symbols`, at `values`."""
+        terms = []
+        for symbol, value in zip(symbols, values, strict=True):
+            if (inner := self(value)) is None:
+                continue
+            indices = fresh_indices(len(symbol.shape.axes), core, inner, *values)
+            slope: Expr = t.Derivative(core, entry(symbol, *indices))
+            for each, point in zip(symbols, values, strict=True):
+                slope = t.At(slope, each, point)
+            term = multiply(slope, entry(inner, *indices))
+            for index, size in zip(indices, symbol.shape.axes, strict=True):
+                term = total(index, size, term)
+            terms.append(term)
+        return _sum(*terms)
+
+    def integral(self, expr: t.Integral) -> Expr | None:
+        """Leibniz's rule, where the range is finite and the integrand is smooth in the variable."""
+        if expr.lower is None or expr.upper is None or expr.variable in self.variable.free - {self.root}:
+            raise Stuck("no derivative of this integral")
+        ends = [
+            (inner := self(end)) and multiply(number(sign), inner, substitute(expr.body, {expr.variable: end}))
+            for end, sign in ((expr.upper, 1), (expr.lower, -1))
+        ]
+        if expr.variable == self.root or self.root not in expr.body.free:
+            return _sum(*ends)
+        if t.INFINITY in walk(t.Group((expr.lower, expr.upper))) or not all(map(_is_smooth, walk(expr.body))):
+            raise Stuck("differentiating under this integral is not justified")
+        return _sum(*ends, (inside := self(expr.body)) and replace(expr, body=inside))
+
+
+def _is_smooth(expr: Expr) -> bool:
+    match expr:
+        case t.Apply(function):
+            return function in ("exp", "sin", "cos", "sinh", "cosh", "tanh", "erf", "phi", "Phi", "atan")
+        case t.Power(base, exponent):
+            return base == t.E or (isinstance(exponent, t.Number) and exponent.value.denominator == 1)
+        case t.Div(_, below):
+            return not below.free
+    return isinstance(expr, t.Number | t.Constant | Symbol | t.Add | t.Neg | t.Mul | t.Call | t.Function | t.Named)
+
+
+def _inner_product(left: Expr, right: Expr) -> Expr:
+    product = multiply(transpose(left), right)
+    return product if product.shape.is_scalar else t.Trace(product)
+
+
+_RULES: dict[type, Callable[[_Tangent, Any], Expr | None]] = {
+    t.Symbol: _Tangent.symbol,
+    t.Named: lambda d, expr: d(expr.body),
+    t.Add: lambda d, expr: _sum(*map(d, expr.terms)),
+    **dict.fromkeys((t.Neg, t.Transpose, t.Trace, t.Diag, t.Vec), lambda d, expr: d.linear(expr, "operand")),
+    t.Mul: _Tangent.product,
+    t.Div: _Tangent.quotient,
+    t.Power: _Tangent.power,
+    t.Apply: _Tangent.function,
+    t.Cases: _Tangent.cases,
+    t.Indicator: lambda d, expr: None,
+    t.Reduce: _Tangent.reduction,
+    t.Index: _Tangent.index,
+    t.Slice: lambda d, expr: d.linear(expr, "base"),
+    t.Tabulate: lambda d, expr: d.linear(expr, "body"),
+    t.Block: lambda d, expr: t.Block(tuple(tuple(map(d.filled, row)) for row in expr.rows)),
+    t.Det: lambda d, expr: _times(expr, d.relative(expr)),
+    t.Hadamard: _Tangent.bilinear,
+    t.Kronecker: _Tangent.bilinear,
+    t.Norm: _Tangent.norm,
+    t.Call: _Tangent.call,
+    t.Derivative: _Tangent.partial,
+    t.At: _Tangent.partial,
+    t.Integral: _Tangent.integral,
+}

@@ -1,0 +1,100 @@
+"""What is known: conditions, and the questions that they answer. A "no" means only "not shown"."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from derive.algebra import structure
+from derive.algebra.assumptions import ring_for
+from derive.algebra.domains import implied
+from derive.algebra.normal.polynomial import Stuck
+from derive.algebra.normal.ring import BUDGET, Ring
+from derive.algebra.reading import Reader
+from derive.tree import nodes as t
+from derive.tree.nodes import ZERO, Expr, Symbol
+from derive.tree.problem import Hypotheses
+
+
+class Facts:
+    """Keeps the normal forms that it has worked out, so it is cheap to ask again, and belongs to one thread."""
+
+    def __init__(self, conditions: Iterable[Expr] = ()) -> None:
+        self.conditions = tuple(dict.fromkeys(conditions))
+        self._rings: dict[bool, Ring] = {}
+        self._relatives: dict[tuple[Expr, ...], Facts] = {self.conditions: self}
+
+    @staticmethod
+    def of(hypotheses: Hypotheses) -> Facts:
+        return Facts((*hypotheses.facts, *hypotheses.supports))
+
+    def replaced(self, conditions: Iterable[Expr]) -> Facts:
+        """Facts with these conditions, which are made only once for a problem."""
+        other = Facts(conditions)
+        other._relatives = self._relatives
+        return self._relatives.setdefault(other.conditions, other)
+
+    def given(self, *conditions: Expr) -> Facts:
+        return self.replaced((*self.conditions, *conditions)) if conditions else self
+
+    def without(self, *symbols: Symbol) -> Facts:
+        return self.replaced(each for each in self.conditions if each.free.isdisjoint(symbols))
+
+    def within(self, index: Symbol, lower: Expr, upper: Expr) -> Facts:
+        return self.without(index).given(*index_range(index, lower, upper))
+
+    def defined(self, *exprs: Expr) -> Facts:
+        """With what follows from the expressions' being defined."""
+        return self.given(*[each for expr in exprs for each in implied(expr) if not self.holds(each)])
+
+    def reader(self, thorough: bool = False) -> Reader:
+        """The way to normal forms, with a fresh budget."""
+        if thorough not in self._rings:
+            self._rings[thorough] = ring_for(self.conditions, thorough)
+        ring = self._rings[thorough]
+        ring.budget = BUDGET
+        return Reader(ring)
+
+    def _shows(self, test: Callable[[Reader], bool]) -> bool:
+        try:
+            return test(self.reader())
+        except Stuck:
+            return False
+
+    def holds(self, condition: Expr) -> bool:
+        return condition in self.conditions or self._shows(lambda read: structure.holds(read, condition))
+
+    def positive(self, expr: Expr) -> bool:
+        return self.holds(t.Relation(">", expr, ZERO))
+
+    def nonnegative(self, expr: Expr) -> bool:
+        return self.holds(t.Relation(">=", expr, ZERO))
+
+    def negative(self, expr: Expr) -> bool:
+        return self.holds(t.Relation("<", expr, ZERO))
+
+    def nonpositive(self, expr: Expr) -> bool:
+        return self.holds(t.Relation("<=", expr, ZERO))
+
+    def nonzero(self, expr: Expr) -> bool:
+        return self.holds(t.Relation("!=", expr, ZERO))
+
+    def integer(self, expr: Expr) -> bool:
+        return self.holds(t.Belongs(expr, "integers"))
+
+    def symmetric(self, expr: Expr) -> bool:
+        return expr.shape.rows == expr.shape.columns and self.holds(t.Relation("=", expr, t.Transpose(expr)))
+
+    def definite(self, expr: Expr) -> bool:
+        return self.holds(t.Relation("succ", expr, ZERO))
+
+    def semidefinite(self, expr: Expr) -> bool:
+        return self.holds(t.Relation("succeq", expr, ZERO))
+
+    def invertible(self, expr: Expr) -> bool:
+        return self._shows(lambda read: structure.is_invertible(read, expr))
+
+
+def index_range(index: Symbol, lower: Expr, upper: Expr) -> tuple[Expr, ...]:
+    bounds = [t.Relation("<=", *pair) for pair in ((lower, index), (index, upper))]
+    finite = [each for each in bounds if not structure.infinite_sign(each.left) | structure.infinite_sign(each.right)]
+    return t.Belongs(index, "integers"), *finite

@@ -1,0 +1,383 @@
+"""The signs that a scalar may have, as a set in three bits, and whether it is an integer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+
+from derive.algebra.normal import definiteness, factoring, products, substitution, sums, words
+from derive.algebra.normal.polynomial import (
+    INDICATORS,
+    ONE,
+    UNIT,
+    Atom,
+    Factors,
+    Kind,
+    Poly,
+    Rational,
+    constant,
+    divides,
+    inner_atoms,
+    is_function,
+    merged,
+    monomial,
+    primitive,
+    raised,
+    ratio,
+    single,
+    total,
+    without,
+)
+from derive.algebra.normal.ring import Fact, Ring
+
+NEGATIVE, NIL, POSITIVE = 1, 2, 4
+NONPOSITIVE, NONZERO, NONNEGATIVE, ANY = 3, 5, 6, 7
+STRICT = (NEGATIVE, NIL, POSITIVE)
+_SEARCH_DEPTH, _SEARCH_NODES, _LONGEST_FACTORED = 5, 40, 24
+
+
+def negated(sign: int) -> int:
+    return (sign & NIL) | (sign & NEGATIVE) << 2 | (sign & POSITIVE) >> 2
+
+
+def multiplied(left: int, right: int) -> int:
+    return (right if left & POSITIVE else 0) | (negated(right) if left & NEGATIVE else 0) | (left & NIL)
+
+
+def added(left: int, right: int) -> int:
+    either = (left | right) & NONZERO
+    opposed = (left & POSITIVE and right & NEGATIVE) or (left & NEGATIVE and right & POSITIVE)
+    return either | (NIL if opposed or left & right & NIL else 0)
+
+
+def squared(sign: int) -> int:
+    return (sign & NIL) | (POSITIVE if sign & NONZERO else 0)
+
+
+def of_number(value: Rational) -> int:
+    return POSITIVE if value > 0 else NEGATIVE if value < 0 else NIL
+
+
+def is_nonnegative(ring: Ring, poly: Poly) -> bool:
+    return not of(ring, poly) & NEGATIVE
+
+
+def is_within(ring: Ring, index: Poly, size: Poly) -> bool:
+    """Whether it is an integer in 1…size."""
+    if index.atom is not None and index.atom.kind is Kind.INDEX and sums.size_of(index.atom) == size:
+        return True
+    return is_integer(ring, index) and of(ring, index) == POSITIVE and is_nonnegative(ring, size - index)
+
+
+def kept(ring: Ring, key: object, meanwhile: int, compute: Callable[[], int]) -> int:
+    """Remember a sign. A question that leads back to itself gets the weaker answer `meanwhile`."""
+    if key not in ring.signs:
+        ring.signs[key] = meanwhile
+        ring.signs[key] = compute() or meanwhile  # no sign at all means that the facts contradict one another
+    return ring.signs[key]
+
+
+def of(ring: Ring, poly: Poly) -> int:
+    sign = of_sum(ring, poly)
+    if sign in STRICT or not 1 < len(poly) <= _LONGEST_FACTORED:
+        return sign
+    return kept(ring, ("factored", poly), sign, lambda: sign & _of_factors(ring, poly))
+
+
+def _of_factors(ring: Ring, poly: Poly) -> int:
+    coefficient, factors = factoring.factorised(ring, poly)
+    return _of_term(factors, coefficient, lambda atom: of_atom(ring, atom))
+
+
+def of_sum(ring: Ring, poly: Poly) -> int:
+    """Without factorising the whole."""
+    if poly.value is not None:
+        return of_number(poly.value)
+
+    def compute() -> int:
+        sign = termwise(ring, poly)
+        for method in (_from_facts, _as_one_sum, _as_square):
+            if sign not in STRICT:
+                sign &= method(ring, poly)
+        return sign
+
+    return of_atom(ring, poly.atom) if poly.atom is not None else kept(ring, poly, ANY, compute)
+
+
+def of_atom(ring: Ring, atom: Atom) -> int:
+    sign = _at_sight(ring, atom)
+    return sign if sign in STRICT else kept(ring, atom, sign, lambda: sign & _from_facts(ring, single(atom)))
+
+
+def of_power(ring: Ring, atom: Atom, exponent: Rational) -> int:
+    return _of_term(((atom, exponent),), 1, lambda each: of_atom(ring, each))
+
+
+def _of_term(factors: Factors, coefficient: Rational, lookup: Callable[[Atom], int]) -> int:
+    sign = of_number(coefficient)
+    for atom, exponent in factors:
+        own = lookup(atom)
+        if atom.kind is Kind.POWER and (own == ANY or exponent.denominator > 1):
+            own = ANY  # in a split exponent, a negative base may be left with a power that is not real
+        elif exponent % 2 != 1:
+            own = squared(own)
+        sign = multiplied(sign, (own & NONZERO or own) if exponent < 0 else own)
+    return sign
+
+
+def termwise(ring: Ring, poly: Poly) -> int:
+    found = [_of_term(factors, value, lambda atom: of_atom(ring, atom)) for (factors, _), value in poly.items()]
+    return reduce(added, found, NIL)
+
+
+def record(ring: Ring, fact: Fact) -> None:
+    """Add a fact that says > 0, ≥ 0 or ≠ 0, with what it says of its factors."""
+    variables, poly, sign = fact
+    found = [fact]
+    if len(poly) != 1 + bool(poly.offset) or len(poly.atoms) != 1 or any(own != 1 for f, _ in poly for _, own in f):
+        coefficient, factors = factoring.factorised(ring, poly)
+        unsure = [pair for pair in factors if of_power(ring, *pair) not in (POSITIVE, NEGATIVE)]
+        known = _of_term(tuple(p for p in factors if p not in unsure), coefficient, lambda each: of_atom(ring, each))
+        for atom, exponent in unsure:
+            base = products.settled(ring, ((atom, 1),))
+            if len(unsure) == 1 and exponent % 2 == 1 and atom.kind is not Kind.POWER:
+                found.append(Fact(variables, base if known == POSITIVE else -base, sign))
+            elif not sign & NIL:
+                found.append(Fact(variables, base, NONZERO))
+    for each in found:
+        if each.detail == POSITIVE and is_integer(ring, each.poly):
+            each = Fact(variables, each.poly - ONE, NONNEGATIVE)
+        if each not in ring.known.signs:
+            ring.known.signs.append(each)
+            ring.forget_doubts()
+
+
+def _at_sight(ring: Ring, atom: Atom) -> int:
+    """From what the atom is, and from facts that bound it by a number."""
+
+    def compute() -> int:
+        sign = _intrinsic(ring, atom)
+        term = (((atom, 1),), UNIT)
+        for _, poly, known in substitution.instances(ring, ring.known.signs, single(atom)) if sign not in STRICT else ():
+            if term in poly and len(poly) == 1 + bool(poly.offset) and (known != NONZERO or not poly.offset):
+                sign &= multiplied(of_number(poly[term]), added(known, of_number(-poly.offset)))
+        return sign
+
+    return kept(ring, ("sight", atom), ANY, compute)
+
+
+def _intrinsic(ring: Ring, atom: Atom) -> int:
+    args = atom.args
+    match atom.kind:
+        case Kind.INDEX | Kind.PI | Kind.PRIME:
+            return POSITIVE
+        case Kind.GROUP:
+            return of_sum(ring, args[0])
+        case Kind.ABS:
+            return squared(of_atom(ring, args[0]))
+        case Kind.EXP:
+            return NONNEGATIVE if any(_may_be_infinite(ring, each) for each, _ in args[0]) else POSITIVE
+        case Kind.LOG if args and not of_atom(ring, args[0]) & NEGATIVE:
+            if args[0].kind in (Kind.PRIME, Kind.PI):
+                return POSITIVE
+            return of_sum(ring, products.settled(ring, ((args[0], 1),)) - ONE)
+        case Kind.POWER if is_integer(ring, monomial(args[1])):
+            return ANY if of(ring, args[0]) & NIL else NONZERO
+        case Kind.APPLY if args[0] in _FUNCTIONS:
+            return _FUNCTIONS[args[0]](*[of(ring, each) for each in args[1:]])
+        case Kind.FORM:
+            return definiteness.of_word(ring, args[0])
+        case Kind.TRACE:
+            return definiteness.of_trace(ring, args[0])
+        case Kind.DET:
+            sign = definiteness.of(ring, args[0])
+            return (ANY if sign & NEGATIVE else sign) & (NONZERO if definiteness.is_invertible(ring, args[0]) else ANY)
+        case Kind.EIGENVALUE:
+            return definiteness.of(ring, args[0])
+        case Kind.SUM:
+            return _of_summed(ring, *sums.opened(ring, atom))
+        case Kind.FOLD:
+            sign = of(ring, args[2])
+            return sign if args[0] != "product" else sign | POSITIVE | (NEGATIVE if sign & NEGATIVE else 0)
+    return ANY
+
+
+def _may_be_infinite(ring: Ring, atom: Atom) -> bool:
+    if atom.kind is Kind.SUM:
+        return any(_may_be_infinite(ring, each) for each, _ in atom.args[1][0])
+    return atom.kind is Kind.LOG and (not atom.args or bool(of_atom(ring, atom.args[0]) & NIL))
+
+
+def _same(sign: int) -> int:
+    return sign
+
+
+def _larger(left: int, right: int) -> int:
+    return reduce(int.__or__, [max(a, b) for a in STRICT for b in STRICT if a & left and b & right], 0)
+
+
+_FUNCTIONS: dict[str, Callable[..., int]] = {
+    **dict.fromkeys(("phi", "Phi", "cosh"), lambda _: POSITIVE),
+    **dict.fromkeys(("sign", "sinh", "tanh", "erf", "asin", "atan"), _same),
+    **dict.fromkeys(("acos", *INDICATORS), lambda _: NONNEGATIVE),
+    **dict.fromkeys(("floor", "ceil"), lambda sign: sign | NIL),
+    "gamma": lambda sign: POSITIVE if not sign & NEGATIVE else NONZERO,
+    "max": _larger,
+    "min": lambda left, right: negated(_larger(negated(left), negated(right))),
+}
+
+
+def _of_summed(ring: Ring, indices: sums.Indices, body: Poly) -> int:
+    sign = of(ring, body)
+    if sign in STRICT:
+        return sign if all(of(ring, sums.size_of(index)) == POSITIVE for index in indices) else sign | NIL
+    if sign not in (NONNEGATIVE, NONPOSITIVE):
+        return ANY
+    # Positive weights do not change whether a sum of terms of one sign is 0.
+    coefficient, factors = factoring.factorised(ring, body)
+    core = tuple(pair for pair in factors if of_power(ring, *pair) != POSITIVE)
+    if core == factors:
+        return sign
+    return sign & of_sum(ring, sums.summed(ring, indices, products.settled(ring, core).scaled(coefficient)))
+
+
+def _as_one_sum(ring: Ring, poly: Poly) -> int:
+    gathered = sums.under_one_sum(ring, poly) if 1 < len(poly) <= _LONGEST_FACTORED else None
+    if gathered is None or len(gathered[1]) < 2:
+        return ANY
+    index, body, rest = gathered
+    sign = of_sum(ring, rest)
+    return ANY if sign == ANY else added(sign, _of_summed(ring, (index,), body))
+
+
+def _as_square(ring: Ring, poly: Poly) -> int:
+    """a x² + b x + c = ((2 a x + b)² + 4 a c − b²) / (4 a)."""
+    for atom in poly.atoms if 2 < len(poly) <= 12 else ():
+        parts: dict[Rational, Poly] = {}
+        for (factors, _), coefficient in poly.items():
+            parts.setdefault(dict(factors).get(atom, 0), Poly())[without(factors, atom), UNIT] = coefficient
+        if set(parts) == {0, 1, 2} and len(parts[2]) == 1 and atom.kind is not Kind.POWER:
+            if (lead := of_sum(ring, parts[2])) in (POSITIVE, NEGATIVE):
+                rest = products.times(ring, parts[2], parts[0]).scaled(4) - products.times(ring, parts[1], parts[1])
+                return multiplied(lead, added(NONNEGATIVE, of_sum(ring, rest)))
+    return ANY
+
+
+def _from_facts(ring: Ring, poly: Poly) -> int:
+    sign, plain = ANY, primitive(poly)
+    for _, known, detail in _facts_about(ring, poly):
+        if detail == NONZERO and primitive(known) in (plain, -plain):
+            sign = NONZERO
+    above = _Search(ring).bound(poly, _SEARCH_DEPTH)
+    return sign & above & (ANY if above == POSITIVE else negated(_Search(ring).bound(-poly, _SEARCH_DEPTH)))
+
+
+def _facts_about(ring: Ring, poly: Poly) -> list[Fact]:
+    key = ("facts", poly.atoms)
+    if key not in ring.signs:
+        ring.signs[key] = []
+        own = [Fact((), *each) for atom in poly.atoms for each in _bounds(ring, atom)]
+        ring.signs[key] = [*substitution.instances(ring, ring.known.signs, poly), *own]
+    return ring.signs[key]
+
+
+def _bounds(ring: Ring, atom: Atom) -> Iterator[tuple[Poly, int]]:
+    """What is known of an atom by its nature."""
+    x, args = single(atom), atom.args
+    if atom.kind is Kind.INDEX:
+        yield from ((x - ONE, NONNEGATIVE), (sums.size_of(atom) - x, NONNEGATIVE))
+    elif atom.kind is Kind.PI:
+        yield from ((x.shifted(-3), POSITIVE), (constant(22) - x.scaled(7), POSITIVE))
+    elif atom.kind is Kind.ABS:
+        inner = products.settled(ring, ((args[0], 1),))
+        yield from ((x - inner, NONNEGATIVE), (x + inner, NONNEGATIVE))
+    elif atom.kind is Kind.EXP and (sign := of_sum(ring, monomial(args[0]))) not in (ANY, NONZERO):
+        yield (x - ONE, sign) if sign & POSITIVE else (ONE - x, negated(sign))
+    elif is_function(atom, "Phi", "tanh", "erf"):
+        yield from ((ONE - x, POSITIVE), (ONE + x, POSITIVE))
+    elif is_function(atom, "sin", "cos", "sign", *INDICATORS):
+        yield from ((ONE - x, NONNEGATIVE), (ONE + x, NONNEGATIVE))
+    elif is_function(atom, "max", "min"):
+        yield from ((x - each if args[0] == "max" else each - x, NONNEGATIVE) for each in args[1:])
+    elif is_function(atom, "binomial") and all(of(ring, each.shifted(1)) == POSITIVE for each in (args[2], args[1] - args[2])):
+        yield x, POSITIVE
+    elif is_function(atom, "polygamma") and args[1].value and of(ring, args[2]) == POSITIVE:
+        yield x if args[1].offset % 2 else -x, POSITIVE
+    elif atom.kind is Kind.CALL and not args[4]:
+        lower, upper = ring.ranges.get(args[0], (None, None))
+        yield from [(x - lower, POSITIVE)] if lower is not None else []
+        yield from [(upper - x, POSITIVE)] if upper is not None else []
+
+
+class _Search:
+    """Shows that a polynomial is ≥ 0 by taking multiples of known inequalities off it."""
+
+    def __init__(self, ring: Ring) -> None:
+        self.ring = ring
+        self.seen: set[Poly] = set()
+
+    def sign(self, factors: Factors, coefficient: Rational) -> int:
+        return _of_term(factors, coefficient, lambda atom: self.ring.signs.get(atom) or _at_sight(self.ring, atom))
+
+    def bound(self, poly: Poly, depth: int) -> int:
+        found = {term: self.sign(term[0], coefficient) for term, coefficient in poly.items()}
+        doubtful = [term for term, sign in found.items() if sign & NEGATIVE]
+        if not doubtful and POSITIVE in found.values():
+            return POSITIVE
+        best = ANY if doubtful else NONNEGATIVE
+        if not depth or not poly or poly in self.seen or len(self.seen) > _SEARCH_NODES:
+            return best
+        self.seen.add(poly)
+        self.ring.spend(len(poly))
+        # A number is matched by more facts than anything else, so it comes last.
+        targets = [max(doubtful, key=lambda term: len(term[0]))] if doubtful else list(poly)
+        for multiple, sign in self.multiples(poly, targets):
+            rest = self.bound(poly - multiple, depth - 1 if doubtful else min(depth - 1, 1))
+            if rest != ANY:
+                best &= added(rest, sign)
+            if best == POSITIVE:
+                break
+        return best
+
+    def multiples(self, poly: Poly, targets: list[tuple[Factors, Atom]]) -> Iterator[tuple[Poly, int]]:
+        for _, known, sign in _facts_about(self.ring, poly):
+            if sign == NONZERO:
+                continue
+            for target in targets:
+                for (own, _), value in known.items():
+                    # A bound by a number also serves to lower another term towards the target.
+                    lowered = [each for each in poly if divides(merged(own, target[0]), each[0])] if known.offset else []
+                    for term in [target] if divides(own, target[0]) else lowered if own else []:
+                        factors, scale = merged(term[0], raised(own, -1)), ratio(poly[term], value)
+                        weight = self.sign(factors, scale)
+                        if weight & NEGATIVE or any(atom.kind is Kind.POWER for atom, _ in factors):
+                            continue
+                        multiple = products.times(self.ring, products.settled(self.ring, factors), known).scaled(scale)
+                        if own or sum(each in poly for each in multiple) > 1:
+                            yield multiple, multiplied(weight, sign)
+
+
+def is_integer(ring: Ring, poly: Poly) -> bool:
+    if all(
+        coefficient.denominator == 1
+        and all(own > 0 and own.denominator == 1 and _is_whole(ring, atom) for atom, own in factors)
+        for (factors, _), coefficient in poly.items()
+    ):
+        return True
+    stated = substitution.instances(ring, ring.known.integers, poly)
+    return any((gap := (poly - fact.poly).value) is not None and gap.denominator == 1 for fact in stated)
+
+
+def _is_whole(ring: Ring, atom: Atom) -> bool:
+    def compute() -> int:
+        if atom.kind is Kind.INDEX or is_function(atom, "floor", "ceil", "sign", *INDICATORS):
+            return True
+        if is_function(atom, "max", "min", "binomial", "gamma"):
+            return all(is_integer(ring, each) for each in atom.args[1:])
+        if atom.kind is Kind.SUM and is_integer(ring, sums.opened(ring, atom)[1]):
+            return True
+        if atom.kind is Kind.ABS:
+            return is_integer(ring, products.settled(ring, ((atom.args[0], 1),)))
+        return any(fact.poly.atom == atom for fact in substitution.instances(ring, ring.known.integers, single(atom)))
+
+    return bool(kept(ring, ("whole", atom), False, compute))

@@ -1,0 +1,390 @@
+"""Sums over indices: flattened, rid of δ, contracted into words, split into independent parts, and named."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import cache
+from itertools import chain, count, islice, permutations
+from itertools import product as combinations
+from math import comb
+
+from derive.algebra.normal import powers, products, signs, special, substitution, words
+from derive.algebra.normal.polynomial import (
+    INDICATORS,
+    ONE,
+    UNIT,
+    ZERO,
+    Atom,
+    Factors,
+    Kind,
+    Poly,
+    Stuck,
+    Term,
+    by_part,
+    constant,
+    is_function,
+    merged,
+    monomial,
+    ratio,
+    single,
+    term_leaves,
+    total,
+    without,
+)
+from derive.algebra.normal.ring import Ring, bound_indices, remembered
+
+Indices = tuple[Atom, ...]
+_LARGEST_UNROLLED = 8
+_NAMINGS_TRIED = 24
+
+
+def size_of(index: Atom) -> Poly:
+    return index.args[1]
+
+
+def opened(ring: Ring, atom: Atom, avoiding: frozenset[Atom] = frozenset()) -> tuple[Indices, Poly]:
+    """The indices and the body of a sum or a fold. A word has no indices."""
+    if atom.kind is Kind.WORD:
+        return (), monomial((), atom)
+    indices = bound_indices(atom)
+    body = monomial(*atom.args[1]) if atom.kind is Kind.SUM else atom.args[2]
+    if avoiding.isdisjoint(indices):
+        return indices, body
+    taken, fresh = {*avoiding, *atom.leaves}, []
+    for index in indices:
+        fresh.append(ring.fresh_index(size_of(index), taken))
+        taken.add(fresh[-1])
+    return tuple(fresh), substitution.renamed(ring, body, indices, tuple(fresh))
+
+
+def summed(ring: Ring, indices: Indices, body: Poly) -> Poly:
+    if not indices:
+        return body
+    pieces = []
+    for (factors, part), coefficient in body.items():
+        inside = tuple([pair for pair in factors if not pair[0].leaves.isdisjoint(indices)])
+        outside = tuple([pair for pair in factors if pair[0].leaves.isdisjoint(indices)])
+        moves = not part.leaves.isdisjoint(indices)
+        inner = _summed_term(ring, indices, (inside, part if moves else UNIT))
+        pieces.append(products.times(ring, monomial(outside, UNIT if moves else part, coefficient), inner))
+    return total(pieces)
+
+
+@remembered
+def _summed_term(ring: Ring, indices: Indices, term: Term) -> Poly:
+    ring.spend(5)
+    for step in (_flattened, _without_delta, _contracted):
+        if (outcome := step(ring, indices, term)) is not None:
+            return summed(ring, *outcome)
+    return products.product(ring, [_connected(ring, *each) for each in _components(indices, term)])
+
+
+def _flattened(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly] | None:
+    factors, part = term
+    for atom, exponent in (*factors, (part, 1)):
+        if atom.kind is not Kind.SUM or exponent < 1 or exponent.denominator > 1:
+            continue
+        if any(not size_of(inner).leaves.isdisjoint(indices) for inner in atom.args[0]):
+            if atom is part:
+                raise Stuck("a sum of arrays whose length varies")
+            continue
+        more, body = opened(ring, atom, term_leaves(term).union(indices))
+        rest = monomial(factors) if atom is part else monomial(merged(factors, ((atom, -1),)), part)
+        return indices + more, products.times(ring, rest, body)
+    return None
+
+
+def _without_delta(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly] | None:
+    for atom, exponent in term[0]:
+        if exponent != 1 or not is_function(atom, "zero"):
+            continue
+        gap = atom.args[1]
+        for index in indices:
+            if slope := gap.get((((index, 1),), UNIT)):
+                value = single(index) - gap.scaled(ratio(1, slope))
+                if index not in value.leaves and signs.is_within(ring, value, size_of(index)):
+                    rest = monomial(without(term[0], atom), term[1])
+                    return _except(indices, index), substitution.substituted(ring, rest, {index: value})
+    return None
+
+
+def _contracted(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly] | None:
+    """Σᵢ eᵢ eᵢᵀ = I, where the index occurs nowhere else."""
+    factors, part = term
+    for index in indices:
+        holders = [(atom, exponent) for atom, exponent in factors if index in atom.leaves]
+        if any(atom.kind is not Kind.FORM or exponent not in (1, 2) for atom, exponent in holders):
+            continue
+        strands = [part] * (index in part.leaves) + [atom for atom, exponent in holders for _ in range(int(exponent))]
+        places = [(n, at) for n, each in enumerate(strands) for at, x in enumerate(each.args[0]) if index in x.leaves]
+        if len(places) != 2:
+            continue
+        (_, at), (other, other_at) = places
+        word, second = strands[0].args[0], strands[other].args[0]
+        used = _basis_indices(word[at], indices)
+        if not used or second[other_at].kind is not Kind.BASIS or second[other_at].args[:2] != word[at].args[:2]:
+            continue
+        rest = monomial(tuple(pair for pair in factors if index not in pair[0].leaves))
+        if index not in part.leaves:
+            rest = products.times(ring, rest, monomial((), part))
+        if other == 0 and strands[0] is not part:
+            joined = words.trace(ring, words.spelt(ring, word[1:-1]), word[0].columns)
+        elif other == 0:
+            joined = words.spelt(ring, word[:at] + word[other_at + 1 :])
+        else:
+            is_row = word[at].args[2]
+            second = second if second[other_at].args[2] != is_row else words.flipped(ring, second)
+            joined = words.spelt(ring, word[:at] + (second[:-1] if is_row else second[1:]) + word[at + 1 :])
+        if joined.leaves.isdisjoint(used) and rest.leaves.isdisjoint(used):
+            return _except(indices, *used), products.times(ring, rest, joined)
+    return None
+
+
+def _basis_indices(letter: Atom, indices: Indices) -> list[Atom]:
+    """The summed indices of a basis vector that runs through its whole space."""
+    if letter.kind is not Kind.BASIS:
+        return []
+    pairs = zip(*letter.args[:2], strict=True)
+    found = [index.atom for index, size in pairs if index.atom in indices and size_of(index.atom) == size]
+    return found if len(set(found)) == len(letter.args[0]) else []
+
+
+def _except(indices: Indices, *dropped: Atom) -> Indices:
+    return tuple([index for index in indices if index not in dropped])
+
+
+def _components(indices: Indices, term: Term) -> list[tuple[Indices, Term]]:
+    factors, part = term
+    groups = [{index} for index in indices]
+    for atom in (*[atom for atom, _ in factors], part):
+        linked = [group for group in groups if not group.isdisjoint(atom.leaves)]
+        if len(linked) > 1:
+            groups = [group for group in groups if group not in linked] + [set().union(*linked)]
+    return [
+        (
+            tuple(sorted(group)),
+            (
+                tuple([pair for pair in factors if not group.isdisjoint(pair[0].leaves)]),
+                UNIT if group.isdisjoint(part.leaves) else part,
+            ),
+        )
+        for group in groups
+    ]
+
+
+def _connected(ring: Ring, indices: Indices, term: Term) -> Poly:
+    factors, part = term
+    if len(indices) == 1 and not part and all(atom == indices[0] for atom, _ in factors):
+        degree = factors[0][1] if factors else 0
+        if degree.denominator == 1 and 0 <= degree <= 20:
+            length = special.apply(ring, "max", size_of(indices[0]), ZERO)
+            return total(products.repeated(ring, length, k).scaled(c) for k, c in _power_sum(int(degree)).items())
+    for index in indices:
+        length_value = size_of(index).value
+        if length_value is not None and length_value <= _LARGEST_UNROLLED:
+            values = [constant(k + 1) for k in range(int(length_value))]
+            members = [substitution.substituted(ring, monomial(*term), {index: value}) for value in values]
+            return summed(ring, _except(indices, index), total(members))
+    if ring.thorough:
+        for step in (_aligned, _symmetrised):
+            if (outcome := step(ring, indices, term)) is not None:
+                return outcome
+    return _named(ring, indices, term)
+
+
+@cache
+def _power_sum(degree: int) -> dict[int, Fraction]:
+    """The coefficients of 1ᵖ + … + nᵖ, from telescoping (k + 1)ᵖ⁺¹ − kᵖ⁺¹."""
+    result = {k: Fraction(comb(degree + 1, k)) for k in range(1, degree + 2)}
+    for lower in range(degree):
+        for k, coefficient in _power_sum(lower).items():
+            result[k] -= comb(degree + 1, lower) * coefficient
+    return {k: coefficient / (degree + 1) for k, coefficient in result.items()}
+
+
+def _aligned(ring: Ring, indices: Indices, term: Term) -> Poly | None:
+    """Trade a shifted subscript or a length such as n + 1 for a few terms at the ends."""
+    body = monomial(*term)
+    for index in indices:
+        size = size_of(index)
+        base = size.shifted(-size.offset)
+        offsets = [(place - single(index)).value for place, _ in substitution.subscripts(ring, body)]
+        shift = min([offset for offset in offsets if offset is not None], default=0)
+        extra = size.offset + shift
+        if not base or not (shift or extra) or abs(shift) + abs(extra) > 4 or (shift + extra).denominator > 1:
+            continue
+        if not (signs.is_nonnegative(ring, size) and signs.is_nonnegative(ring, base)):
+            continue
+        fresh = ring.fresh_index(base, body.leaves)
+        ends = [(start.shifted(k), sign * direction) for start, amount, direction in ((base, extra, 1), (ZERO, shift, -1))
+                for k, sign in _stretch(int(amount))]  # fmt: skip
+        try:
+            parts = [substitution.substituted(ring, body, {index: at.shifted(-shift)}).scaled(s) for at, s in ends]
+        except Stuck:
+            continue
+        main = substitution.substituted(ring, body, {index: single(fresh).shifted(-shift)})
+        others = _except(indices, index)
+        return summed(ring, (*others, fresh), main) + summed(ring, others, total(parts))
+    return None
+
+
+def _stretch(amount: int) -> list[tuple[int, int]]:
+    """The terms, with their signs, that moving an upper limit from 0 to `amount` adds."""
+    return [(k, 1) for k in range(1, amount + 1)] + [(k, -1) for k in range(amount + 1, 1)]
+
+
+def _symmetrised(ring: Ring, indices: Indices, term: Term) -> Poly | None:
+    """The sums above, below and on a diagonal make up the whole, so only one triangle is needed."""
+    orders = [atom for atom, _ in term[0] if is_function(atom, "above")]
+    if len(orders) != 1 or len(pair := orders[0].args[1].atoms) != 2 or not set(pair) <= set(indices):
+        return None
+    gap = single(pair[0]) - single(pair[1])
+    if size_of(pair[0]) != size_of(pair[1]) or orders[0].args[1] not in (gap, -gap):
+        return None
+    rest = monomial(without(term[0], orders[0]), term[1])
+    mirrored = products.times(ring, single(orders[0]), substitution.renamed(ring, rest, pair, pair[::-1]))
+    if list(mirrored.values()) != [1]:
+        return None
+    own, other = _named(ring, indices, term), _named(ring, indices, next(iter(mirrored)))
+    if own.order < other.order:
+        return own
+    both = summed(ring, indices, products.times(ring, rest, ONE - special.is_zero(ring, gap)))
+    return both.scaled(Fraction(1, 2)) if own == other else both - other
+
+
+def _canonical_names(ring: Ring, indices: Indices, body: Poly) -> Indices:
+    """Names go by the depth of nesting, so that an inner sum keeps its names when an outer one is put round it."""
+    depth = max([atom.depth for atom in body.atoms], default=0)
+    taken = set(body.leaves.difference(indices))
+    names = []
+    for index in indices:
+        candidates = (ring.atom(Kind.INDEX, (depth, n), size_of(index)) for n in count())
+        names.append(next(name for name in candidates if name not in taken))
+        taken.add(names[-1])
+    return tuple(names)
+
+
+def _named(ring: Ring, indices: Indices, term: Term) -> Poly:
+    body = monomial(*term)
+    by_size: dict[Poly, list[Atom]] = {}
+    for index in indices:
+        by_size.setdefault(size_of(index), []).append(index)
+    names = _canonical_names(ring, tuple(chain(*by_size.values())), body)
+    orders = combinations(*[islice(permutations(group), _NAMINGS_TRIED) for group in by_size.values()])
+    forms = [substitution.renamed(ring, body, tuple(chain(*order)), names) for order in islice(orders, _NAMINGS_TRIED)]
+    whole = [next(iter(form.items())) for form in forms if len(form) == 1]
+    if not whole:
+        return summed(ring, names, forms[0])
+    best, coefficient = min(whole)
+    if (best, -coefficient) in whole:
+        return ZERO
+    if any(atom.leaves.isdisjoint(names) for atom, _ in best[0]):
+        return summed(ring, names, monomial(*best, coefficient))
+    atom = ring.atom(Kind.SUM, tuple(sorted(names)), best)
+    return monomial((), atom, coefficient) if best[1] else single(atom).scaled(coefficient)
+
+
+def flattened(ring: Ring, term: Term, taken: frozenset[Atom] = frozenset()) -> list[tuple[Indices, Poly]]:
+    """The term with every sum that can be moved to the front."""
+    pending: list[tuple[Indices, Poly]] = [((), monomial(*term))]
+    done = []
+    while pending:
+        indices, body = pending.pop()
+        for own, coefficient in body.items():
+            outcome = _flattened(ring, (*indices, *taken), own)
+            if outcome is None:
+                done.append((indices, monomial(*own, coefficient)))
+            else:
+                pending.append((_except(outcome[0], *taken), outcome[1].scaled(coefficient)))
+    return done
+
+
+def folded(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
+    """The product, the maximum or the minimum of scalars."""
+    size = size_of(index)
+    if size.value is not None and 0 < size.value <= _LARGEST_UNROLLED:
+        members = [substitution.substituted(ring, body, {index: constant(k + 1)}) for k in range(int(size.value))]
+        if operation == "product":
+            return products.product(ring, members)
+        for member in members[1:]:
+            members[0] = special.apply(ring, operation, members[0], member)
+        return members[0]
+    if operation == "product":
+        return _product(ring, index, body)
+    fixed = Poly({term: value for term, value in body.items() if index not in term_leaves(term)})
+    return fixed + _fold(ring, operation, index, body - fixed) if len(fixed) < len(body) else fixed
+
+
+def _product(ring: Ring, index: Atom, body: Poly) -> Poly:
+    length = special.apply(ring, "max", size_of(index), ZERO)
+    if index not in body.leaves:
+        return powers.power(ring, body, length)
+    if body == single(index):
+        return special.apply(ring, "gamma", length.shifted(1))
+    coefficient, factors = powers.factorised(ring, body)
+    parts = [powers.power(ring, constant(coefficient), length)]
+    for atom, exponent in factors:
+        piece = products.settled(ring, ((atom, exponent),))
+        if index not in atom.leaves:
+            parts.append(powers.power(ring, piece, length))
+        elif atom.kind is Kind.POWER and index not in atom.args[0].leaves:
+            exponents = summed(ring, (index,), monomial(atom.args[1], UNIT, exponent))
+            parts.append(powers.power(ring, atom.args[0], exponents))
+        elif signs.of_atom(ring, atom) & signs.NEGATIVE or is_function(atom, *INDICATORS):
+            parts.append(products.settled(ring, _fold_factors(ring, index, atom, exponent)))
+        else:
+            parts.append(powers.exp(ring, summed(ring, (index,), powers.log_of_atom(ring, atom).scaled(exponent))))
+    return products.product(ring, parts)
+
+
+def _fold_factors(ring: Ring, index: Atom, atom: Atom, exponent: int | Fraction) -> Factors:
+    inner, outer = (1, exponent) if exponent.denominator == 1 else (exponent, 1)
+    whole = _fold(ring, "product", index, products.settled(ring, ((atom, inner),))).atom
+    assert whole is not None
+    return ((whole, outer),)
+
+
+def _fold(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
+    names = _canonical_names(ring, (index,), body)
+    return single(ring.atom(Kind.FOLD, operation, names[0], substitution.renamed(ring, body, (index,), names)))
+
+
+def diagonal_of(ring: Ring, matrix: Poly, size: Poly) -> tuple[Atom, Poly] | None:
+    """An index and the entry at it, if the matrix is diagonal."""
+    for part in by_part(matrix):
+        word = part.args[1][1].args[0] if part.kind is Kind.SUM else part.args[0]
+        if word and not (len(word) == 2 and word[0].kind is Kind.BASIS and words.flip(ring, word[0]) == word[1]):
+            return None
+    index = ring.fresh_index(size, matrix.leaves)
+    return index, words.entry(ring, matrix, single(index), single(index), size, size)
+
+
+def under_one_sum(ring: Ring, poly: Poly, size: Poly | None = None) -> tuple[Atom, Poly, Poly] | None:
+    """An index, a body and a rest, where the body gathers the sums of one length and the multiples of that length."""
+    lengths = (size_of(index) for atom in poly.atoms if atom.kind is Kind.SUM for index in atom.args[0])
+    size = size or next(lengths, None)
+    if size is None:
+        return None
+    index = ring.fresh_index(size, poly.leaves)
+    inside, rest = [], Poly()
+    for term, coefficient in poly.items():
+        factors, part = term
+        for atom, exponent in ((part, 1), *factors):
+            own = [each for each in bound_indices(atom) if size_of(each) == size] if atom.kind is Kind.SUM else []
+            if own and exponent == 1:
+                others = (factors, UNIT) if atom is part else (without(factors, atom), part)
+                body = reopened(ring, atom, (own[0],), (index,))
+                inside.append(products.times(ring, monomial(*others, coefficient), body))
+                break
+        else:
+            if size.atom is not None and dict(factors).get(size.atom, 0) >= 1 and signs.is_nonnegative(ring, size):
+                inside.append(monomial(merged(factors, ((size.atom, -1),)), part, coefficient))
+            else:
+                rest[term] = coefficient
+    return index, total(inside), rest
+
+
+def reopened(ring: Ring, atom: Atom, chosen: Indices, names: Indices) -> Poly:
+    """The body of a sum over the chosen indices, under new names, with the sums over its other indices inside."""
+    indices, body = opened(ring, atom)
+    return summed(ring, _except(indices, *chosen), substitution.renamed(ring, body, chosen, names))

@@ -1,0 +1,3 @@
+from derive.algebra.dependence import expand
+def simplify(expr, facts, definitions=()):
+    return expand(expr, facts)

@@ -1,0 +1,104 @@
+"""Remove the operators from both sides, then compare what is left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from derive.algebra import Facts, Stuck, simplify
+from derive.prover import comparison, tables
+from derive.rules.context import Context, Derivation, Step, is_closed
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from derive.tree.problem import Claim, Hypotheses, Question
+from derive.tree.traversal import contains, map_children
+
+
+class Proof:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.assuming: tuple[Expr, ...] = tuple(context.derivation.assuming)
+        """Conditions that fail on degenerate values only."""
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        """Tidied when they are first asked for, since that costs more than most proofs."""
+        return tuple(_readable(self._context.derivation.steps, self._context))
+
+
+class Answer(Proof):
+    def __init__(self, expr: Expr, context: Context) -> None:
+        super().__init__(context)
+        self.expr = expr
+
+
+def _start(hypotheses: Hypotheses, *sides: Expr) -> Context:
+    return Context(hypotheses, Facts.of(hypotheses).defined(*sides), Derivation(tables.RULES, tables.PROVERS))
+
+
+def prove(claim: Claim, hypotheses: Hypotheses) -> Proof | None:
+    context = _start(hypotheses, claim.left, claim.right)
+    return Proof(context) if context.attempt(lambda: _proved(claim, context)) else None
+
+
+def _proved(claim: Claim, context: Context) -> bool:
+    sides = t.Group((claim.left, claim.right))
+    is_order = claim.kind in ("<", "<=", ">", ">=", "succ", "succeq")
+    if (contains(sides, t.Optimum) or (is_order and not is_closed(sides))) and context.proves(claim):
+        return True
+    closed = replace(claim, left=context.reduce(claim.left), right=context.reduce(claim.right))
+    context = context.given(*context.derivation.assuming)
+    return bool(context.attempt(lambda: comparison.shows(closed, context))) or context.proves(closed)
+
+
+def answer(question: Question, hypotheses: Hypotheses) -> Answer | None:
+    context = _start(hypotheses, question.subject)
+    closed = context.close(question.subject)
+    if closed is None:
+        return None
+    result = _simplified(closed, context.given(*context.derivation.assuming))
+    if result is None:
+        return None
+    if result != closed or not context.derivation.steps:
+        context.step(question.subject if isinstance(closed, t.Distribution | t.Group) else closed, result, "simplify")
+    return Answer(result, context)
+
+
+def closed_form(expr: Expr, hypotheses: Hypotheses) -> Expr | None:
+    """Without operators, and simplified."""
+    found = answer(Question(expr), hypotheses)
+    return None if found is None else found.expr
+
+
+def _simplified(expr: Expr, context: Context) -> Expr | None:
+    if isinstance(expr, t.Distribution | t.Group):
+        return map_children(expr, lambda each: _simplified(each, context) or each)
+    with suppress(Stuck):
+        return simplify(expr, context.facts, context.hypotheses.definitions)
+    return None if contains(expr, t.Tabulate) else expr
+
+
+def _readable(steps: Iterable[Step], context: Context) -> Iterable[Step]:
+    """Derivatives come out entry by entry, and are put in matrix notation here."""
+    tidied: dict[Expr, Expr] = {}
+
+    def tidy(expr: Expr, step: Step, always: bool) -> Expr:
+        if expr in tidied:
+            return tidied[expr]
+        if is_closed(expr):
+            if always or contains(expr, t.Tabulate):
+                bound = {symbol for each in step.given for symbol in each.free}
+                facts = context.facts.without(*bound).given(*step.given) if bound else context.facts
+                return _simplified(expr, replace(context, facts=facts)) or expr
+            return expr
+        return map_children(expr, lambda child: tidy(child, step, False)) if contains(expr, t.Tabulate) else expr
+
+    for step in steps:
+        claim = step.claim
+        left, right = tidy(claim.left, step, False), tidy(claim.right, step, isinstance(claim.left, t.Derivative | t.At))
+        if isinstance(claim.left, t.Derivative | t.At):
+            tidied[claim.right] = right
+        if left != right or claim.left == claim.right:
+            yield step._replace(claim=replace(claim, left=left, right=right))

@@ -1,0 +1,111 @@
+"""Scalar limits and series, which SymPy works out. Importing this module imports SymPy."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from derive.algebra import Stuck, expand
+from derive.algebra.bridge import Bridge
+from derive.algebra.identities import REFUSALS
+from derive.algebra.structure import infinite_sign
+from derive.rules.context import Context
+from derive.tree import nodes as t
+from derive.tree.build import rational_value
+from derive.tree.nodes import Expr
+from derive.tree.traversal import unnamed
+
+_LARGEST = 80
+
+
+def limit(node: t.Limit, context: Context) -> Expr | None:
+    x, point = node.variable, context.close(node.point)
+    if point is None or not x.shape.is_scalar or x in point.free:
+        return None
+    if point == t.INFINITY or point == t.Neg(t.INFINITY):
+        near = [t.Relation(">" if point == t.INFINITY else "<", x, t.ZERO)]
+    else:
+        near = [t.Relation({"above": ">", "below": "<", "both": "!="}[node.side], x, point)]  # type: ignore[arg-type]
+    inside = context.bind((x,), near + [t.Belongs(x, "integers")] * node.integer)
+    body = inside.close(node.body)
+    if body is None:
+        return None
+    bridge = Bridge(inside.facts)
+    with suppress(*REFUSALS):
+        value = bridge.to_sympy(expand(body, inside.facts) if _has_sums(body) else body)
+        if bridge.hides(x) or sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
+            return None
+        symbol, target = bridge.to_sympy(x), bridge.to_sympy(point)
+        directions = ["+"] if target.is_infinite else {"above": ["+"], "below": ["-"], "both": ["+", "-"]}[node.side]
+        found = {_limit(value, symbol, target, direction) for direction in directions}
+        if len(found) == 1 and _is_generic(value, symbol, target):
+            result = bridge.from_sympy(found.pop())
+            context.step(node, result, "take the limit")
+            return result
+    return None
+
+
+def _has_sums(expr: Expr) -> bool:
+    from derive.tree.traversal import contains
+
+    return contains(expr, t.Reduce, t.Transpose, t.Trace)
+
+
+def _limit(value: Any, symbol: Any, target: Any, direction: str) -> Any:
+    value = value.rewrite(sp.gamma) if value.has(sp.binomial, sp.factorial) else value
+    return sp.limit(value, symbol, target, direction)
+
+
+def _is_generic(value: Any, symbol: Any, target: Any) -> bool:
+    """SymPy takes a parameter that might be 0 for one that is not; each such value is tried apart."""
+    general = _limit(value, symbol, target, "+")
+    for other in sorted(value.free_symbols - {symbol}, key=str):
+        if other.is_nonzero or target.has(other):
+            continue
+        special, expected = value.subs(other, 0), general.subs(other, 0)
+        if not (special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo)):
+            if sp.simplify(_limit(special, symbol, target, "+") - expected) != 0 and not general.is_infinite:
+                return False
+    return True
+
+
+def series(node: t.Reduce, context: Context) -> Expr | None:
+    if node.operation != "sum" or node.upper != t.INFINITY or infinite_sign(node.lower) or not node.shape.is_scalar:
+        return None
+    inside = context.within(node.index, node.lower, node.upper)
+    body = inside.close(node.body)
+    if body is None:
+        return None
+    bridge = Bridge(inside.facts)
+    with suppress(*REFUSALS):
+        term, index = bridge.to_sympy(body), bridge.to_sympy(node.index)
+        if bridge.hides(node.index) or sp.count_ops(term) > _LARGEST:
+            return None
+        value = sp.summation(sp.powsimp(term), (index, bridge.to_sympy(node.lower), sp.oo))
+        used: list[Expr] = []
+        value = value.replace(sp.Piecewise, lambda *pieces: _first_piece(pieces, bridge, context, used))
+        result = bridge.from_sympy(value if not value.has(sp.hyper) else sp.hyperexpand(value))
+        context.step(node, result, "sum the series", *used)
+        return result
+    return None
+
+
+def _first_piece(pieces: Any, bridge: Bridge, context: Context, used: list[Expr]) -> Any:
+    """The closed form, where the series is shown to converge."""
+    value, condition = pieces[0]
+    used.append(bridge.from_sympy(condition))
+    if not _holds(used[-1], context):
+        raise Stuck("the series may diverge")
+    return value
+
+
+def _holds(condition: Expr, context: Context) -> bool:
+    match condition:
+        case t.Logic("and" | "or" as operator, operands):
+            return (all if operator == "and" else any)(_holds(each, context) for each in operands)
+        case t.Relation("<" | "<=" as operator, t.Apply("abs", (inner,)), bound):
+            return all(context.holds(t.Relation(operator, each, bound)) for each in (inner, t.Neg(inner)))
+    return context.holds(condition)

@@ -1,0 +1,194 @@
+"""What a rule works with: the facts at its place in the expression, and the derivation so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
+
+from derive.algebra import Facts, Stuck
+from derive.algebra.derivatives import is_partial
+from derive.algebra.domains import OPERATORS
+from derive.algebra.facts import index_range
+from derive.tree import nodes as t
+from derive.tree.build import like as shaped_like
+from derive.tree.nodes import ONE, Expr, Symbol
+from derive.tree.problem import Claim, ClaimKind, Hypotheses
+from derive.tree.traversal import children, contains, fresh_name, map_children, names_in
+
+_Result = TypeVar("_Result")
+_MOST_RULES, _DEEPEST = 400, 24
+
+
+class Step(NamedTuple):
+    claim: Claim
+    reason: str
+    conditions: tuple[Expr, ...] = ()
+    """The side conditions that it uses."""
+    given: tuple[Expr, ...] = ()
+    """What it takes for granted beyond the hypotheses: an index's range, a variable's domain, a case."""
+
+
+Rule = Callable[[Any, "Context"], Expr | None]
+"""From a node to an equal expression without that operator."""
+Prover = Callable[[Claim, "Context"], bool]
+
+
+@dataclass
+class Derivation:
+    rules: Mapping[type[Expr], Rule]
+    provers: Mapping[str, tuple[Prover, ...]]
+    steps: list[Step] = field(default_factory=list)
+    assuming: list[Expr] = field(default_factory=list)
+    budget: int = _MOST_RULES
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class Context:
+    hypotheses: Hypotheses
+    facts: Facts
+    derivation: Derivation
+    local: tuple[Expr, ...] = ()
+    ranges: tuple[tuple[Symbol, Expr, Expr], ...] = ()
+    """Of the enclosing sums."""
+
+    def given(self, *conditions: Expr) -> Context:
+        return replace(self, facts=self.facts.given(*conditions), local=(*self.local, *conditions))
+
+    def bind(self, symbols: Iterable[Symbol], conditions: Iterable[Expr] = ()) -> Context:
+        """Enter a binder, where nothing is known of its symbols but `conditions`."""
+        symbols = tuple(symbols)
+        local = tuple(each for each in self.local if each.free.isdisjoint(symbols))
+        return replace(self, facts=self.facts.without(*symbols), local=local).given(*conditions)
+
+    def within(self, index: Symbol, lower: Expr, upper: Expr) -> Context:
+        inner = self.bind((index,), index_range(index, lower, upper))
+        return replace(inner, ranges=(*self.ranges, (index, lower, upper)))
+
+    def fresh(self, letters: str = "u", like: Expr = ONE, avoiding: Iterable[Expr] = ()) -> Symbol:
+        taken = names_in(*avoiding, *self.facts.conditions, *self.hypotheses.symbols, *self.hypotheses.definitions)
+        return shaped_like(fresh_name(taken, (letters, *"uvsyz")), like)
+
+    def step(
+        self,
+        left: Expr,
+        right: Expr,
+        reason: str,
+        *conditions: Expr,
+        kind: ClaimKind = "=",
+        variables: tuple[Expr, ...] = (),
+    ) -> None:
+        kind = "distributed" if kind == "=" and isinstance(left, t.Law) else kind
+        step = Step(Claim(kind, left, right, tuple(variables)), reason, conditions, self.local)
+        if step not in self.derivation.steps:
+            self.derivation.steps.append(step)
+
+    def assuming(self, condition: Expr) -> None:
+        """Record a condition that fails on degenerate values only."""
+        for index, lower, upper in reversed(self.ranges):
+            condition = t.ForAll(index, lower, upper, condition) if index in condition.free else condition
+        if condition not in self.derivation.assuming:
+            self.derivation.assuming.append(condition)
+
+    def attempt(self, action: Callable[[], _Result]) -> _Result | None:
+        """Leaves no steps and no assumptions behind if it fails."""
+        log = self.derivation
+        steps, assumed = len(log.steps), len(log.assuming)
+        log.budget -= 1
+        log.depth += 1
+        try:
+            result = action() if log.budget >= 0 and log.depth <= _DEEPEST else None
+        except Stuck:
+            result = None
+        finally:
+            log.depth -= 1
+        if result is None or result is False:
+            del log.steps[steps:], log.assuming[assumed:]
+            return None
+        return result
+
+    def proves(self, claim: Claim) -> bool:
+        """By one of the rule packages' provers."""
+        claim = facing_up(claim)
+        provers = self.derivation.provers.get(claim.kind, ())
+        return any(self.attempt(lambda prover=prover: prover(claim, self)) for prover in provers)  # type: ignore[misc]
+
+    def holds(self, condition: Expr) -> bool:
+        if self.facts.holds(condition):
+            return True
+        match condition:
+            case t.Relation(operator, left, right):
+                return self.proves(Claim(operator, left, right))
+            case t.ForAll(index, lower, upper, inner):
+                return self.within(index, lower, upper).holds(inner)
+            case t.Logic("and", operands):
+                return all(map(self.holds, operands))
+        return False
+
+    def close(self, expr: Expr) -> Expr | None:
+        """Without any operator, though not simplified."""
+        result = self.reduce(expr)
+        return result if is_closed(result) else None
+
+    def reduce(self, expr: Expr) -> Expr:
+        """Without the operators that a rule can remove."""
+        done: dict[Expr, Expr] = {}
+
+        def visit(current: Expr) -> Expr:
+            if current not in done:
+                done[current] = current if is_closed(current) else self._reduced(current, visit)
+            return done[current]
+
+        return visit(expr)
+
+    def _reduced(self, expr: Expr, visit: Callable[[Expr], Expr]) -> Expr:
+        if is_operator(expr):
+            return self.attempt(lambda: self._applied(expr)) or expr
+        if isinstance(expr, t.Named):
+            return visit(expr.body)
+        if isinstance(expr, t.Reduce):
+            inside = self.within(expr.index, expr.lower, expr.upper)
+            return replace(expr, body=inside.reduce(expr.body))
+        if isinstance(expr, t.Tabulate):
+            inside = self
+            for index, size in zip(expr.indices, expr.sizes, strict=True):
+                inside = inside.within(index, ONE, size)
+            return replace(expr, body=inside.reduce(expr.body))
+        return expr if expr.binds else map_children(expr, visit)
+
+    def _applied(self, expr: Expr) -> Expr | None:
+        rule, steps = self.derivation.rules.get(type(expr)), len(self.derivation.steps)
+        result = rule(expr, self) if rule else None
+        if result is None or result == expr:
+            return None
+        if len(self.derivation.steps) == steps:
+            self.step(expr, result, "by definition")
+        return self.reduce(result)
+
+
+def facing_up(claim: Claim) -> Claim:
+    """With > and ≥ turned round."""
+    if claim.kind not in (">", ">="):
+        return claim
+    return replace(claim, kind="<" if claim.kind == ">" else "<=", left=claim.right, right=claim.left)
+
+
+def is_operator(expr: Expr) -> bool:
+    if isinstance(expr, t.Reduce):
+        return contains(t.Group((expr.lower, expr.upper)), t.Constant)
+    return isinstance(expr, OPERATORS)
+
+
+def is_closed(expr: Expr) -> bool:
+    """A derivative of an arbitrary function is as closed as the function."""
+    seen, pending = set(), [expr]
+    while pending:
+        current = pending.pop()
+        if current in seen or isinstance(current, Symbol | t.Number):
+            continue
+        seen.add(current)
+        if is_operator(current) and not is_partial(current):
+            return False
+        pending += [current.body] if isinstance(current, t.Named) else children(current)
+    return True
