@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,11 +13,14 @@ from derive.reader import read_function
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Formula, Hypotheses
-from derive.tree.traversal import unnamed, walk
-from numeric.codegen import TARGETS, Definition, GenerationError, Output, load, reporting
+from derive.tree.traversal import walk
+from numeric.codegen import TARGETS, Definition, GenerationError, Output, load
 from numeric.codegen.printing.functions import module_text, planned
 from numeric.codegen.signature import Signature
-from numeric.codegen.verification import Runner, Verification, verify
+from numeric.codegen.verification import reporting
+from numeric.codegen.verification.derivations import check_derivation
+from numeric.codegen.verification.inputs import Runner, batches
+from numeric.codegen.verification.precision import Precision, measure_precision
 
 _OPERATORS = (t.Derivative, t.Integral, t.Limit, t.Optimum, t.Law, t.Entropy, t.Divergence)
 _LONGEST_SHOWN = 600
@@ -34,11 +37,11 @@ class Generated:
     source: str
     report: str
     inaccuracy: str
-    verification: Verification
+    precision: Precision
     outputs: int
 
     def tests(self, module: str) -> str:
-        return reporting.pytest_file(self.verification, self.name, self.outputs, module)
+        return reporting.pytest_file(self.precision, self.name, self.outputs, module)
 
 
 def generate(formula: str, given: Sequence[str] = (), target: str = "numpy") -> Any:
@@ -66,31 +69,42 @@ def write(text: str, given: Sequence[str], target: str) -> Generated:
 
 
 def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> Generated:
-    written = formula.body.items if isinstance(formula.body, t.Group) else (formula.body,)
-    pairs = [pair for each in written for pair in _closed(each, formula.hypotheses)]
-    closed, stated = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    names = [_output_name(each, place, len(pairs)) for place, each in enumerate(stated)]
+    parameters, hypotheses = formula.parameters, formula.hypotheses
+    written = [part for item in _items(formula.body) for part in _one_variable_each(item)]
+    closed = [_closed(each, hypotheses) for each in written]
+    derived = [place for place in range(len(written)) if closed[place] is not written[place]]
+    names = [_output_name(each, place) for place, each in enumerate(written)]
+    description = _description(text, given, [closed[place] for place in derived])
     outputs = list(map(Output, names, closed))
-    description = _description(text, given, [form for form, original in pairs if form != original])
-    function = planned(
-        Definition(formula.name, formula.parameters, outputs, formula.hypotheses, description=description), target
-    )
-    signature = function.signature
-    # The docstring is all that verification changes, so what is verified is what is handed over.
-    draft = getattr(load(module_text([function], target)), signature.name)
-    found = verify(
-        _runner(draft, signature, target),
-        formula.parameters,
-        closed,
-        stated,
-        formula.hypotheses,
-        signature.is_elementwise,
-    )
-    report = reporting.report(found, formula.parameters, names)
-    source = module_text([function._replace(notes=report)], target)
+    plan = planned(Definition(formula.name, parameters, outputs, hypotheses, description=description), target)
+    name = plan.signature.name
+
+    # Verification changes only the docstring, so what is verified is what is handed over.
+    function = getattr(load(module_text([plan], target)), name)
+    run, tried = _runner(function, plan.signature, target), list(batches(parameters, closed, hypotheses))
+    precision = measure_precision(run, closed, tried, plan.signature.is_elementwise)
+    derivations = [check_derivation(run, at, written[at], closed[at], hypotheses, tried) for at in derived]
+    report = reporting.report(precision, derivations, parameters, names)
+    source = module_text([plan._replace(notes=report)], target)
     return Generated(
-        signature.name, draft, source, report, reporting.inaccuracy(found, formula.parameters), found, len(pairs)
+        name, function, source, report, reporting.inaccuracy(precision, parameters), precision, len(closed)
     )
+
+
+def _items(expr: Expr) -> tuple[Expr, ...]:
+    return expr.items if isinstance(expr, t.Group) else (expr,)
+
+
+def _one_variable_each(expr: Expr) -> list[Expr]:
+    """The arg max over several variables has an output for each: its arg max with the others at their best."""
+    if not (isinstance(expr, t.Optimum) and expr.argument and len(expr.variables) > 1):
+        return [expr]
+    parts = []
+    for variable in expr.variables:
+        others = replace(expr, argument=False, variables=tuple(each for each in expr.variables if each != variable))
+        own = tuple(each for each in expr.domain if each.free.isdisjoint(others.binds))
+        parts.append(t.Optimum(expr.sense, True, (variable,), others, (), own))
+    return [*parts]
 
 
 def _description(text: str, given: Sequence[str], derived: list[Expr]) -> str:
@@ -108,30 +122,25 @@ def _has_operator(expr: Expr) -> bool:
     )
 
 
-def _closed(expr: Expr, hypotheses: Hypotheses) -> list[tuple[Expr, Expr]]:
-    """Each output's closed form, beside what it stands for."""
+def _closed(expr: Expr, hypotheses: Hypotheses) -> Expr:
     if not _has_operator(expr):
-        return [(expr, expr)]
+        return expr
     from derive.prover import closed_form
 
     closed = closed_form(expr, hypotheses)
     if closed is None or _has_operator(closed):
         raise GenerationError(f"no closed form was found for {latex(expr)}")
-    if isinstance(unnamed(closed), t.Group | t.Distribution):
-        raise GenerationError(
-            "each output is a number or an array: ask for one optimal variable, or one moment, in each"
-        )
-    return [(closed, expr)]
+    return closed
 
 
-def _output_name(expr: Expr, place: int, count: int) -> str:
+def _output_name(expr: Expr, place: int) -> str:
     match expr:
         case t.Named(name, arguments=()):
             return name
         case t.Derivative(t.Derivative()):
             return "hessian"
     kinds = {t.Derivative: "gradient", t.Expectation: "mean", t.Covariance: "variance", t.Optimum: "optimum"}
-    return kinds.get(type(expr), "value" if count == 1 or place == 0 else f"value_{place + 1}")
+    return kinds.get(type(expr), "value" if place == 0 else f"value_{place + 1}")
 
 
 def _runner(function: Any, signature: Signature, target: str) -> Runner:

@@ -44,14 +44,18 @@ def _log(x: Term) -> Term | None:
     exponential = next((base for base in x.args if base.op == "exp"), None)
     if exponential:
         return exponential.args[0] + call("log", x / exponential)
-    (base, power), *others = x.factors
-    if not others and x.coefficient == 1 and (base.bounds.nonnegative or power % 2):
-        return scale(call("log", base), power)
+    variable = [(base, power) for base, power in x.factors if not base.is_constant]
+    if len(variable) == 1 and variable[0][1] != 1:  # the power could overflow
+        ((base, power),) = variable
+        if (x / base**power).bounds.positive:
+            return call("log", x / base**power) + scale(call("log", base if power % 2 else call("abs", base)), power)
     return None
 
 
 def _power(base: Term, exponent: Term) -> Term | None:
-    if exponent.op == "number" and abs(exponent.data) <= _LARGEST_LITERAL_EXPONENT:
+    digits = max(abs(base.coefficient.numerator), base.coefficient.denominator).bit_length()
+    highest = max((abs(power) for _, power in base.factors), default=1)
+    if exponent.op == "number" and abs(exponent.data) * max(highest, digits / 30) <= _LARGEST_LITERAL_EXPONENT:
         return product([(base, exponent.data)])
     return call("exp", base.args[0] * exponent) if base.op == "exp" else ONE if base == ONE else None
 

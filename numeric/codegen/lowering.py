@@ -46,6 +46,7 @@ from numeric.codegen.terms import (
 
 Scope = Mapping[Symbol, Term]
 _LONGEST_MATRIX_PRODUCT = 8
+_MOST_OPERATIONS = 20_000
 
 
 class Place(NamedTuple):
@@ -75,6 +76,7 @@ class Lowering:
         self.names: dict[Term, str] = {}
         """The user's own names for terms, by their standard form."""
         self._numbers = count(100)  # clear of the numbers that bound axes get
+        self._done: dict[object, Term] = {}
         self._known: set[Term] = set()
         self.rows = None if rows is None else self.size(rows)
         for fact, ranges in facts_of(hypotheses):
@@ -95,7 +97,13 @@ class Lowering:
     def value(self, expr: Expr, place: Place) -> Term:
         if type(expr) not in _RULES:
             raise GenerationError(f"no closed form was found for {_OPERATORS.get(type(expr), 'part of the formula')}")
-        return _RULES[type(expr)](self, expr, place.at() if expr.shape.is_scalar else place)
+        place = place.at() if expr.shape.is_scalar else place
+        key = expr, place.row, place.column, tuple(item for item in place.scope.items() if item[0] in expr.free)
+        if key not in self._done:
+            if len(self._done) > _MOST_OPERATIONS:
+                raise GenerationError(f"the formula has more than {_MOST_OPERATIONS:,} operations")
+            self._done[key] = _RULES[type(expr)](self, expr, place)
+        return self._done[key]
 
     def scalar(self, expr: Expr, place: Place) -> Term:
         return self.value(expr, place.at())
@@ -369,7 +377,7 @@ def _density(low: Lowering, expr: t.Density, place: Place) -> Term:
     checked = [
         condition
         for condition in support(expr.distribution, *expr.at)
-        if not (isinstance(condition, t.Belongs) or getattr(condition, "operator", "") == "succ")
+        if getattr(condition, "collection", "") != "simplex" and getattr(condition, "operator", "") != "succ"
     ]
     possible = low.scalar(t.Logic("and", tuple(checked)), place)
     return call("exp", where(possible, low.scalar(log_density(expr.distribution, *expr.at), place), -INFINITY))

@@ -20,7 +20,6 @@ from numeric.codegen.terms import (
     hold,
     multiply,
     number,
-    product,
     rebuild,
     rename,
     walk,

@@ -100,7 +100,10 @@ def _scheduled(
     def planned(sparse: list[str]) -> Plan:
         rows = None if sparse or target in DIFFERENTIABLE else large
         branching = {"numpy": ("piecewise",), "numba": ()}.get(target, ("piecewise", "where"))
-        return schedule(results, Setting(signature.identifiers, signature.sizes, rank, rows, branching, sparse, names))
+        return schedule(
+            results,
+            Setting(signature.identifiers, signature.sizes, rank, rows, target == "numba", branching, sparse, names),
+        )
 
     if target in DIFFERENTIABLE:
         return planned([])

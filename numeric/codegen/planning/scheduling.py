@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from numeric.codegen.names import Names
-from numeric.codegen.operations import CONDITIONS, ELEMENTWISE, OPERATIONS
+from numeric.codegen.operations import ELEMENTWISE, OPERATIONS
 from numeric.codegen.planning.steps import (
     IN_BLOCK,
     REDUCTIONS,
@@ -25,6 +25,7 @@ from numeric.codegen.terms import ZERO, Axis, Input, Term, fresh_axis, rename, s
 _LONGEST_EXPRESSION = 11
 """In operands and operations. Anything longer is given a name."""
 
+_ON_NUMBERS = ELEMENTWISE | {"input"}
 _NOUNS = {
     "add": "combination", "mul": "product", "contract": "product", "sum": "total", "rows": "block", "gather": "picked",
     "logdet": "log_det", "detsign": "det_sign", "delta": "identity", "position": "index", "nonzeros": "entries",
@@ -41,6 +42,7 @@ class Setting:
     """Arrays have their axes in the order of their sizes' ranks."""
     rows: Term | None = None
     """The size to take in blocks."""
+    compiled: bool = False
     branching: Collection[str] = ()
     """The selections whose sides become functions of their own."""
     sparse: Collection[str] = ()
@@ -49,9 +51,9 @@ class Setting:
 
 def is_host(term: Term, sizes: Collection[str]) -> bool:
     """A plain Python number: made of constants and sizes only."""
-    if term.op == "input":
-        return term.data.name in sizes
-    return term.op in ELEMENTWISE and all(is_host(arg, sizes) for arg in term.args)
+    if not term.ops <= _ON_NUMBERS:
+        return False
+    return all(each.data.name in sizes for each in walk(term) if each.op == "input")
 
 
 def schedule(results: Sequence[Result], setting: Setting) -> Plan:
@@ -153,10 +155,12 @@ class _Scheduler:
         return (*batch, *term.indices)
 
     def _deserves_a_loop(self, term: Term) -> bool:
-        """A product of arguments as they stand is best left to BLAS, whole."""
+        """A product of arguments as they stand is best left to BLAS, whole, unless compiled loops can share a pass."""
         if is_blocked(term.axes) or not term.args or (term.indices and self._row_axis(term.indices)):
             return False
         over_rows = self._row_axis(term.axes) or (term.op in (*REDUCTIONS, "contract") and self._row_axis(term.bound))
+        if self.setting.compiled and term.op == "contract" and not self._row_axis(term.axes):
+            return bool(over_rows)
         return bool(over_rows) and any(_bare(arg).args and self._row_axis(arg.axes) for arg in term.args)
 
     def _sparse_source(self, term: Term) -> Term | None:

@@ -14,8 +14,9 @@ from numeric.codegen.signature import Signature
 from numeric.codegen.terms import Axis, Term, walk
 
 _FACTORISATIONS = {"cholesky": "_cholesky", "inverse_factor": "_invert_triangle"}
+_SOLVES = {"forward": False, "cholesky_solve": True}
 _COMPILABLE = frozenset(
-    (*ELEMENTWISE, *REDUCTIONS, *_FACTORISATIONS, "contract", "rows", "gather", "delta", "position")
+    (*ELEMENTWISE, *REDUCTIONS, *_FACTORISATIONS, *_SOLVES, "contract", "rows", "gather", "delta", "position")
 )
 _UPDATES = {"np.add": "_plus({0}, {1})", "np.multiply": "{0} * ({1})", "np.maximum": "max({0}, {1})"}
 
@@ -46,6 +47,7 @@ class Loops:
         self._names = Names([*signature.identifiers, *self.steps])
         self._counters: dict[Axis, str] = {}
         self._locals: set[str] = set()
+        self._current: list[Step] = []
 
     def body(self) -> list[str]:
         fixed, lines = self.signature.fixed, []
@@ -96,7 +98,7 @@ class Loops:
     def _kernel(self, stage: Stage, steps: list[Step], exported: set[str]) -> list[str]:
         runs = [list(run) for _, run in groupby(steps, key=lambda step: step.axes if _is_fusable(step) else step.name)]
         runs = [piece for run in runs for piece in _without_crossings(run)]
-        self._locals = set()
+        self._locals, self._current = set(), steps
         for run in (run for run in runs if _is_fusable(run[0])):
             elsewhere = set(references(*(step.term for step in steps if step not in run)))
             self._locals |= {step.name for step in run if step.name not in elsewhere and step.name not in exported}
@@ -110,11 +112,14 @@ class Loops:
         return [*filter(None, buffers), *lines]
 
     def _buffer(self, step: Step) -> str:
-        shape = listed(["_STRIDE" if axis.number == IN_BLOCK else self.arrays.size(axis.size) for axis in step.axes])
+        lengths = ["_STRIDE" if axis.number == IN_BLOCK else self.arrays.size(axis.size) for axis in step.axes]
+        shape = listed(lengths)
         if step.kind == "total":
             return f"{step.name} = {self.arrays.start(step)}"
-        if not step.axes or (step.term.op == "rows" and len(step.axes) == 1):
+        if not step.axes or self._is_read_in_place(step):
             return ""
+        if is_blocked(step.axes) and len(step.axes) > 1 and step.term.op not in CONDITIONS:
+            return f"{step.name} = _buffer({shape}, {' * '.join(f'({x})' if ' ' in x else x for x in lengths)})"
         return f"{step.name} = np.empty({shape}{', np.bool_' * (step.term.op in CONDITIONS)})"
 
     # Addressing
@@ -160,10 +165,26 @@ class Loops:
             return self._nest(step.axes, [assignment])
         return _RULES.get(step.term.op, Loops._reduction)(self, step)
 
+    def _is_read_in_place(self, step: Step) -> bool:
+        """A block of one column, or of rows that only meet a vector, is not worth a transposed copy."""
+        if step.term.op != "rows" or len(step.axes) == 1:
+            return step.term.op == "rows"
+        users = [each.term for each in self._current if step.name in references(each.term)]
+        is_dot = (term.op == "contract" and not is_blocked(term.bound) and len(term.axes) == 1 for term in users)
+        return len(step.axes) == 2 and step.term.args[0].indices == step.axes[::-1] and all(is_dot)
+
+    def _solve(self, step: Step) -> list[str]:
+        (lower, vector), sides = step.term.args, step.term.bound
+        return [
+            f"_substitute({self._matrix(lower.data, lower.indices, sides)}, {vector.data}, {step.name}, {_SOLVES[step.term.op]})"
+        ]
+
     def _block(self, step: Step) -> list[str]:
         (whole,) = step.term.args
-        if len(step.axes) == 1:
-            return [f"{step.name} = {whole.data}[start : start + count]"]
+        if self._is_read_in_place(step):
+            return [f"{step.name} = {whole.data}[start : start + count]{'.T' * (len(step.axes) > 1)}"]
+        if whole.indices == step.axes[::-1] and len(step.axes) == 2:
+            return [f"_transpose_block({whole.data}[start : start + count], {step.name})"]
         place = ", ".join(
             "np.uint64(start + row)" if axis.number == IN_BLOCK else self._counter(axis) for axis in whole.indices
         )
@@ -186,7 +207,12 @@ class Loops:
         first, combine = TOTALS[term.op]
         value = self._expression(Term("mul", term.args, (1, (1, 1))) if term.op == "contract" else term.args[0])
         update = _UPDATES[combine]
-        if is_blocked(step.axes):
+        in_place = any(
+            self._is_read_in_place(each) and len(each.axes) > 1
+            for each in self._current
+            if each.name in references(term)
+        )
+        if is_blocked(step.axes) and not in_place:
             gathered = self._nest([*term.bound, step.axes[-1]], [f"{target} = {update.format(target, value)}"])
             return self._nest(step.axes[:-1], [*self._nest(step.axes[-1:], [f"{target} = {first}"]), *gathered])
         bound = sorted(term.bound, key=lambda axis: axis.number == IN_BLOCK)
@@ -260,6 +286,7 @@ def _without_crossings(run: list[Step]) -> list[list[Step]]:
 _RULES: dict[str, Callable[[Loops, Step], list[str]]] = {
     "rows": Loops._block,
     "gather": Loops._gather,
+    **dict.fromkeys(_SOLVES, Loops._solve),
     "contract": Loops._contraction,
     **dict.fromkeys(_FACTORISATIONS, Loops._factorisation),
     **dict.fromkeys(("delta", "position"), Loops._constant),

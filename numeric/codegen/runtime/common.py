@@ -7,10 +7,12 @@ from typing import Any
 import numpy as xp
 
 
-def _array(name: str, value: Any, dimensions: int | None = None) -> Any:
+def _array(name: str, value: Any, dimensions: int) -> Any:
     array = _floats(value)
-    if dimensions is not None and array.ndim != dimensions:
-        raise ValueError(f"{name} must have {dimensions} dimension(s), but has the shape {tuple(array.shape)}")
+    if array.ndim != dimensions or 0 in array.shape:
+        raise ValueError(
+            f"{name} must have {dimensions} dimension(s), none empty, but has the shape {tuple(array.shape)}"
+        )
     return array
 
 

@@ -18,6 +18,8 @@ _BLOCK = 256
 
 _STRIDE = _BLOCK + 8  # so that the rows of a buffer do not compete for the same lines of the cache
 
+_SHARE = 2**18  # the fewest numbers that repay starting a thread
+
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
 
 _LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
@@ -99,11 +101,27 @@ def _at_by_type(values: Any, row: Any) -> Any:
 def _multiply_block(weights: Any, block: Any, result: Any, count: int, triangular: bool) -> None:
     """result = weights @ block, two rows by four terms at a time."""
     height, depth = weights.shape
-    result[:] = 0.0
+    if not depth:
+        result[:] = 0.0
+        return
     for top in range(0, height, 2):
         bottom = min(top + 1, height - 1)
         end = min(top + 2, depth) if triangular else depth
-        for a in range(0, end - 3, 4):
+        # The first one to four terms start the sums, and leave a multiple of four.
+        odd = (end - 1) % 4 + 1
+        b, c, d = min(1, odd - 1), min(2, odd - 1), min(3, odd - 1)
+        p, q, r, s = (
+            weights[top, 0],
+            weights[top, b] * (odd > 1),
+            weights[top, c] * (odd > 2),
+            weights[top, d] * (odd > 3),
+        )
+        t, u = weights[bottom, 0], weights[bottom, b] * (odd > 1)
+        v, w = weights[bottom, c] * (odd > 2), weights[bottom, d] * (odd > 3)
+        for row in range(count):
+            e, f, g, h = block[0, row], block[b, row], block[c, row], block[d, row]
+            result[top, row], result[bottom, row] = p * e + q * f + r * g + s * h, t * e + u * f + v * g + w * h
+        for a in range(np.uint32(odd), end, 4):
             p, q, r, s = weights[top, a], weights[top, a + 1], weights[top, a + 2], weights[top, a + 3]
             t, u, v, w = weights[bottom, a], weights[bottom, a + 1], weights[bottom, a + 2], weights[bottom, a + 3]
             for row in range(count):
@@ -111,29 +129,69 @@ def _multiply_block(weights: Any, block: Any, result: Any, count: int, triangula
                 upper = result[top, row] + p * e + q * f + r * g + s * h
                 lower = result[bottom, row] + t * e + u * f + v * g + w * h
                 result[top, row], result[bottom, row] = upper, lower
-        for a in range(end - end % 4, end):
-            for target in range(top, bottom + 1):
-                weight = weights[target, a]
-                for row in range(count):
-                    result[target, row] += weight * block[a, row]
 
 
 @_compiled
 def _add_products(left: Any, right: Any, total: Any, count: int, symmetric: bool) -> None:
-    """total += left @ right.T, two rows by two at a time."""
+    """total += left @ right.T, four rows by four at a time. A tile that juts out repeats the last row."""
     height, width = total.shape
-    for a in range(0, height, 2):
-        for c in range(0, a + 1 if symmetric else width, 2):
-            b, d = min(a + 1, height - 1), min(c + 1, width - 1)
-            ac = ad = bc = bd = 0.0
+    for a in range(0, height, 4):
+        a1, a2, a3 = min(a + 1, height - 1), min(a + 2, height - 1), min(a + 3, height - 1)
+        for b in range(0, a + 1 if symmetric else width, 4):
+            b1, b2, b3 = min(b + 1, width - 1), min(b + 2, width - 1), min(b + 3, width - 1)
+            s = t = u = v = (0.0, 0.0, 0.0, 0.0)
             for row in range(count):
-                p, q, r, s = left[a, row], left[b, row], right[c, row], right[d, row]
-                ac, ad, bc, bd = _plus(ac, p * r), _plus(ad, p * s), _plus(bc, q * r), _plus(bd, q * s)
-            ac, ad, bc, bd = total[a, c] + ac, total[a, d] + ad, total[b, c] + bc, total[b, d] + bd
-            total[a, c], total[a, d], total[b, c], total[b, d] = ac, ad, bc, bd
-            if symmetric:
-                total[c, a], total[d, a], total[c, b], total[d, b], total[b, c] = ac, ad, bc, bd, bc
-                total[a, d] = bc if a == c else ad
+                others = right[b, row], right[b1, row], right[b2, row], right[b3, row]
+                s, t = _plus_four(s, left[a, row], others), _plus_four(t, left[a1, row], others)
+                u, v = _plus_four(u, left[a2, row], others), _plus_four(v, left[a3, row], others)
+            tile = s, t, u, v
+            for i in range(a, min(a + 4, height)):
+                for j in range(b, min(b + 4, i + 1 if symmetric else width)):
+                    total[i, j] += tile[i - a][j - b]
+                    if symmetric:
+                        total[j, i] = total[i, j]
+
+
+@_inlined
+def _plus_four(s: Any, x: float, y: Any) -> Any:
+    return _plus(s[0], x * y[0]), _plus(s[1], x * y[1]), _plus(s[2], x * y[2]), _plus(s[3], x * y[3])
+
+
+@_compiled
+def _buffer(shape: tuple[int, ...], size: int) -> Any:
+    """Starts on a line of the cache, so that no vector straddles two."""
+    memory = np.empty(size + 8)
+    start = -np.int64(memory.ctypes.data) // 8 % 8
+    return memory[start : start + size].reshape(shape)
+
+
+@_compiled
+def _transpose_block(rows: Any, block: Any) -> None:
+    count, width = rows.shape
+    tiled = count - count % 8 if width >= 16 else 0
+    if tiled:
+        rows = rows.copy()  # a plain copy streams from memory about three times as fast as a transposing one
+    for first in range(0, tiled, 8):
+        for column in range(width):
+            for place in range(8):
+                block[column, np.uint64(first + place)] = rows[np.uint64(first + place), column]
+    for column in range(width):
+        for row in range(np.uint64(tiled), np.uint64(count)):
+            block[column, row] = rows[row, column]
+
+
+@_compiled
+def _substitute(lower: Any, vector: Any, solution: Any, both_ways: bool) -> None:
+    """Solves L x = vector, or with `both_ways` L L' x = vector."""
+    for a in range(len(lower)):
+        total = 0.0
+        for b in range(a):
+            total = _plus(total, lower[a, b] * solution[b])
+        solution[a] = (vector[a] - total) / lower[a, a]
+    for a in range(len(lower) - 1 if both_ways else -1, -1, -1):
+        known = solution[a] = solution[a] / lower[a, a]
+        for b in range(a):
+            solution[b] -= known * lower[a, b]
 
 
 @_compiled
@@ -201,7 +259,7 @@ def _scatter_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: A
 
 def _shared_out(task: Callable[[int, int], Any], count: int, width: int) -> list[Any]:
     """The task's result for each thread's share of the rows. NUMBA_NUM_THREADS limits the threads."""
-    threads = min(numba.config.NUMBA_NUM_THREADS, count * width // 2**18)
+    threads = min(numba.config.NUMBA_NUM_THREADS, count * width // _SHARE)
     if threads < 2:
         return [task(0, count)]
     ends = [count * thread // threads for thread in range(threads + 1)]
@@ -210,6 +268,8 @@ def _shared_out(task: Callable[[int, int], Any], count: int, width: int) -> list
 
 
 def _over_rows(kernel: Callable[..., Any], count: int, width: int, combine: tuple[Any, ...], *arguments: Any) -> Any:
+    if count * width < _SHARE:
+        return kernel(0, count, *arguments)
     totals, *others = _shared_out(lambda first, last: kernel(first, last, *arguments), count, width)
     for more in others:
         totals = [function(x, y) for function, x, y in zip(combine, totals, more, strict=True)]
@@ -217,17 +277,14 @@ def _over_rows(kernel: Callable[..., Any], count: int, width: int, combine: tupl
 
 
 def _compiled_elementwise(kernel: Callable[..., None], outputs: int, *arguments: Any) -> Any:
-    shape = np.broadcast(*arguments).shape
+    shape = np.broadcast(*arguments).shape if len(arguments) > 1 else arguments[0].shape
     results = [np.empty(shape) for _ in range(outputs)]
     flat = [
-        float(each)
-        if not each.ndim
-        else each.ravel()
-        if each.shape == shape
-        else np.broadcast_to(each, shape).flatten()
-        for each in arguments
-    ] + [result.ravel() for result in results]
-    _shared_out(
-        lambda first, last: kernel(*(x if type(x) is float else x[first:last] for x in flat)), results[0].size, 2
-    )
+        x.ravel() if x.shape == shape else np.broadcast_to(x, shape).flatten() if x.ndim else float(x)
+        for x in (*arguments, *results)
+    ]
+    if flat[-1].size < _SHARE:
+        kernel(*flat)
+    else:
+        _shared_out(lambda start, stop: kernel(*(x[start:stop] if np.ndim(x) else x for x in flat)), flat[-1].size, 2)
     return results if shape else [result[()] for result in results]

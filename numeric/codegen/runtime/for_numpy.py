@@ -35,8 +35,8 @@ def _blocks(count: int, width: int) -> Iterator[slice]:
 
 def _elementwise(formula: Callable[..., Any], *arguments: Any) -> Any:
     """Broadcasts the arguments, and takes large ones in blocks that fit the cache."""
-    spread, step = np.broadcast(*arguments), 2**13
-    if spread.size <= 4 * step:
+    spread, step = np.broadcast(*arguments), 16_000
+    if spread.size <= 2 * step:
         return [
             each[()] if np.shape(each) == spread.shape else np.full(spread.shape, each) for each in formula(*arguments)
         ]

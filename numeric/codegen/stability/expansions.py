@@ -14,7 +14,7 @@ from flint import fmpq
 from numeric.codegen.kernels import TAIL_START, fraction_tail, polynomial
 from numeric.codegen.lowering import normal_density
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import HALF, ONE, PI, Term, add, call, hold, number, where
+from numeric.codegen.terms import HALF, ONE, PI, Term, add, call, hold, number
 
 Rewriting = dict[str, Callable[[Term], Term]]
 """By the name of a function, its value in other terms."""

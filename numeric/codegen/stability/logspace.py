@@ -1,7 +1,7 @@
 """Log space: a value is carried as mantissa × exp(exponent), so that what would overflow cancels in the exponent."""
 
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from numeric.codegen.operations import ELEMENTWISE
@@ -67,6 +67,7 @@ def in_log_space(term: Term) -> Term:
     return add(*(scaled(addend).value for addend in term.addends))
 
 
+@lru_cache(maxsize=2000)
 def scaled(term: Term) -> Scaled:
     if term.op not in ELEMENTWISE or term.ops.isdisjoint((*EXPONENTIAL, "log")):
         return Scaled(term)

@@ -1,6 +1,6 @@
-"""Inputs at which a generated function is verified: ordinary ones first, then extreme ones, all within the hypotheses."""
+"""Inputs at which a function is verified: ordinary ones first, then extreme ones, all within the hypotheses."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,10 @@ _SIZES = ((6, 2), (2, 3), (3, 5), (1, 1))
 """The first size, and the others: so that each of a function's plans is run."""
 _VARIANTS = 14
 _SCALES = (30.0, 1e3, 1e6, 1e-3, 1e-8)
+
+Arguments = tuple[Floats, ...]
+Runner = Callable[..., Sequence[Floats]]
+"""The generated function, on NumPy arrays, with its outputs in a sequence."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Batch:
     def point(self, row: int) -> dict[Symbol, Floats]:
         return {symbol: np.asarray(values[row]) for symbol, values in self.values.items()}
 
-    def arguments(self, row: int) -> tuple[Floats, ...]:
+    def arguments(self, row: int) -> Arguments:
         return tuple(np.asarray(self.values[symbol][row]) for symbol in self.parameters)
 
 
@@ -115,3 +119,14 @@ def _allowed(batch: Batch, hypotheses: Hypotheses) -> Batch:
     kept = satisfies(hypotheses, batch.values)
     values = {symbol: each[kept] for symbol, each in batch.values.items()}
     return Batch(batch.parameters, values, int(kept[: batch.ordinary].sum()), batch.inexact)
+
+
+def describe_point(parameters: Sequence[Symbol], arguments: Arguments) -> str:
+    def shown(value: Floats) -> str:
+        return (
+            f"{value:.6g}"
+            if not value.ndim
+            else f"({' x '.join(map(str, value.shape))} array up to {np.abs(value).max():.2g})"
+        )
+
+    return ", ".join(f"{symbol.name} = {shown(value)}" for symbol, value in zip(parameters, arguments, strict=True))
