@@ -25,7 +25,7 @@ from derive.rules.probability.trees import (
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, total
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, substitute, unnamed
+from derive.tree.traversal import children, substitute, unnamed, walk
 
 _MOST_MONOMIALS = 3000
 _HIGHEST_POWER = 40
@@ -153,8 +153,8 @@ class _Expansion:
                 body = substitute(expr.body, {expr.index: index})
                 found = self.monomials(body, ctx.within(index, lower, upper), split_logs)
                 return [each._replace(ranges=((index, lower, upper), *each.ranges)) for each in found]
-            case t.Apply("log") if split_logs:
-                return self.monomials(expand(expr, ctx.facts), ctx, False)
+            case t.Apply("log") if split_logs and not self._has_modulus(parts := expand(expr, ctx.facts)):
+                return self.monomials(parts, ctx, False)
             case t.Apply("erf", (argument,)):
                 return go(add(multiply(t.TWO, apply("Phi", multiply(apply("sqrt", t.TWO), argument))), number(-1)))
         opened = self.cell(expr, ONE, ONE)
@@ -210,6 +210,11 @@ class _Expansion:
                 index = self.names.index()
                 return replace(expr, index=index, body=same(substitute(expr.body, {expr.index: index})))
         return pick(expr, *indices)
+
+    def _has_modulus(self, expr: Expr) -> bool:
+        """The log of a factor whose sign is not known is that of its absolute value."""
+        moduli = (each for each in walk(expr) if isinstance(each, t.Apply) and each.function == "abs")
+        return any(depends(each, self.symbols) for each in moduli)
 
     def _summed(self, size: Expr, body: Callable[[Expr], Expr]) -> Expr:
         if size == ONE:
