@@ -1,4 +1,4 @@
-"""Reading users' text files."""
+"""Reading and writing users' text files."""
 
 from pathlib import Path
 
@@ -23,3 +23,14 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
     if decoded is None:
         raise DeriveError(f"{path} is not text: save it as UTF-8")
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+    """All of it or none, so that an interrupted run leaves no half-written file."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_text(text, encoding=encoding, errors="replace", newline="")
+        partial.replace(path)
+    except OSError as error:
+        raise DeriveError(f"cannot write {path}: {error.strerror}") from None

@@ -58,8 +58,14 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
     if isinstance(value, t.Density) and all(isinstance(point, Symbol) for point in value.at):
         return value.distribution
     demand_array(parser.context, value, 1)
-    if parser.context.is_random(value) and not (value.shape.is_vector and is_on_simplex(parser, value)):
-        return law_of(parser, [value])
+    if parser.context.is_random(value):
+        may_be_weights = value.shape.is_vector and is_on_simplex(parser, value)
+        if not may_be_weights or parser.context.choose(
+            tokens[0],
+            "a random vector stands for its law",
+            "a random vector stands for the probabilities that it holds",
+        ):
+            return law_of(parser, [value])
     if value.shape.is_vector:
         return t.Distribution("categorical", (value,))
     raise error("a distribution or a vector of probabilities should stand here", *tokens)

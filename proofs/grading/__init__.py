@@ -1,0 +1,1 @@
+"""Grading a class: each submission's steps, and its final answers against a key's."""

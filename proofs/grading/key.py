@@ -1,0 +1,108 @@
+"""The key's answers and their points, and finding a submission's answer to each."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from derive.errors import DeriveError
+from proofs.documents import Answer, Document, Place
+
+_POINTS = re.compile(r"(\d+(?:\.\d+)?)\s*(?:points?|pts?|marks?)\b", re.IGNORECASE)
+_NUMBERING = re.compile(r"\d+|(?<![^\W\d_])(?:[a-z]|[ivx]+)(?![^\W\d_])")
+
+
+@dataclass(frozen=True)
+class Expected:
+    name: str
+    """As the key heads it."""
+    problem: tuple[str, ...]
+    question: str
+    """The left side of the chain that ends in the answer, if there is one."""
+    relation: str
+    answer: str
+    given: tuple[str, ...]
+    varying: tuple[str, ...]
+    points: float
+
+
+@dataclass(frozen=True)
+class Offered:
+    question: str
+    answer: str
+    given: tuple[str, ...]
+
+
+def problem_number(headings: tuple[str, ...]) -> tuple[str, ...]:
+    """("2", "b") for "Problem 2 (5 points)", "(b)" and for "Q2b"; without numbers, the last heading's words."""
+    parts: list[str] = []
+    for heading in (_POINTS.sub("", each).lower() for each in headings):
+        if re.match(r"\W*(homework|assignment|hw|sheet|problem set|pset|solutions?|key)\b", heading):
+            continue
+        label = re.match(
+            r"\W*(?:(?:problem|question|exercise|task|part|q|p)\W*)?((?:\d+|[a-z]\b|[ivx]+\b|[\s.()])*)", heading
+        )
+        parts += _NUMBERING.findall(label[1]) if label else []
+    return tuple(parts) or tuple(" ".join(re.findall(r"\w+", _POINTS.sub("", each).lower())) for each in headings[-1:])
+
+
+def read_key(key: Document) -> list[Expected]:
+    if not key.answers:
+        raise DeriveError(rf"{key.path} has no answers: put each in \boxed{{…}}")
+    shares, seen, expected = Counter(answer.problem for answer in key.answers), Counter[tuple[str, ...]](), []
+    for answer in key.answers:
+        step = key.steps[answer.step] if answer.step is not None else None
+        seen[answer.problem] += 1
+        name = _POINTS.sub("", " ".join(answer.problem[-2:])).replace("()", "").replace("[]", "")
+        name = " ".join(name.split()) or "Answer"
+        expected.append(
+            Expected(
+                f"{name} #{seen[answer.problem]}" if shares[answer.problem] > 1 else name,
+                problem_number(answer.problem),
+                step.head if step else "",
+                step.relation if step else "=",
+                step.right if step else answer.latex,
+                answer.given,
+                step.varying if step else (),
+                _points(key, answer),
+            )
+        )
+    return expected
+
+
+def _points(key: Document, answer: Answer) -> float:
+    """Stated right after the box; else the heading's, shared among its answers; else 1."""
+
+    def position(place: Place) -> tuple[int, int, int]:
+        return place.cell or 0, place.line, place.column
+
+    later = [
+        block
+        for block in key.blocks
+        if block.place.file == answer.place.file and position(block.place) > position(answer.place)
+    ]
+    following = next((block for block in later if block.text.strip()), None)
+    if following and following.kind == "prose" and (stated := _POINTS.match(following.text.lstrip(" \n.,([*_"))):
+        return float(stated[1])
+    for depth in range(len(answer.problem), 0, -1):
+        if stated := _POINTS.search(answer.problem[depth - 1]):
+            return float(stated[1]) / sum(each.problem[:depth] == answer.problem[:depth] for each in key.answers)
+    return 1.0
+
+
+def offered_answers(submission: Document, problem: tuple[str, ...]) -> list[Offered]:
+    r"""What the submission has in \boxed under that heading, or else its last result there."""
+    steps = submission.steps
+    boxed = [each for each in submission.answers if problem_number(each.problem) == problem]
+    if boxed:
+        return [
+            Offered("", each.latex, each.given)
+            if each.step is None
+            else Offered(steps[each.step].head, steps[each.step].right, each.given)
+            for each in boxed
+        ]
+    results = [step for step in steps if problem_number(step.problem) == problem and step.role != "skipped"]
+    displayed = [step for step in results if submission.blocks[step.block].kind == "display"]
+    return [
+        Offered(step.head, step.right, submission.hypotheses(step.problem, step.right))
+        for step in (displayed or results)[-1:]
+    ]

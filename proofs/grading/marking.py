@@ -1,0 +1,147 @@
+"""One final answer against the key's, under the key's hypotheses alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from derive.errors import ReadError, ShapeError
+from derive.printer import latex
+from derive.reader import read, read_expression, read_model
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from derive.tree.problem import Hypotheses
+from derive.tree.traversal import children, expand_names, walk
+from proofs.grading.key import Expected, Offered
+from proofs.result import Case, Result
+
+Outcome = Literal["right", "wrong", "missing", "unknown"]
+_OPERATORS = (t.Law, t.Integral, t.Derivative, t.Limit, t.Optimum, t.Entropy, t.Divergence)
+_LARGEST_ANSWER = 5_000
+"""In nodes, with its definitions expanded."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    problem: str
+    outcome: Outcome
+    points: float
+    reason: str = ""
+
+    @property
+    def earned(self) -> float:
+        return self.points if self.outcome == "right" else 0.0
+
+
+class _Unmarkable(Exception):
+    def __init__(self, outcome: Outcome, reason: str) -> None:
+        self.outcome, self.reason = outcome, reason
+
+
+def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callable[[Case], Result]) -> list[Mark]:
+    """As many boxes as the key has are taken in any order. More boxes than that would be guessing."""
+    pending, marks = list(offered), []
+    for answer in expected:
+        tried = [(_mark(answer, each, judge), each) for each in pending]
+        order = ("right", "unknown", "wrong")
+        best = min(tried, key=lambda pair: order.index(pair[0].outcome), default=None)
+        if best is None:
+            marks.append(Mark(answer.name, "missing", answer.points, "no answer was found under this heading"))
+        elif best[0].outcome == "right" and len(offered) > len(expected) and _has_rival(best[1], tried):
+            marks.append(
+                Mark(answer.name, "unknown", answer.points, "several answers are boxed, and only one is right")
+            )
+        else:
+            marks.append(best[0])
+            if best[0].outcome == "right":
+                pending.remove(best[1])
+    return marks
+
+
+def _has_rival(right: Offered, tried: list[tuple[Mark, Offered]]) -> bool:
+    """A box for another quantity is no second guess."""
+    return any(
+        mark.outcome != "right" and (each.question == right.question or not each.question) for mark, each in tried
+    )
+
+
+def _mark(expected: Expected, offered: Offered, judge: Callable[[Case], Result]) -> Mark:
+    try:
+        claim = _comparison(expected, offered)
+    except _Unmarkable as problem:
+        return Mark(expected.name, problem.outcome, expected.points, problem.reason)
+    except (ReadError, RecursionError) as error:
+        return Mark(expected.name, "unknown", expected.points, f"it cannot be read: {error}")
+    result = judge(Case(claim, expected.given, expected.varying, mend=False, prove=False))
+    if result.accepted and "right" in result.undefined:
+        return Mark(
+            expected.name, "wrong", expected.points, "it is undefined at values where the key's answer is defined"
+        )
+    if result.verdict == "wrong":
+        return Mark(expected.name, "wrong", expected.points, "it differs from the key's answer")
+    return (
+        Mark(expected.name, "right", expected.points)
+        if result.accepted
+        else Mark(expected.name, "unknown", expected.points, result.reason)
+    )
+
+
+def _comparison(expected: Expected, offered: Offered) -> str:
+    """The claim that the answer, with its own definitions written out, is the key's."""
+    known = read_model(expected.given)
+    given = _with_own_definitions(expected.given, offered.given, known)
+    if expected.relation == r"\sim":
+        start, answer = (
+            rf"{expected.question} \sim",
+            read(rf"{expected.question} \sim {offered.answer}", given).claims[0].right,
+        )
+        wanted = read(f"{start} {expected.answer}", expected.given).claims[0].right
+    else:
+        start = expected.answer + (r" \propto" if expected.relation == r"\propto" else " =")
+        wanted, known = read_expression(expected.answer, expected.given)
+        try:
+            answer = read_expression(offered.answer, given)[0]
+        except ShapeError as error:
+            raise _Unmarkable("wrong", error.message) from None
+    if _size(answer) > _LARGEST_ANSWER:
+        raise _Unmarkable("unknown", f"written out, it has more than {_LARGEST_ANSWER:,} parts")
+    answer, wanted = expand_names(answer), expand_names(wanted)
+    _refuse_restatement(answer, wanted, expected)
+    names = {symbol.name for symbol in (*known.symbols, *wanted.free)}
+    if strangers := sorted({symbol.name for symbol in answer.free} - names):
+        raise _Unmarkable("unknown", f"it uses {', '.join(strangers)}, which the key does not have")
+    return f"{start} {latex(answer, known)}"
+
+
+def _with_own_definitions(keys: tuple[str, ...], own: tuple[str, ...], known: Hypotheses) -> list[str]:
+    """A submission may define names, and redefine the key's defined ones, but say nothing of the key's symbols."""
+
+    def name(definition: str) -> str:
+        head = definition.partition(":=")[0].partition("(")[0]
+        return next(iter(read_model([f"{head} := 0"]).definitions)).name
+
+    symbols = {symbol.name for symbol in known.symbols}
+    added = {name(each): each for each in own if ":=" in each and name(each) not in symbols}
+    return [*(each for each in keys if ":=" not in each or name(each) not in added), *added.values()]
+
+
+def _refuse_restatement(answer: Expr, wanted: Expr, expected: Expected) -> None:
+    kinds, allowed = ({type(each) for each in walk(expr)} for expr in (answer, wanted))
+    if (kinds - allowed).intersection(_OPERATORS):
+        raise _Unmarkable("wrong", "it restates the question: the key's answer is a closed form")
+    if t.Reduce in kinds - allowed:
+        raise _Unmarkable("unknown", "it has a sum or a product left, which the key's answer has not")
+    try:
+        question = expand_names(read_expression(expected.question, expected.given)[0])
+    except ReadError:
+        return
+    if answer != wanted and question != wanted and not isinstance(question, t.Symbol) and question in walk(answer):
+        raise _Unmarkable("wrong", "it restates the question")
+
+
+def _size(expr: Expr) -> int:
+    @cache
+    def count(each: Expr) -> int:
+        return 1 + sum(map(count, children(each)))
+
+    return count(expr)

@@ -1,0 +1,1 @@
+"""Running cases within their limits of time and memory, on all cores."""

@@ -1,0 +1,82 @@
+"""A Hypothesis strategy for values that satisfy hypotheses."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from hypothesis import reject
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from derive.reader import read_model
+from derive.tree import nodes as t
+from derive.tree.nodes import Symbol
+from derive.tree.problem import Hypotheses
+from numeric.oracle import Inconclusive, draw_point, satisfies
+from numeric.oracle.arithmetic import Array
+
+Point = dict[Symbol, Array]
+LARGEST_SIZE = 6
+_ENTRIES = (
+    st.integers(-3, 3).map(float),
+    st.integers(-400, 400).map(lambda eighths: eighths / 8),
+    st.builds(lambda digits, power: digits * 10.0**power, st.integers(-99, 99), st.integers(-3, 1)),
+)
+
+
+def values(given: Iterable[str], *, largest_size: int = LARGEST_SIZE) -> st.SearchStrategy[dict[str, Any]]:
+    r"""Dictionaries from each name, without its backslash, to a number or an array. Sizes are among them.
+
+    Examples shrink towards small sizes and whole numbers.
+    """
+    hypotheses = read_model(list(given))
+
+    def by_name(point: Point) -> dict[str, Any]:
+        return {
+            symbol.name.replace("\\", ""): as_argument(symbol, value, hypotheses) for symbol, value in point.items()
+        }
+
+    return points(hypotheses, largest_size).map(by_name)
+
+
+def as_argument(symbol: Symbol, value: Array, hypotheses: Hypotheses) -> Any:
+    """Integers as integers, and a scalar as a Python number."""
+    is_whole = t.Belongs(symbol, "integers") in (*hypotheses.facts, *hypotheses.supports)
+    value = value.astype(int if is_whole else float)
+    return value if value.ndim else value.item()
+
+
+def sizes_in(hypotheses: Hypotheses) -> list[Symbol]:
+    inside = {size for symbol in hypotheses.symbols for size in symbol.free - {symbol}}
+    return [symbol for symbol in hypotheses.symbols if symbol in inside]
+
+
+@st.composite
+def points(draw: st.DrawFn, hypotheses: Hypotheses, largest_size: int = LARGEST_SIZE) -> Point:
+    """The oracle builds a point on the constraint set; each value then gives way to a simpler one that also fits."""
+    sizes: dict[Symbol, Array] = {}
+    for size in sizes_in(hypotheses):
+        start = draw(st.integers(0, largest_size - 1))
+        options = (np.array(1.0 + (start + step) % largest_size) for step in range(largest_size))
+        if (
+            length := next((each for each in options if satisfies(hypotheses, sizes | {size: each})), None)
+        ) is not None:
+            sizes[size] = length
+    try:
+        point = draw_point(
+            hypotheses,
+            sizes={size.name: int(length) for size, length in sizes.items()},
+            seed=draw(st.integers(0, 2**16)),
+        )
+    except Inconclusive:
+        reject()
+    for symbol in (each for each in hypotheses.symbols if each not in sizes_in(hypotheses)):
+        if style := draw(st.integers(0, len(_ENTRIES)).map(lambda choice: len(_ENTRIES) - choice)):
+            drawn = draw(
+                arrays(float, point[symbol].shape, elements=_ENTRIES[len(_ENTRIES) - style], fill=st.nothing())
+            )
+            candidates = (drawn, np.abs(drawn), np.round(point[symbol]), np.round(point[symbol], 2))
+            point[symbol] = next(
+                (each for each in candidates if satisfies(hypotheses, point | {symbol: each})), point[symbol]
+            )
+    return point

@@ -1,0 +1,165 @@
+"""From a case to its verdict, in this process: read it, try to refute it, then prove or mend it."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from derive.errors import ReadError, ShapeError
+from derive.printer import claim_latex, hypotheses_latex, latex
+from derive.prover import Step as ProofStep
+from derive.prover import answer, prove
+from derive.reader import readings
+from derive.tree import nodes as t
+from derive.tree.problem import Claim, Hypotheses, Problem
+from numeric.oracle import Finding, examine
+from proofs import diagnosis
+from proofs.cross_check import monte_carlo_check
+from proofs.result import Answer, Case, Place, Result, Step
+
+_SEARCH_SHARE = 0.75
+"""Of a case's time, what the numeric search may use."""
+
+
+def judge(case: Case) -> Result:
+    """With no limit on time beyond the step budgets; `proofs.check` has one."""
+    started = time.perf_counter()
+    return replace(deque(judgements(case), maxlen=1)[0], seconds=time.perf_counter() - started)
+
+
+def judgements(case: Case) -> Iterator[Result]:
+    """Each result is sound and says more than the one before, so the last that arrives in time can be used."""
+    deadline = time.monotonic() + case.seconds * _SEARCH_SHARE
+    failures: list[tuple[Problem, Claim, Result]] = []
+    try:
+        for problem in readings(case.claim, case.given, varying=case.varying):
+            claim, result = _search(case, problem, deadline)
+            if claim is None:
+                yield from _complete(case, problem, result, deadline)
+                return
+            failures.append((problem, claim, result))
+    except ShapeError as error:
+        yield (result := _unreadable(error, "wrong"))
+        if case.mend:
+            yield diagnosis.mend_shapes(case, result)
+        return
+    except ReadError as error:
+        yield _unreadable(error, "unknown")
+        return
+    problem, claim, result = failures[0]
+    if undecided := [(each, other) for each, _, other in failures if other.verdict == "unknown"]:
+        reading, other = undecided[0]
+        prefix = "" if result is other else f"false as first read, but undecided if {' and '.join(reading.assuming)}: "
+        yield replace(other, reason=prefix + other.reason)
+        return
+    yield result
+    if case.mend:
+        yield diagnosis.mend(case, problem, claim, result)
+
+
+def _search(case: Case, problem: Problem, deadline: float) -> tuple[Claim | None, Result]:
+    """The first step of the chain that is wrong, or else the first that is undecided."""
+    hypotheses = problem.hypotheses
+    understood = Result(
+        "holds", assuming=problem.assuming, claim=_chain(problem), hypotheses=hypotheses_latex(hypotheses)
+    )
+    failure: tuple[Claim, Result] | None = None
+    for number, claim in enumerate(problem.claims, 1):
+        finding = examine(claim, hypotheses, seed=case.seed, seconds=max(deadline - time.monotonic(), 0.1))
+        result = _with_finding(understood, finding)
+        if finding.status == "holds":
+            understood = result
+            continue
+        reason = f"step {number} of {len(problem.claims)}: " * (len(problem.claims) > 1) + finding.reason
+        result = replace(result, reason=reason, place=claim.span and Place(case.claim, *claim.span))
+        if finding.status == "wrong" and problem.doubts:
+            result = replace(
+                result, verdict="unknown", reason=f"false as read, but {problem.doubts[0]}", counterexample=None
+            )
+        if result.verdict == "wrong":
+            return claim, result
+        failure = failure or (claim, result)
+    return failure or (None, understood)
+
+
+def _complete(case: Case, problem: Problem, result: Result, deadline: float) -> Iterator[Result]:
+    """The numbers agree with each claim: prove them, and answer the question if there is one."""
+    hypotheses = problem.hypotheses
+    if problem.question is None:
+        yield result
+    proofs = []
+    for claim in problem.claims if case.prove else ():
+        if (proof := prove(claim, hypotheses)) is None:
+            break
+        proofs.append(proof)
+    if len(proofs) == len(problem.claims):
+        steps = tuple(_step(step, hypotheses) for proof in proofs for step in proof.steps)
+        conditions = [condition for proof in proofs for condition in proof.assuming]
+        result = replace(
+            _assuming(result, *(latex(each, hypotheses) for each in conditions)), verdict="proved", steps=steps
+        )
+    yield result if problem.question is None else _answer(case, problem, result, deadline)
+
+
+def _answer(case: Case, problem: Problem, result: Result, deadline: float) -> Result:
+    assert problem.question is not None
+    subject, hypotheses = problem.question.subject, problem.hypotheses
+    found = answer(problem.question, hypotheses)
+    if found is None:
+        return replace(result, verdict="unknown", reason="no closed form was found; a claimed one can still be checked")
+    text = latex(found.expr, hypotheses)
+    conditions = tuple(latex(each, hypotheses) for each in found.assuming)
+    # What is confirmed is the text that the user will see, read back in.
+    asked, _, rest = case.claim.rpartition("?")
+    try:
+        shown = next(readings(f"{asked}{text}{rest}", case.given))
+    except ReadError as error:
+        return replace(result, verdict="unknown", reason=f"an answer was derived but cannot be written down: {error}")
+    narrowed = replace(shown.hypotheses, facts=shown.hypotheses.facts + found.assuming)
+    finding = examine(shown.claims[-1], narrowed, seed=case.seed, seconds=max(deadline - time.monotonic(), 1))
+    if finding.status != "holds":
+        why = (
+            "the numbers disagree with it"
+            if finding.status == "wrong"
+            else f"it could not be confirmed: {finding.reason}"
+        )
+        return replace(result, verdict="unknown", reason=f"an answer was derived, but {why}")
+    result = _assuming(replace(_with_finding(result, finding), verdict=result.verdict), *conditions)
+    if isinstance(subject, t.Expectation | t.Covariance) and result.evidence:
+        if sampled := monte_carlo_check(subject, found.expr, narrowed, case.seed):
+            result = replace(result, evidence=result.evidence | {"monte_carlo": sampled})
+    steps = result.steps + tuple(_step(step, hypotheses) for step in found.steps)
+    return replace(result, answer=Answer(text, found.expr), steps=steps)
+
+
+def _with_finding(result: Result, finding: Finding) -> Result:
+    return replace(
+        _assuming(result, *finding.assuming),
+        verdict=finding.status,
+        counterexample=asdict(finding.counterexample) if finding.counterexample else None,
+        evidence=asdict(finding.evidence) if finding.status == "holds" else None,
+        undefined=finding.undefined,
+    )
+
+
+def _assuming(result: Result, *more: str) -> Result:
+    return replace(result, assuming=tuple(dict.fromkeys([*result.assuming, *more])))
+
+
+def _unreadable(error: ReadError, verdict: str) -> Result:
+    place = Place(error.source, *error.span) if error.span else None
+    return Result("wrong" if verdict == "wrong" else "unknown", reason=str(error), place=place)
+
+
+def _step(step: ProofStep, hypotheses: Hypotheses) -> Step:
+    conditions, given = (tuple(latex(each, hypotheses) for each in group) for group in (step.conditions, step.given))
+    return Step(claim_latex(step.claim, hypotheses), step.reason, conditions, given)
+
+
+def _chain(problem: Problem) -> str:
+    hypotheses = problem.hypotheses
+    parts = [claim_latex(claim, hypotheses, continued=at > 0) for at, claim in enumerate(problem.claims)]
+    if question := problem.question:
+        parts += [] if parts else [latex(question.subject, hypotheses)]
+        parts.append(r"\sim ?" if isinstance(question.subject, t.Law) else "= ?")
+    return " ".join(parts)
