@@ -171,14 +171,15 @@ def entry_sign(read: Reader, left: Expr, right: Expr = t.ZERO) -> int:
 
 
 def infinite_sign(expr: Expr) -> int:
-    return POSITIVE if expr == t.INFINITY else NEGATIVE if expr == t.Neg(t.INFINITY) else NIL
+    """No sign at all, for what is finite."""
+    return POSITIVE if expr == t.INFINITY else NEGATIVE if expr == t.Neg(t.INFINITY) else 0
 
 
 def holds(read: Reader, condition: Expr) -> bool:
     ring = read.ring
     match condition:
         case t.Relation(operator, left, right) if infinite_sign(left) != infinite_sign(right):
-            return bool(signs.added(infinite_sign(left), signs.negated(infinite_sign(right))) & ACCEPTED[operator])
+            return bool((infinite_sign(left) | signs.negated(infinite_sign(right))) & ACCEPTED[operator])
         case t.Relation("succ" | "succeq" as operator, left, right):
             return not sign(read, difference(left, right)) & ~ACCEPTED[operator]
         case t.Relation("!=", t.Det(operand), t.ZERO) if is_invertible(read, operand):
