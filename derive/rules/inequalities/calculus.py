@@ -1,0 +1,173 @@
+"""One variable at a time: a value at a point or a limit at an end, and the sign of the derivative from there on."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from derive.algebra import Stuck, differentiate, expand, is_zero
+from derive.rules.context import Context
+from derive.rules.inequalities.branches import outside_binders
+from derive.rules.inequalities.curvature import known_range
+from derive.rules.inequalities.goals import Goal, Prover
+from derive.rules.inequalities.intervals import Bound, interval_of
+from derive.rules.inequalities.smoothness import is_smooth
+from derive.rules.inequalities.weights import difference, negated, scaled
+from derive.rules.probability.trees import MINUS_INFINITY, is_infinite, replace_nodes
+from derive.tree import nodes as t
+from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import children, substitute, walk
+
+_MOST_VARIABLES = 3
+_MOST_DERIVATIVES = 4
+_SCALAR_NODES = (t.Add, t.Neg, t.Mul, t.Div, t.Power, t.Apply, t.Symbol, t.Number, t.Constant)
+
+
+def movable(expr: Expr) -> list[Symbol]:
+    """The free symbols that are no size and no index, the most used first."""
+    fixed: set[Symbol] = set()
+    uses: dict[Symbol, int] = {}
+    for node in walk(expr):
+        match node:
+            case t.Symbol(_, axes, family):
+                places: tuple[Expr, ...] = (*axes, *family)
+            case t.Index(_, indices):
+                places = indices
+            case t.Reduce(_, _, lower, upper):
+                places = (lower, upper)
+            case t.Identity() | t.Filled():
+                places = tuple(children(node))
+            case _:
+                places = ()
+        fixed.update(symbol for place in places for symbol in place.free)
+        for child in children(node):
+            if isinstance(child, Symbol) and child in expr.free:
+                uses[child] = uses.get(child, 0) + (2 if isinstance(node, t.Apply | t.Power) else 1)
+    return sorted((symbol for symbol in uses if symbol not in fixed), key=lambda symbol: (-uses[symbol], symbol.name))
+
+
+def by_generalising(goal: Goal, prover: Prover) -> str | None:
+    """Show it for any scalars in place of the entries, sums and traces, within the ranges that are known of them."""
+    parts = list(dict.fromkeys(_compound_scalars(goal.expanded)))
+    if not 0 < len(parts) <= _MOST_VARIABLES or by_generalising in goal.path:
+        return None
+    symbols: dict[Expr, Expr] = {}
+    for part in parts:
+        symbols[part] = goal.ctx.fresh("u", like=part, avoiding=(goal.gap, *goal.facts.conditions, *symbols.values()))
+    ranges = [each for part, u in symbols.items() for each in known_range(part, u, goal.facts)]
+    restated = [new for each in goal.facts.conditions if (new := replace_nodes(each, symbols)) != each and not any(_compound_scalars(new))]
+    general = replace_nodes(goal.expanded, symbols)
+    return "it holds for any numbers in these ranges" if prover.signed(general, ctx=goal.ctx.given(*ranges, *restated)) else None
+
+
+def _compound_scalars(expr: Expr) -> Iterator[Expr]:
+    if isinstance(expr, (*_SCALAR_NODES, t.Relation)) and all(child.shape.is_scalar for child in children(expr)):
+        for child in children(expr):
+            yield from _compound_scalars(child)
+    else:
+        yield expr
+
+
+def by_calculus(goal: Goal, prover: Prover) -> str | None:
+    if goal.path.count(by_calculus) >= _MOST_DERIVATIVES or any(_compound_scalars(goal.expanded)):
+        return None
+    for x in movable(goal.expanded)[:_MOST_VARIABLES]:
+        if reason := goal.ctx.attempt(_Curve(goal, x, prover).reason):
+            return reason
+    return None
+
+
+class _Curve:
+    """The gap as a function of x, on an interval that holds all the values that the facts allow."""
+
+    def __init__(self, goal: Goal, x: Symbol, prover: Prover) -> None:
+        self.goal, self.x, self.prover, self.gap = goal, x, prover, goal.expanded
+        outer = goal.ctx.bind([x])
+        self.ends: dict[int, Bound] = {}
+        for bound in interval_of(x, goal.facts.conditions, outer.facts).bounds:
+            held = self.ends.get(bound.side)
+            if held is None or outer.facts.nonnegative(held.slack(bound.value)):
+                self.ends[bound.side] = bound
+        if len(self.ends) == 2:
+            lower, upper = self.ends[1], self.ends[-1]
+            outer = outer.given(lower.condition(upper.value, strict=upper.strict))
+        self.outer = outer
+        self.interior = outer.given(*(bound.condition(x, strict=True) for bound in self.ends.values()))
+
+    @cached_property
+    def slope(self) -> Expr:
+        return expand(differentiate(self.gap, self.x), self.interior.facts)
+
+    @cached_property
+    def bend(self) -> Expr:
+        return expand(differentiate(self.slope, self.x), self.interior.facts)
+
+    def reason(self) -> str | None:
+        if not is_smooth(self.gap, [self.x], self.interior.facts):
+            return None
+        return self._from_inside() or self._from_an_end()
+
+    def _from_inside(self) -> str | None:
+        x, facts = self.x, self.outer.facts
+        for point in [ZERO, ONE, *(each for each in movable(self.gap) if each != x)]:
+            if not all(facts.positive(bound.slack(point)) for bound in self.ends.values()):
+                continue
+            value, slope = (expand(substitute(each, {x: point}), facts) for each in (self.gap, self.slope))
+            if not (is_zero(slope, facts) and facts.nonnegative(value)):
+                continue
+            strict = self.goal.strict and not facts.positive(value)
+            if strict and not self.goal.facts.nonzero(difference(x, point)):
+                continue
+            if self.prover.signed(self.bend, strict, self.interior):
+                return "the gap is convex, and at a point where its derivative is 0 it is not below 0"
+            sides = [(side, self.interior.given(Bound(point, side, True).condition(x))) for side in (1, -1)]
+            if all(self.prover.signed(scaled(side, self.slope), strict, inside) for side, inside in sides):
+                return "the gap falls to a point where it is not below 0, and rises from there"
+        return None
+
+    def _from_an_end(self) -> str | None:
+        good = []
+        for side in sorted((1, -1), key=lambda each: each not in self.ends):
+            value = self._end_value(side)
+            if value is None or not (value == INFINITY or self.outer.facts.nonnegative(value) or self._is_simpler(value)):
+                continue
+            strict = self.goal.strict and value != INFINITY and not self.outer.facts.positive(value)
+            if strict and side in self.ends and not self.goal.facts.positive(self.ends[side].slack(self.x)):
+                continue
+            good.append(strict)
+            if value != INFINITY and self.prover.signed(scaled(side, self.slope), strict, self.interior):
+                return "the gap is not below 0 at one end, and its derivative carries it upwards from there"
+        if len(good) == 2 and not any(good) and self._has_no_dip():
+            return "the gap is not below 0 at either end, and has no minimum between them"
+        return None
+
+    def _is_simpler(self, value: Expr) -> bool:
+        return not is_infinite(value) and bool(value.free) and self.prover.signed(value, False, self.outer)
+
+    def _has_no_dip(self) -> bool:
+        """Whether the derivative, but for a positive factor, only falls."""
+        facts = self.interior.facts
+        damped = [node for node in outside_binders(self.slope) if isinstance(node, t.Apply) and node.function in ("exp", "phi")]
+        for divisor in damped[:1]:
+            if facts.nonpositive(expand(differentiate(expand(t.Div(self.slope, divisor), facts), self.x), facts)):
+                return True
+        return self.prover.signed(negated(self.bend), False, self.interior)
+
+    def _end_value(self, side: int) -> Expr | None:
+        x, bound, facts = self.x, self.ends.get(side), self.outer.facts
+        try:
+            if bound is not None:
+                other = [self.ends[-side].condition(x, strict=True)] if -side in self.ends else []
+                if len(self.ends) == 2 and not facts.positive(bound.slack(self.ends[-side].value)):
+                    other = []
+                if is_smooth(self.gap, [x], facts.given(bound._replace(strict=False).condition(x), *other)):
+                    return expand(substitute(self.gap, {x: bound.value}), facts)
+                if -side in self.ends and not other:
+                    return None  # the interval may be a single point
+            end = bound.value if bound else MINUS_INFINITY if side > 0 else INFINITY
+            limit = _limit(self.gap, x, end, side, self.outer)
+            return limit if limit is None or is_infinite(limit) else expand(limit, facts)
+        except Stuck:
+            return None
+
+
+def _limit(expr: Expr, x: Symbol, end: Expr, side: int, ctx: Context) -> Expr | None:
+    return ctx.attempt(lambda: ctx.close(t.Limit(expr, x, end, "both" if is_infinite(end) else "above" if side > 0 else "below")))

@@ -1,0 +1,42 @@
+"""A bound from a global optimum: the gap is at least its minimum over one of its variables."""
+
+from derive.algebra import expand
+from derive.rules.inequalities.calculus import movable
+from derive.rules.inequalities.goals import Goal, Prover
+from derive.rules.inequalities.intervals import plain_conditions
+from derive.rules.inequalities.weights import negated
+from derive.rules.optimisation.solver import maximise
+from derive.rules.optimisation.task import Task
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.traversal import contains, root_symbol, walk
+
+_MOST_VARIABLES = 4
+
+
+def by_minimum(goal: Goal, prover: Prover) -> str | None:
+    if contains(goal.gap, t.Law, t.Integral, t.Optimum, t.Function) or goal.path.count(by_minimum) > 2:
+        return None
+    for x in sorted(movable(goal.gap), key=lambda each: each.shape.is_matrix)[:_MOST_VARIABLES]:
+        conditions = [each for each in plain_conditions(goal.facts.conditions) if x in each.free and _shapes_domain(each, x)]
+        task = Task(t.Neg(goal.gap), (x,), (), goal.ctx.bind([x]), exact=True).subject_to(conditions)
+
+        def bounded(task: Task = task) -> bool:
+            found = maximise(task)
+            return found is not None and prover.signed(expand(negated(found.best(task.objective)), task.ctx.facts), ctx=task.ctx)
+
+        if goal.ctx.attempt(bounded):
+            return "the gap is at least its global minimum"
+    return None
+
+
+def _shapes_domain(condition: Expr, x: Symbol) -> bool:
+    """Leaving a condition out only lowers the minimum, and the others would stand in the solver's way."""
+    while isinstance(condition, t.ForAll):
+        condition = condition.condition
+    if not isinstance(condition, t.Relation) or condition.operator == "!=":
+        return False
+    if any(isinstance(each, t.Apply | t.Det | t.Density) and x in each.free for each in walk(condition)):
+        return False
+    bare = any(root_symbol(side) == x and not isinstance(side, t.Power) for side in (condition.left, condition.right))
+    return bare or x.shape.is_scalar or condition.operator in ("=", "<=")

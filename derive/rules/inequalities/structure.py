@@ -1,0 +1,145 @@
+"""Signs from the outermost node: products, sums, integrals and expectations of parts whose signs can be shown."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from derive.rules.context import Context
+from derive.rules.inequalities.goals import Goal, Prover, Search
+from derive.rules.inequalities.weights import is_nothing, negated, scaled, signed_terms, split_number
+from derive.rules.probability.trees import is_infinite, pick
+from derive.tree import nodes as t
+from derive.tree.build import multiply, transpose
+from derive.tree.distributions import draw_support
+from derive.tree.nodes import ONE, Expr
+from derive.tree.traversal import fresh_indices, substitute, unnamed
+
+_EVIDENT_BUDGET = 40
+
+
+def evident(condition: Expr, ctx: Context) -> bool:
+    """From the facts and from structure alone, so it is quick to fail."""
+    if ctx.facts.holds(condition):
+        return True
+    goals = list(goals_of(condition, ctx))
+    search = Search(lambda _: [by_structure], _EVIDENT_BUDGET, record=False)
+    return bool(goals) and all(map(search.shows, goals))
+
+
+def goals_of(condition: Expr, ctx: Context) -> Iterator[Goal]:
+    """Nothing, unless the condition is an order."""
+    match condition:
+        case t.ForAll(index, lower, upper, inner):
+            fresh = ctx.fresh("i", like=index, avoiding=(condition, *ctx.facts.conditions))
+            yield from goals_of(substitute(inner, {index: fresh}), ctx.within(fresh, lower, upper))
+        case t.Relation("succ" | "succeq" as operator, left, right):
+            yield Goal(right, left, operator == "succ", ctx)
+        case t.Relation(">" | ">=" as operator, left, right):
+            yield from goals_of(t.Relation("<" if operator == ">" else "<=", right, left), ctx)
+        case t.Relation("<" | "<=" as operator, left, right):
+            axes = left.shape.axes or right.shape.axes
+            indices = fresh_indices(len(axes), condition, *ctx.facts.conditions) if axes else ()
+            for index, size in zip(indices, axes, strict=True):
+                ctx = ctx.within(index, ONE, size)
+            small, large = (side if side.shape.is_scalar else pick(side, *indices) for side in (left, right))
+            yield Goal(small, large, operator == "<", ctx)
+
+
+def under_law(law: t.Law, ctx: Context) -> Context:
+    """What is sure of the values that a law draws."""
+    return ctx.bind(law.binds, [*(each for draw in law.model for each in draw_support(draw)), *law.events])
+
+
+def entered(node: t.Reduce, ctx: Context) -> tuple[Expr, Context]:
+    """The body, under an index of which nothing else speaks."""
+    index = node.index
+    if any(index in each.free for each in (node.lower, node.upper, *ctx.facts.conditions)):
+        index = ctx.fresh("i", like=index, avoiding=(node, *ctx.facts.conditions))
+    ends = [t.Relation("<=", *pair) for pair in ((node.lower, index), (index, node.upper)) if not any(map(is_infinite, pair))]
+    inside = ctx.within(index, node.lower, node.upper) if len(ends) == 2 else ctx.bind([index], [t.Belongs(index, "integers"), *ends])
+    return substitute(node.body, {node.index: index}), inside
+
+
+def by_structure(goal: Goal, prover: Prover) -> str | None:
+    factor, core = split_number(goal.gap)
+    if isinstance(core, t.Named):
+        return by_structure(replace(goal, small=t.ZERO, large=scaled(factor, core.body)), prover)
+    if not factor:
+        return None
+    sign, ctx, strict = (1 if factor > 0 else -1), goal.ctx, goal.strict
+    match core:
+        case t.Add():
+            parts = [scaled(sign * own, term) for own, term in signed_terms(core)]
+            doubtful = [part for part in parts if not goal.facts.semidefinite(part)]
+            if any(goal.facts.semidefinite(negated(part)) for part in doubtful) or len(doubtful) > 4:
+                return None
+            if all(prover.signed(part, False) for part in doubtful):
+                ordered = sorted(parts, key=lambda part: part in doubtful)
+                return "each term has that sign" if not strict or any(map(prover.signed, ordered)) else None
+        case t.Mul(factors):
+            return _of_product(sign, list(factors), goal, prover)
+        case t.Div(above, below) if below.shape.is_scalar:
+            return _of_product(sign, [above, below], goal, prover)
+        case t.Reduce("sum" | "max" | "min", _, lower, upper):
+            body, inside = entered(core, ctx)
+            finite = not any(map(is_infinite, (lower, upper)))
+            if (not strict or (finite and goal.facts.holds(t.Relation("<=", lower, upper)))) and prover.signed(scaled(sign, body), ctx=inside):
+                return "each term has that sign"
+        case t.Expectation(law) if prover.signed(scaled(sign, law.values[0]), ctx=under_law(law, ctx)):
+            return "the mean of a quantity has that quantity's sign"
+        case t.Integral(body, x, lower, upper, domain) if not strict:
+            ends = [t.Relation("<", *pair) for pair in ((lower, x), (x, upper)) if pair[0] and pair[1] and not any(map(is_infinite, pair))]
+            ordered = lower is None or upper is None or goal.facts.holds(t.Relation("<=", lower, upper))
+            if ordered and not any(end and x in end.free for end in (lower, upper)):
+                return "the integrand has that sign" if prover.signed(scaled(sign, body), ctx=ctx.bind([x], [*ends, *domain])) else None
+        case t.Apply("min" | "max" as name, arguments) if core.shape.is_scalar:
+            needed = all if (name == "min") == (sign > 0) else any
+            return "compare with each argument" if needed(prover.signed(scaled(sign, each)) for each in arguments) else None
+        case t.Trace(matrix) | t.Eigenvalue(matrix) if goal.facts.symmetric(matrix):
+            return "the matrix has that sign" if prover.signed(scaled(sign, matrix)) else None
+        case _ if sign > 0:
+            return _of_positive_node(core, goal, prover)
+    return None
+
+
+def _of_positive_node(core: Expr, goal: Goal, prover: Prover) -> str | None:
+    match core:
+        case t.Divergence() if not goal.strict:
+            return "by Jensen's inequality, a Kullback–Leibler divergence is not below 0"
+        case t.Covariance(law) if not goal.strict and len(set(law.values)) == 1:
+            return "a variance is the mean of a square"
+        case t.Density() if not goal.strict:
+            return "a density is not below 0"
+        case t.Det(inner) if goal.facts.symmetric(inner) and prover.signed(inner):
+            return "a determinant is the product of the eigenvalues"
+        case t.Apply("sqrt", (inner,)) | t.Power(inner) if inner.shape == core.shape and (core.shape.is_scalar or isinstance(core, t.Power)):
+            return "a power has the sign of its base" if prover.signed(inner) else None
+    return None
+
+
+def _of_product(sign: int, factors: list[Expr], goal: Goal, prover: Prover) -> str | None:
+    facts = goal.facts
+    parts = [each for each in factors if each.shape.is_scalar]
+    arrays = [each for each in factors if not each.shape.is_scalar]
+    stripped = False
+    while len(arrays) > 2 and not goal.strict and unnamed(transpose(arrays[0])) == unnamed(arrays[-1]):
+        arrays, stripped = arrays[1:-1], True
+    if arrays:
+        middle = multiply(*arrays)
+        if not (parts or stripped) or middle.shape.rows != middle.shape.columns:
+            return None
+        parts.append(middle)
+    above, doubtful = (facts.definite if goal.strict else facts.semidefinite), []
+    for part in parts:
+        if above(negated(part)) and not above(part):
+            sign = -sign
+        elif not above(part):
+            doubtful.append(part)
+    if not doubtful or is_nothing(doubtful[0]):
+        return "each factor has a known sign" if sign > 0 and not doubtful else None
+    *others, last = doubtful
+    for part in others:
+        if not prover.signed(part):
+            if not prover.signed(negated(part)):
+                return None
+            sign = -sign
+    return "each factor has a known sign" if prover.signed(scaled(sign, last)) else None
