@@ -1,0 +1,1 @@
+"""From a model's hypotheses to the trees of its log-likelihood, E-step, M-step, gradient and Hessian."""

@@ -1,0 +1,199 @@
+"""All that a fit computes, as named functions of trees. Each is derived when it is first asked for."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+from derive.algebra import Stuck, differentiate
+from derive.rules.fitting.asking import Asker
+from derive.rules.fitting.domains import conditions_in
+from derive.rules.fitting.errors import FitError
+from derive.rules.fitting.factors import Factor
+from derive.rules.fitting.likelihood import Likelihood, derive_likelihood
+from derive.rules.fitting.maximisation import Updates, derive_updates, typical_indices
+from derive.rules.fitting.model import Model
+from derive.rules.fitting.moments import Moment
+from derive.rules.fitting.one_pass import iteration
+from derive.rules.fitting.prediction import prediction
+from derive.rules.fitting.quantities import Quantity, indexed, inline, plain_name, summed
+from derive.tree import nodes as t
+from derive.tree.build import add
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.problem import Hypotheses
+from derive.tree.traversal import rewrite, walk
+
+Outputs = tuple[Quantity, ...]
+_KINKS = ("abs", "max", "min", "sign", "floor", "ceil")
+
+
+class Algorithm:
+    """The objective is the log-likelihood plus the log prior, without the terms that depend on the data alone."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self._asker, self._names = model, Asker.about(model), model.names()
+        self.likelihood = derive_likelihood(model, self._asker, self._names)
+        self.estimated = self.likelihood.estimated
+        self.objective = add(self.total(self.likelihood).formula, self.likelihood.prior.formula)
+        self.moments: tuple[Moment, ...] = self.likelihood.bound.moments if self.likelihood.bound else ()
+
+    def total(self, likelihood: Likelihood) -> Factor:
+        rows = likelihood.row.summed((self.model.row,), (self.model.rows,))
+        return Factor(*map(add, rows, likelihood.shared))
+
+    @cached_property
+    def hypotheses(self) -> Hypotheses:
+        """What the code may take for granted."""
+        return self._asker.hypotheses()
+
+    @cached_property
+    def updates(self) -> Updates:
+        if (bound := self.likelihood.bound) is None:
+            return Updates((), ())
+        return derive_updates(self.model, bound.value, self.estimated, self._asker.given(*bound.facts))
+
+    @cached_property
+    def is_smooth(self) -> bool:
+        """The objective has no kink or jump in the unknowns."""
+        for node in walk(self.objective):
+            is_kink = isinstance(node, t.Apply) and node.function in _KINKS
+            is_kink |= isinstance(node, t.Norm) and node.order != t.TWO
+            if (is_kink or isinstance(node, t.Relation)) and not node.free.isdisjoint(self.estimated):
+                return False
+        return True
+
+    @cached_property
+    def has_gradient(self) -> bool:
+        """Almost everywhere, at least."""
+        jumps = (node for node in walk(self.objective) if isinstance(node, t.Relation))
+        return all(node.free.isdisjoint(self.estimated) for node in jumps)
+
+    @cached_property
+    def has_hessian(self) -> bool:
+        """Under a sum over components or a matrix unknown, differences of the gradient are the cheaper way to it."""
+        flat = all(not each.family and len(each.axes) < 2 for each in self.estimated)
+        flat &= all(self.model.domain(each).structure == "entries" for each in self.estimated)
+        return flat and self.is_smooth and self.likelihood.hidden in ("nothing", "censored")
+
+    @cached_property
+    def constraints(self) -> tuple[Expr, ...]:
+        """Those that may fail."""
+        unknowns = {*self.model.parameters, *(draw.symbol for draw in self.model.priors)}
+        doubted = {condition for condition, _ in conditions_in(self.model.constraints)}
+        asker = Asker(tuple(f for f in self._asker.facts if doubted.isdisjoint(each for each, _ in conditions_in([f]))))
+        usable = (each for each in self.model.constraints if each.free & unknowns <= set(self.estimated))
+        return tuple(each for each in usable if not asker.shows(each))
+
+    def function(self, name: str) -> Outputs:
+        return _FUNCTIONS[name](self)
+
+    def gradient(self, objective: Expr) -> Outputs:
+        outputs = []
+        for symbol in self.estimated:
+            indices = typical_indices(symbol, len(symbol.family), objective)
+            outputs.append(Quantity(symbol, _derivative(objective, indexed(symbol, indices)), indices))
+        return tuple(outputs)
+
+    def tidied(self, quantity: Quantity) -> Expr:
+        """For people to read. Code is generated from the formula as it was derived, with its residuals whole."""
+        return self._asker.within(quantity.indices, quantity.sizes).close(quantity.expr) or quantity.expr
+
+    def _value(self) -> Outputs:
+        return (_scalar("objective", self.objective),)
+
+    def _slope(self) -> Outputs:
+        """By Fisher's identity where there is a bound: at the current point, it has the objective's gradient."""
+        if self.likelihood.bound is None or self.likelihood.hidden == "censored":
+            return *self._value(), *self.gradient(self.objective)
+        gradient = self.gradient(self.likelihood.bound.value)
+        return *self._value(), *(each._replace(expr=inline(each.expr, *self._expect())) for each in gradient)
+
+    def _curvature(self) -> Outputs:
+        gradient = self.gradient(self.objective)
+        blocks = [
+            _scalar(f"hessian_{plain_name(one.symbol.name)}_{plain_name(other.symbol.name)}", _derivative(one.expr, other.symbol))
+            for one, other in combinations_with_replacement(gradient, 2)
+        ]  # fmt: skip
+        return *self._value(), *gradient, *blocks
+
+    def _expect(self) -> Outputs:
+        return tuple(each.quantity for each in self.moments)
+
+    def _maximise(self) -> Outputs:
+        return iteration(self.updates.quantities, (), None, self._names)
+
+    def _step(self) -> Outputs:
+        rows = self.model.rows if self.likelihood.hidden == "discrete" else None
+        return *self._value(), *iteration(self.updates.quantities, self._expect(), rows, self._names)
+
+    def _bound(self) -> Outputs:
+        assert self.likelihood.bound is not None
+        value = self.likelihood.bound.value
+        return _scalar("bound", value), *(self.gradient(value) if self.has_gradient else ())
+
+    def _constant(self) -> Outputs:
+        return (_scalar("constant", summed((self.model.row,), (self.model.rows,), self.likelihood.constant)),)
+
+    def _prior(self) -> Outputs:
+        return (_scalar("log_prior", self.likelihood.prior.formula),)
+
+    def _feasible(self) -> Outputs:
+        def loosened(node: Expr) -> Expr:
+            is_strict = isinstance(node, t.Relation) and node.operator in ("<", ">")
+            return t.Relation(node.operator + "=", node.left, node.right) if is_strict else node  # type: ignore[attr-defined]
+
+        return tuple(
+            _scalar(f"holds_{place}", t.Indicator(rewrite(each, loosened)))
+            for place, each in enumerate(self.constraints)
+        )
+
+    def _posterior(self) -> Outputs:
+        """Of the variable that was integrated out: its mean, its variance if it has one, and its law's parameters."""
+        ((draw, found),) = self.likelihood.posteriors.items()
+        assert found.posterior is not None and found.mean is not None
+        values = {"mean": found.mean, "variance": found.variance}
+        values |= {f"parameter_{place}": each for place, each in enumerate(found.posterior.parameters)}
+        indices = (self.model.row,) if self.model.in_row(draw) else ()
+        return tuple(self._for_rows(name, value, indices) for name, value in values.items() if value is not None)
+
+    def _density(self) -> Outputs:
+        """Of each row, and of what belongs to no row, given the shared latent variables."""
+        likelihood = self.likelihood
+        if any(draw in likelihood.posteriors for draw in self.model.priors):
+            likelihood = derive_likelihood(self.model, self._asker, self._names, integrate=False)
+        row = add(likelihood.row.formula, likelihood.constant)
+        return self._for_rows("rows", row, (self.model.row,)), _scalar("shared", likelihood.shared.formula)
+
+    def _predict(self) -> Outputs:
+        return (prediction(self.model, self._asker, self._names),)
+
+    def _for_rows(self, name: str, value: Expr, indices: tuple[Symbol, ...]) -> Quantity:
+        return Quantity(Symbol(name, value.shape.axes, (self.model.rows,) * len(indices)), value, indices)
+
+
+def _scalar(name: str, value: Expr) -> Quantity:
+    return Quantity(Symbol(name, value.shape.axes), value)
+
+
+def _derivative(expr: Expr, variable: Expr) -> Expr:
+    try:
+        return differentiate(expr, variable)
+    except Stuck as stuck:
+        raise FitError(f"the log-likelihood could not be differentiated: {stuck}") from None
+
+
+_FUNCTIONS: dict[str, Callable[[Algorithm], Outputs]] = {
+    "objective": Algorithm._value,
+    "gradient": Algorithm._slope,
+    "hessian": Algorithm._curvature,
+    "e_step": Algorithm._expect,
+    "m_step": Algorithm._maximise,
+    "step": Algorithm._step,
+    "bound": Algorithm._bound,
+    "constant": Algorithm._constant,
+    "log_prior": Algorithm._prior,
+    "feasible": Algorithm._feasible,
+    "posterior": Algorithm._posterior,
+    "log_density": Algorithm._density,
+    "predict": Algorithm._predict,
+    "flags": lambda algorithm: tuple(each.flag for each in algorithm.model.observations if each.flag),
+}

@@ -1,0 +1,94 @@
+"""Iterating a step that never lowers the objective, with Varadhan and Roland's extrapolation where it crawls."""
+
+from collections.abc import Callable, Iterator
+from math import isfinite
+from typing import NamedTuple
+
+import numpy as np
+
+from numeric.fit.charts import Chart, Values
+from numeric.fit.newton import rounding
+
+Step = Callable[[Values], tuple[float, Values]]
+"""Gives the objective at some values, and the next values."""
+
+_CRAWLING = 0.6
+"""Extrapolate once a step gains more than this share of what the one before gained."""
+
+
+class Breakdown(Exception):
+    """The iteration left the domain or the finite numbers, or fell, just after these values."""
+
+    def __init__(self, values: Values, fell: bool = False) -> None:
+        super().__init__()
+        self.values, self.fell = values, fell
+
+
+class Visit(NamedTuple):
+    values: Values
+    objective: float
+    following: Values
+
+
+def iterate(
+    step: Step, chart: Chart, start: Values, tolerance: float, accelerate: bool
+) -> Iterator[tuple[Values, float]]:
+    """The best values so far and their objective, after each pass over the data, until little is left to gain."""
+    recent = [_visit(step, start)]
+    yield recent[0][:2]
+    longest = 4.0
+    while True:
+        last = recent[-1]
+        if not chart.contains(last.following):
+            raise Breakdown(last.values)
+        current = _visit(step, chart.inside(last.following))
+        gain = current.objective - last.objective
+        if gain < -1e-8 - 1e4 * rounding(last.objective):
+            raise Breakdown(last.values, fell=True)
+        yield (current if gain >= 0 else last)[:2]
+        recent = [*recent[-2:], current]
+        rate = gain / max(last.objective - recent[0].objective, 1e-300) if len(recent) == 3 else 1.0
+        if gain <= rounding(last.objective) or gain < tolerance * max(1 - rate, 1e-3):
+            return
+        if accelerate and len(recent) == 3 and rate > _CRAWLING:
+            leap, length = _extrapolated(chart, last, current, longest)
+            if leap is not None:
+                landed = _attempt(step, chart, leap)
+                if landed is not None and landed.objective >= current.objective:
+                    current, longest = landed, longest * 4 if length == longest else longest
+                else:
+                    longest = max(length / 4, 2.0)
+                yield current[:2]
+                recent = [current]
+
+
+def _visit(step: Step, values: Values) -> Visit:
+    try:
+        objective, following = step(values)
+    except np.linalg.LinAlgError:
+        raise Breakdown(values) from None
+    if not isfinite(objective):
+        raise Breakdown(values)
+    return Visit(values, objective, following)
+
+
+def _attempt(step: Step, chart: Chart, values: Values) -> Visit | None:
+    try:
+        visit = _visit(step, values)
+    except Breakdown:
+        return None
+    return visit if chart.contains(visit.following) else None
+
+
+def _extrapolated(chart: Chart, last: Visit, current: Visit, longest: float) -> tuple[Values | None, float]:
+    """Along the parabola through three iterates. It keeps sums and symmetry, and is shortened to keep the rest."""
+    first, second, third = map(chart.flat, (last.values, current.values, current.following))
+    speed, bend = second - first, third - 2 * second + first
+    weights = 1 / (np.abs(second) + np.abs(second).mean() * 1e-3 + 1e-300) ** 0.5
+    length = min(float(np.linalg.norm(speed * weights) / max(np.linalg.norm(bend * weights), 1e-300)), longest)
+    while length > 1.2:
+        leap = chart.unflat(first + 2 * length * speed + length**2 * bend)
+        if chart.contains(leap):
+            return chart.inside(leap), length
+        length = (length + 1) / 2
+    return None, length

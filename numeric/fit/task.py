@@ -1,0 +1,140 @@
+"""A program with its data."""
+
+from functools import cached_property
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from derive.rules.fitting.errors import FitError
+from derive.rules.fitting.quantities import dimensions
+from derive.tree.nodes import Symbol
+from numeric.fit.charts import Chart, Values
+from numeric.fit.extents import block_for, shape_of, size_of
+from numeric.fit.newton import newton
+from numeric.fit.program import Function, Program
+from numeric.fit.search import search
+from numeric.fit.surfaces import Surface
+
+_WORTH_COMPILING = 1e7
+"""The work of one pass from which Numba's seconds of compiling pay."""
+_WORTH_DIFFERENCING = 3e8
+"""The most work for a Hessian by differences."""
+
+
+class Task:
+    def __init__(self, program: Program, data: Values, target: str = "auto") -> None:
+        """`data` has all known symbols and sizes."""
+        self.program, self.data, self.target = program, data, target
+        self.model, self.outline = program.model, program.outline
+        self.rows = size_of(self.model.rows, data)
+        self.sparse = tuple(sorted(name for name, value in data.items() if is_sparse(value)))
+        self.chart = Chart(
+            {each.name: block_for(self.model.domain(each), shape_of(each, data), data) for each in program.estimated}
+        )
+
+    def call(self, name: str, values: Values) -> Values:
+        return self.program.function(name, self.sparse)({**self.data, **values})
+
+    @cached_property
+    def work(self) -> float:
+        """Of one pass, roughly in multiplications."""
+        density = min((self.data[name].nnz / np.prod(self.data[name].shape) for name in self.sparse), default=1)
+        return self.rows * self.chart.size * density
+
+    @cached_property
+    def affords_hessian(self) -> bool:
+        if self.outline.has_hessian:
+            return self.chart.size <= 2000
+        return self.outline.is_smooth and self.chart.size <= 400 and self.work * self.chart.size <= _WORTH_DIFFERENCING
+
+    @cached_property
+    def is_compiled(self) -> bool:
+        if self.target == "numba" and not find_spec("numba"):
+            raise FitError("the target numba needs Numba: install it with pip install numba")
+        return self.target == "numba" or (
+            self.target == "auto" and self.work >= _WORTH_COMPILING and bool(find_spec("numba"))
+        )
+
+    def hot(self, name: str) -> Function:
+        """The function that each iteration calls, in the fastest form that pays."""
+        sizes = tuple((size.name, int(self.data[size.name])) for size in self.model.sizes if size != self.model.rows)
+        function = self.program.function(name, self.sparse, sizes if self.is_compiled else None)
+        return lambda values: function({**self.data, **values})
+
+    @cached_property
+    def surface(self) -> Surface:
+        if self.outline.has_hessian and self.affords_hessian:
+            return Surface(self.chart, self.hot("hessian"), is_exact=True)
+        name = "gradient" if self.outline.has_gradient else "objective"
+        return Surface(self.chart, lambda values: self.call(name, values))
+
+    def objective(self, values: Values) -> float:
+        """Through a function that is needed anyway. NaN where a matrix is singular."""
+        try:
+            if self.outline.is_closed and self.outline.hidden != "nothing":
+                return float(self._step(values)["objective"])
+            return float(self.call("objective", values)["objective"])
+        except np.linalg.LinAlgError:
+            return float("nan")
+
+    @cached_property
+    def _step(self) -> Function:
+        return self.hot("step") if self.outline.hidden == "discrete" else lambda values: self.call("step", values)
+
+    def step(self, values: Values) -> tuple[float, Values]:
+        """One iteration of EM: the objective at these values, and the next."""
+        if self.outline.is_closed:
+            following = self._step(values)
+            return float(following.pop("objective")), following
+        return self.objective(values), self.maximise(self.call("e_step", values), values, steps=1)
+
+    def maximise(self, moments: Values, values: Values, steps: int) -> Values:
+        """The M-step. What has no closed form takes up to `steps` numeric ones on the bound."""
+        if self.outline.updated:
+            updated = values | self.call("m_step", values | moments)
+            if self.outline.is_closed:
+                return updated
+            values = self.chart.inside(updated) if self.chart.contains(updated) else values
+        return self.climb_bound(moments, values, steps)
+
+    def climb_bound(self, moments: Values, values: Values, steps: int) -> Values:
+        surface = self.bound(moments)
+        point = surface.at(self.chart.coordinates(values))
+        if self.affords_hessian:
+            path = newton(surface, point, 1e-10)
+        else:
+            path = search(surface, point, 1e-9, self.outline.has_gradient, self.outline.is_smooth, effort=30)
+        return self.chart.values([point, *islice(path, steps)][-1].u)
+
+    def bound(self, moments: Values) -> Surface:
+        wanted = ("bound", *self.chart.blocks)
+
+        def function(values: Values) -> Values:
+            return {name: each for name, each in self.call("bound", values | moments).items() if name in wanted}
+
+        return Surface(self.chart, function)
+
+    def restricted(self, names: list[str], values: Values) -> "Task":
+        """With the other unknowns held at these values."""
+        task = Task(self.program, self.data | values, self.target)
+        task.chart = Chart({name: self.chart.blocks[name] for name in names})
+        return task
+
+    def subsample(self, count: int, rng: np.random.Generator) -> "Task":
+        """Or this task, if it has no more rows than that, or rows that are not independent."""
+        rows, flags = self.model.rows, [each.flag.symbol for each in self.model.observations if each.flag]
+        by_row = [each for each in (*self.model.known, *flags) if rows in dimensions(each) and each.name in self.data]
+        separable = all(rows not in dimensions(each)[1:] for each in by_row)
+        separable &= all(self.model.in_row(each.draw) for each in self.model.observations)
+        if self.rows <= 2 * count or not separable or not isinstance(rows, Symbol):
+            return self
+        chosen = np.sort(rng.choice(self.rows, count, replace=False, shuffle=False))
+        data = self.data | {each.name: self.data[each.name][chosen] for each in by_row} | {rows.name: count}
+        return Task(self.program, data, "numba" if self.is_compiled else "numpy")
+
+
+def is_sparse(value: Any) -> bool:
+    """Without importing SciPy."""
+    return hasattr(value, "tocsr")
