@@ -10,8 +10,11 @@ from derive.tree.build import subtract
 from derive.tree.nodes import Expr
 from derive.tree.traversal import walk
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Test, is_heavy
+from numeric.oracle.claims.trial import Outcome, Test, is_heavy
+from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.floats import Floats
+from numeric.oracle.judging import Judge, Point
 from numeric.oracle.sampling.explore import descend, is_constrained
 from numeric.oracle.sampling.palette import ROUND, WILD
 from numeric.oracle.sampling.sampler import Batch, Sampler
@@ -67,6 +70,43 @@ def tighten(test: Test, sampler: Sampler, batch: Batch, iterations: int) -> Raw 
         )
 
     return descend(sampler.space, batch.base, take(batch.raw, rows), loss, iterations, tolerance=1e-3, enough=-1e-3)
+
+
+def creep(judge: Judge, points: list[Point], budget: float) -> list[Point]:
+    """For an inequality too slow for `tighten`: random steps from the tightest points, each judged in balls."""
+
+    def slack(point: Point) -> float:
+        left, right = point.trial.left, point.trial.right
+        if left is None or right is None or point.trial.outcome is not Outcome.AGREES:
+            return np.inf
+        scale = max(each.abs_upper() for side in (left, right) for each in side.flat)
+        with Floats() as floats:
+            sides = (floats.array(side / scale)[None] for side in (left, right))
+            value = float(judge.test.slack_between(floats, *sides)[0])
+        return value if value > 1e-9 else np.inf
+
+    sampler, walked = judge.sampler, []
+    for best in sorted((point for point in points if point.raw), key=slack)[:2]:
+        judge.log.functions, length = best.functions, 0.5
+        with Floats() as floats:
+            base = sampler.base(floats, best.sizes)
+            for _ in range(14):
+                chart = Chart(sampler.space, base, best.raw)
+                if judge.log.work > budget or not chart.start.size:
+                    break
+                step = length * judge.log.rng.standard_normal(chart.start.shape) * np.maximum(np.abs(chart.start), 1)
+                raw = chart.at(chart.start + np.vstack([step, -step]), np.zeros(2, dtype=int))[0]
+                if max(np.abs(values).max() for values in raw.values()) > 1e4 * sampler.palette.constants.max():
+                    break
+                try:
+                    walked += (found := judge.points(best.sizes, raw, np.full(2, WILD)))
+                except Inconclusive:
+                    found = []
+                if found and found[-1].trial.outcome is Outcome.FAILS:
+                    return walked
+                winner = min([best, *found], key=slack)
+                best, length = winner, length / 2 if winner is best else min(1.5 * length, 1)
+    return walked
 
 
 def rounded(raw: Raw, digits: int, *, significant: bool = False) -> Raw:

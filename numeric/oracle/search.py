@@ -9,12 +9,14 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.traversal import contains
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome, Trial, is_heavy
+from numeric.oracle.claims.trial import Outcome, Trial
+from numeric.oracle.coverage import Coverage
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
 from numeric.oracle.hunting import (
     around_switch,
     as_fractions,
+    creep,
     relative_slack,
     rounded,
     suspects,
@@ -34,7 +36,9 @@ Effort = Literal["full", "quick"]
 
 _MIX = np.array([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD])
 _HEAVY_MIX = np.array([TAME, ROUND, BROAD, BROAD, WILD])
-_HEAVY_TEMPERS = (TAME, ROUND, BROAD, TAME, BROAD, ROUND, TAME, BROAD)
+_HEAVY_TEMPERS = (TAME, BROAD, ROUND, TAME, BROAD, ROUND, BROAD, TAME)
+_DEAR = 1_500_000
+"""The work, about a second's worth, beyond which a heavy claim gets no optional trials."""
 _BALL_WORK = 1500
 """What the points judged in one round may cost, beyond the first few."""
 
@@ -56,6 +60,7 @@ class Search:
         self.touching: list[Point] = []
         """Where the sides of a strict inequality seem to meet."""
         self._switches = switches(self.test, frozenset(self.sampler.symbols))
+        self._coverage = Coverage(self.test, self._switches, self.sampler.palette.constants)
         self._first_cost = self._cost = 0.0
         """Of one point, in the first round and in the last, in numbers computed."""
 
@@ -118,15 +123,47 @@ class Search:
                     self._optional_round(agreeing[0].sizes, 24)
 
     def _run_heavy(self) -> None:
-        least, most = (2, 3) if self.quick else (12, 32) if self.test.is_order else (6, 12)
+        least, most = (2, 2) if self.quick else (10, 24) if self.test.is_order else (6, 10)
         for attempt, wish in zip(range(40), self._wishes(), strict=False):
             agreeing = len(self.tally(Outcome.AGREES))
-            if agreeing >= (least if self.log.work > 25_000 else most) or (agreeing >= 4 and self.log.work > 1_500_000):
+            if agreeing >= (least if self.log.work > 20_000 else most) or (agreeing >= 4 and self.log.work > _DEAR):
                 break
             if len(self.obstacles) + len(self.tally(Outcome.VAGUE)) >= 6 + agreeing:
                 break
             if (sizes := self.sampler.chooser.near(wish)) is not None:
-                self._round(sizes, 40, temper=_HEAVY_TEMPERS[attempt % len(_HEAVY_TEMPERS)] if attempt != 1 else TAME)
+                self._round(sizes, 60, temper=_HEAVY_TEMPERS[attempt % len(_HEAVY_TEMPERS)])
+        if not self.quick and (agreeing_points := self.tally(Outcome.AGREES)):
+            self._roam(agreeing_points[0].sizes)
+
+    def _roam(self, small: Sizes) -> None:
+        """An equation between smooth sides that holds near 1 holds far away too. A bound or a branch need not."""
+        palette, budget = self.sampler.palette, self.log.work + _DEAR
+        landmarks = bool(np.abs(np.log2(palette.constants)).max() > 3)
+        # Coincidences are where integrals and limits jump, and where strict bounds are met.
+        for _ in range(
+            4
+            if self.test.strict
+            or self._switches
+            or not any(contains(side, t.Law, t.Optimum) for side in (self.test.left, self.test.right))
+            else 1
+        ):
+            if self._coverage.unseen and self.log.work < 100_000:
+                self._optional_round(small, 60, temper=ROUND)
+        if not (self.test.is_order or landmarks or self._switches):
+            return
+        for attempt in range(24 if self.test.is_order else 12 if landmarks else 3):
+            palette.reach = (6, 40, 400)[attempt % 3]
+            if self.log.work < budget and self.sampler.space.regions:
+                self._optional_round(small, 100, temper=WILD)
+        palette.reach = 6
+        for size, symbol in product((12, 36) if self.test.is_order else (7,), list(small)[:3]):
+            sizes = self.sampler.chooser.near([size if each == symbol else min(small[each], 2) for each in small])
+            if sizes is not None and self.log.work < budget:
+                self._optional_round(sizes, 40)
+        if self.test.is_order and not self.sampler.space.equations:
+            self.points += (walked := creep(self.judge, self.tally(Outcome.AGREES), self.log.work + _DEAR))
+            if walked and walked[-1].trial.outcome is Outcome.FAILS:
+                raise Refuted(walked[-1])
 
     def _grow(self, small: Sizes) -> None:
         """Larger sizes and integers, one at a time, for as long as they are affordable."""
@@ -152,10 +189,10 @@ class Search:
                     break
             palette.reach = 6
 
-    def _optional_round(self, sizes: Sizes, points: int, *, hunt: bool = False) -> float:
+    def _optional_round(self, sizes: Sizes, points: int, *, temper: int = TAME, hunt: bool = False) -> float:
         """One that may prove too large without harm. Returns the cost of a point."""
         obstacles = len(self.obstacles)
-        self._round(sizes, points, hunt=hunt, large=True)
+        self._round(sizes, points, temper=temper, hunt=hunt, large=True)
         blocked = len(self.obstacles) > obstacles
         del self.obstacles[obstacles:]
         return np.inf if blocked else self._cost
@@ -174,13 +211,13 @@ class Search:
         self._cost = np.inf
         try:
             with Floats() as floats:
-                tempers = np.resize(_HEAVY_MIX if self.test.heavy else _MIX, points)
+                tempers = np.resize(np.insert(_HEAVY_MIX, 0, [temper] * 5) if self.test.heavy else _MIX, points)
                 batch = self.sampler.draw(floats, sizes, tempers, insist=not self.satisfiable)
                 if batch is None:
                     return
                 self.satisfiable = True
                 if self.test.heavy:
-                    self._judge(sizes, *self._one_of(batch, temper))
+                    self._judge_one(batch, temper)
                     return
                 self._screen(batch, large)
                 if hunt and batch.raw:
@@ -188,19 +225,12 @@ class Search:
         except Inconclusive as obstacle:
             self.obstacles.append((sizes, str(obstacle)))
 
-    def _one_of(self, batch: Batch, temper: int) -> tuple[Raw, Array]:
-        """A suspicious point, or else one of this temper, on the side of each branch whose turn it is."""
-        evaluator, wild = batch.evaluator, batch.tempers == WILD
-        scores = 4.0 * (batch.tempers == temper) - 2 * wild
-        scores += 8 * self.test.suspicious(evaluator) * (~wild | (len(self.points) % 3 == 2))
-        for place, switch in enumerate(self._switches[:3]):
-            scores += (evaluator.spread(evaluator.value(switch))[:, 0, 0] > 0) == bool(len(self.points) >> place & 1)
-        if len(self.points) > 2 * len(self.tally(Outcome.AGREES)):
-            # The claim is seldom defined, so let the side that is cheap to evaluate show where it is.
-            for side in (self.test.left, self.test.right):
-                if not is_heavy(side) and not isinstance(side, t.Distribution | t.Group):
-                    scores += 6 * np.isfinite(evaluator.value(side)).all(axis=(1, 2))
-        return take(batch.raw, [row := int(scores.argmax())]), batch.tempers[[row]]
+    def _judge_one(self, batch: Batch, temper: int) -> None:
+        rows, before = [self._coverage.pick(batch, temper)], len(self.tally(Outcome.AGREES))
+        try:
+            self._judge(batch.sizes, take(batch.raw, rows), batch.tempers[rows])
+        finally:
+            self._coverage.record(len(self.tally(Outcome.AGREES)) > before)
 
     def _screen(self, batch: Batch, large: bool = False) -> None:
         before = self.log.entries

@@ -66,7 +66,7 @@ class Inequation(Comparison):
             return Outcome.AGREES, None
         return (Outcome.FAILS, None) if (signs == 0).all() else self._overlap(evaluator, left, right, Outcome.TIE)
 
-    def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
+    def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return np.abs(left - right).max(axis=(1, 2))
 
 
@@ -80,7 +80,7 @@ class Order(Comparison):
     def _margins(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return right - left if self._rising else left - right
 
-    def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
+    def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return self._margins(arithmetic, left, right).min(axis=(1, 2), initial=np.inf)
 
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:
@@ -121,7 +121,7 @@ class Rounding(Comparison):
         super().__init__(left, right)
         self._decimals, self._half_unit = decimals, Fraction(10) ** -decimals / 2
 
-    def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
+    def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return (arithmetic.rational(self._half_unit)[0] - np.abs(left - right)).min(axis=(-1, -2))
 
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:

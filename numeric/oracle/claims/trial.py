@@ -68,13 +68,13 @@ class Test(ABC):
         """In floats: by how much the claim holds (negative where it seems to fail), and the size of its sides."""
         left, right = evaluator.value(self.left), evaluator.value(self.right)
         scale = np.maximum(np.abs(left), np.abs(right)).max(axis=(1, 2), initial=0)
-        return evaluator.spread(self._slack(evaluator.arithmetic, left, right)), evaluator.spread(scale)
+        return evaluator.spread(self.slack_between(evaluator.arithmetic, left, right)), evaluator.spread(scale)
 
     def suspicious(self, evaluator: Evaluator) -> Array:
         """For a heavy claim: the points of a batch in floats at which some cheap sign says that it fails."""
         return np.zeros(evaluator.batch, dtype=bool)
 
-    def _slack(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
+    def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
         return -np.abs(left - right).max(axis=(1, 2), initial=0)
 
 

@@ -29,7 +29,8 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
             return _all(_compare(arithmetic, operator, evaluator.value(left), evaluator.value(right), ties))
         case t.Belongs(value, "integers"):
             entries = evaluator.value(value)
-            return _all(_compare(arithmetic, "=", entries, arithmetic.array(np.rint(evaluator.floats(value))), ties))
+            nearest = arithmetic.apply("floor", arithmetic.midpoints(entries + evaluator.value(t.HALF)))
+            return _all(_compare(arithmetic, "=", entries, nearest, ties))
         case t.Belongs(value, "simplex"):
             entries, zero, one = map(evaluator.value, (value, t.ZERO, t.ONE))
             total = _compare(arithmetic, "=", entries.sum(axis=-2, keepdims=True), one, True)

@@ -45,6 +45,17 @@ def wynn(values: Sequence[arb], _: int = 0) -> arb:
     return best + arb(0, 1024 * values[-1].rad())
 
 
+def rho(values: Sequence[arb]) -> arb:
+    """Wynn's ρ algorithm, which is exact for a rational function of n."""
+    previous, current = [arb(0)] * len(values), list(values)
+    for column in range(1, len(values)):
+        gaps = [after - before for before, after in pairwise(current)]
+        if any(gap.contains(0) for gap in gaps):
+            return agreed(current[-2:]) if column % 2 else VAGUE
+        previous, current = current, [carry + column / gap for carry, gap in zip(previous[1:], gaps, strict=False)]
+    return VAGUE
+
+
 def extrapolate(values: Sequence[arb], first: int, method: Callable[[Sequence[arb], int], arb]) -> arb:
     """From the last values, by three orders of the method on different windows."""
     windows = [(len(values) - end - length, length) for end, length in ((15, 27), (6, 31), (0, 35))]

@@ -11,7 +11,7 @@ from numeric.oracle.arithmetic import Array
 from numeric.oracle.balls import NAN, VAGUE
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
-from numeric.oracle.rules.extrapolation import agreed, extrapolate, levin, narrowest, wynn
+from numeric.oracle.rules.extrapolation import agreed, extrapolate, levin, narrowest, rho, wynn
 from numeric.oracle.rules.series import element_by_element
 from numeric.oracle.sampling.sizes import size_symbols
 
@@ -20,9 +20,9 @@ _WOBBLES = (0, 1, 3)
 
 
 def _limit(evaluator: Evaluator, node: t.Limit) -> Array:
-    if node.variable in size_symbols([node.body]):
-        raise Inconclusive(f"a limit in the size {node.variable.name} cannot be evaluated")
     evaluator.log.note("limits")
+    if node.variable in size_symbols([node.body]):
+        return element_by_element(evaluator, node, 256, lambda each: _in_size(each, node))
     bits = min(max(evaluator.arithmetic.bits, 128), 512)
     inexact = any(
         isinstance(each, t.Integral | t.Law | t.Optimum | t.Divergence | t.Entropy) for each in walk(node.body)
@@ -30,6 +30,14 @@ def _limit(evaluator: Evaluator, node: t.Limit) -> Array:
     return element_by_element(
         evaluator, node, bits if inexact else 8 * bits, lambda each: _both_sides(each, node, bits, inexact)
     )
+
+
+def _in_size(evaluator: Evaluator, node: t.Limit) -> Array:
+    """Only small sizes can be evaluated. That settles a rational function of the size, as most moments are."""
+    if node.point != t.INFINITY or any(node.variable in symbol.free for symbol in node.free):
+        raise Inconclusive(f"a limit in the size {node.variable.name} of given data cannot be evaluated")
+    values = np.vstack([_values(evaluator, node, [arb(size)]) for size in range(3, 12)])
+    return np.array([rho(list(column)) for column in values.T], dtype=object).reshape(1, *evaluator.dimensions(node))
 
 
 def _both_sides(evaluator: Evaluator, node: t.Limit, bits: int, inexact: bool) -> Array:

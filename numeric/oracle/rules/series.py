@@ -15,6 +15,7 @@ from numeric.oracle.balls import NAN, VAGUE, Balls
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.rules.extrapolation import extrapolate, levin, narrowest, wynn
+from numeric.oracle.sampling.palette import constants_in
 
 _LENGTHS = (96, 384, 1536, 6144)
 _RUN = 12
@@ -64,7 +65,7 @@ def _terms(evaluator: Evaluator, node: t.Reduce, body: t.Expr, offsets: list[int
 def _far_terms(evaluator: Evaluator, node: t.Reduce, body: t.Expr) -> tuple[list[int], Array]:
     """Runs of terms at indices that grow geometrically, as far as they can be computed."""
     costly = contains(body, t.Reduce, t.Integral, t.Law, t.Optimum, t.Limit) or not body.shape.is_scalar
-    places = [2**power + 1 for power in ((6, 7, 8, 9) if costly else (8, 11, 14, 17, 20, 26, 34, 46, 60))]
+    places = [2**power + 1 for power in ((6, 7, 8, 9) if costly else (8, 11, 14, 17, 20, 26, 34, 42, 50))]
     terms = _terms(evaluator, node, body, [place + step for place in places for step in range(_RUN)])
     return places, terms.reshape(len(places), _RUN, -1)
 
@@ -107,7 +108,12 @@ def _series(evaluator: Evaluator, node: t.Reduce, bits: int) -> Array:
         _divergence(run, product) if _converges(places, run) is False else None for run in runs.transpose(2, 0, 1)
     ]
     terms = np.zeros((0, len(results)), dtype=object)
-    for length in _LENGTHS:
+    # The terms may stir again near any number that they are made of.
+    scalars = [
+        abs(float(evaluator.value(each).item())) for each in node.free if each.shape.is_scalar and not each.family
+    ]
+    landmark = max((each for each in (*constants_in([node.body]), *scalars) if each < _LENGTHS[-1]), default=0)
+    for length in (each for each in _LENGTHS if each > 1.2 * landmark or each == _LENGTHS[-1]):
         if all(result is not None for result in results):
             break
         terms = np.vstack([terms, _terms(evaluator, node, node.body, list(range(len(terms), length)))])
