@@ -10,7 +10,8 @@ from derive.printer import claim_latex, hypotheses_latex, latex
 
 def spell_out(claim: Any, given: Sequence[Any]) -> tuple[str, tuple[str, ...]]:
     """The claim and the hypotheses. What SymPy's symbols assume becomes hypotheses too; an expression is a question."""
-    texts, implied = [], []
+    texts: list[str] = []
+    implied: list[str] = []
     for item in (claim, *given):
         if isinstance(item, str):
             texts.append(item)

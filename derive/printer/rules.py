@@ -138,9 +138,15 @@ class Printer:
             elif own < Level.FACTOR:
                 piece = brackets(piece)
             before = expr.factors[at - 1]
+            if at and (before, factor) == (TWO, t.PI) and self._has_array_pi():
+                piece = r"\pi"  # beside a vector π, 2π is the number
             follows_name = piece.startswith(("(", r"\left(")) and _may_be_called(before, factor)
             text += (r" \cdot " if at and (piece[0].isdigit() or follows_name) else " " if at else "") + piece
         return text, level
+
+    def _has_array_pi(self) -> bool:
+        symbols = self.hypotheses.symbols if self.hypotheses else ()
+        return any(symbol.name == r"\pi" and symbol.shape.is_vector for symbol in symbols)
 
     def div(self, expr: t.Div) -> Piece:
         above, below = self.text(expr.numerator), self.text(expr.denominator)

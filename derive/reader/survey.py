@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from derive.reader.tokens import Cursor, Token, Tokens, has, letters_in, runs_in, split
+from derive.reader.tokens import RELATIONS, Cursor, Token, Tokens, has, letters_in, runs_in, split
 
 _BIG = ("sum", "prod")
 
@@ -39,8 +39,9 @@ def survey(formulas: Sequence[Tokens]) -> Survey:
                 below, above = Cursor(run[place + 1 :]).scripts()
                 found.sizes |= letters_in(above) | letters_in(below if token.is_letter(r"\Delta") else ())
                 found.indices |= bound_letters(below) if token.sign in _BIG else set()
-            elif token.sign == "..." and following == "," and (last := split(run[place + 2 :], ",")[0]):
-                found.sizes |= letters_in(last[-1:])
+            elif token.sign == "..." and following == ",":  # the n of `1, …, n` and of `x_1, …, x_n`
+                last = split(run[place + 2 :], ",", "given", ";", "forall", *RELATIONS)[0]
+                found.sizes |= letters_in(split(last, "_", "^")[-1])
     return found
 
 

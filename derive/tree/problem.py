@@ -20,6 +20,12 @@ class Hypotheses:
     """Each of the user's definitions, used with its own index and parameter symbols: patterns for shorter answers."""
 
     @property
+    def sizes(self) -> tuple[Symbol, ...]:
+        """The symbols that the shapes of others are made of."""
+        inside = {size for symbol in self.symbols for size in symbol.free - {symbol}}
+        return tuple(symbol for symbol in self.symbols if symbol in inside)
+
+    @property
     def supports(self) -> tuple[Expr, ...]:
         return tuple(condition for draw in self.model for condition in draw_support(draw))
 

@@ -1,5 +1,6 @@
 """The small edits that might mend a formula, likeliest first."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,6 +13,9 @@ from derive.tree.nodes import ONE, TWO, Expr, Symbol
 from derive.tree.shapes import same_shape
 from derive.tree.traversal import children, map_children, substitute
 
+DERIVED = "more than one small slip"
+SAME_DOMAIN = ("a sign", "a transpose", "an order", "an index")
+"""The kinds of edit that bring in nothing that could be undefined."""
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
@@ -28,7 +32,8 @@ class Site:
     @property
     def is_whole(self) -> bool:
         """Not a factor: to scale a factor is to scale its product."""
-        return not isinstance(self.parent, t.Mul | t.Neg | t.Transpose | t.Trace | t.Index | t.Reduce)
+        is_literal = self.parent is not None and rational_value(self.expr) is not None
+        return not (is_literal or isinstance(self.parent, t.Mul | t.Neg | t.Transpose | t.Trace | t.Index | t.Reduce))
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,13 @@ class Edit:
 def edits(expr: Expr, symbols: Sequence[Expr]) -> Iterator[Edit]:
     """`symbols` are the names that an edit may bring in."""
     sites = list(_sites(Site(expr, lambda new: new)))
-    for family in (_signs, _numeric_factors, _transposes, _orders, _powers, _symbols, _omissions, _factors, _terms):
+    for family in (_signs, _halves, _transposes, _orders, _powers, _omissions, _numbers, _factors, _symbols, _terms):
         for site in sites:
             yield from family(site, symbols)
+    for repeated in (each for each, count in Counter(site.expr for site in sites).items() if count > 1):
+        everywhere = Site(repeated, lambda new, old=repeated: _swap(expr, old, new), name=f"each `{latex(repeated)}`")  # type: ignore[misc]
+        for family in (_signs, _halves, _powers, _symbols) if not isinstance(repeated, t.Number) else ():
+            yield from family(everywhere, symbols)
 
 
 def _sites(site: Site) -> Iterator[Site]:
@@ -66,7 +75,13 @@ def _sites(site: Site) -> Iterator[Site]:
 
 def _operands(expr: Expr) -> Iterator[tuple[Expr, Callable[[Expr], Expr]]]:
     """The parts that the user wrote: no sizes, no bound variables, and of a definition only its arguments."""
-    if isinstance(expr, Symbol | t.Identity | t.Filled | t.Law | t.Function):
+    if isinstance(expr, Symbol | t.Identity | t.Filled | t.Function):
+        return
+    if isinstance(expr, t.Derivative | t.Optimum | t.At | t.Integral | t.Limit):
+        yield expr.body, lambda new: replace(expr, body=new)
+        return
+    if isinstance(expr, t.Law):
+        yield expr.values[0], lambda new: replace(expr, values=(new, *expr.values[1:]))
         return
     if isinstance(expr, t.Named):
         for written in (*expr.indices, *expr.arguments):
@@ -105,17 +120,17 @@ def _negated(expr: Expr) -> Expr:
     return expr.operand if isinstance(expr, t.Neg) else t.Neg(expr)
 
 
-def _scaled(expr: Expr, factor: Expr, divide: bool = False) -> Expr:
+def scaled(expr: Expr, factor: Expr, divide: bool = False) -> Expr:
     """With the factor where a person would put it."""
     if isinstance(expr, t.Neg):
-        return t.Neg(_scaled(expr.operand, factor, divide))
+        return t.Neg(scaled(expr.operand, factor, divide))
     first, *rest = expr.factors if isinstance(expr, t.Mul) else (expr,)
     if (old := rational_value(first)) is not None and (by := rational_value(factor)):
         value = old / by if divide else old * by
         return multiply(_literal(value), *rest)
     if isinstance(first, t.Div) and first.shape.is_scalar:
         above, below = first.numerator, first.denominator
-        return multiply(t.Div(above, _scaled(below, factor)) if divide else t.Div(_scaled(above, factor), below), *rest)
+        return multiply(t.Div(above, scaled(below, factor)) if divide else t.Div(scaled(above, factor), below), *rest)
     if divide:
         return multiply(t.Div(ONE, factor), first, *rest) if rest or not first.shape.is_scalar else t.Div(first, factor)
     return multiply(first, factor, *rest) if isinstance(first, t.Number) else multiply(factor, first, *rest)
@@ -131,22 +146,28 @@ def _is_value(site: Site) -> bool:
 
 
 def _signs(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
-    if site.is_whole and _is_value(site):
+    if (site.is_whole or isinstance(site.parent, t.Add)) and _is_value(site):
         yield Edit(site, _negated(site.expr), "a sign", "{site} has the wrong sign")
 
 
-def _numeric_factors(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
+def _halves(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
     if site.is_whole and _is_value(site):
-        yield Edit(site, _scaled(site.expr, TWO), "a factor", "{site} needs a factor 2")
-        yield Edit(site, _scaled(site.expr, TWO, divide=True), "a factor", "{site} needs a factor ½")
+        yield Edit(site, scaled(site.expr, TWO), "a factor", "{site} needs a factor 2")
+        yield Edit(site, scaled(site.expr, TWO, divide=True), "a factor", "{site} needs a factor ½")
+
+
+def _numbers(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
     if isinstance(site.expr, t.Number) and site.expr.value.denominator == 1:
-        for value in (site.expr.value + step for step in (1, -1, 2, -2)):
+        old = site.expr.value
+        for value in dict.fromkeys([old + 1, old - 1, old * 2, old + 2, old - 2, old // 2]):
             yield Edit(site, number(value), "a number", "{site} should be {0}", (number(value),))
 
 
 def _transposes(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
     expr = site.expr
-    if expr.shape.is_matrix and expr.shape.rows == expr.shape.columns and not isinstance(site.parent, t.Transpose):
+    has_transpose_inside = isinstance(expr, t.Power) and isinstance(expr.base, t.Transpose)
+    is_square = expr.shape.is_matrix and expr.shape.rows == expr.shape.columns and _is_value(site)
+    if is_square and not has_transpose_inside and not isinstance(site.parent, t.Transpose):
         advice = "{site} should not be transposed" if isinstance(expr, t.Transpose) else "{site} needs a transpose"
         yield Edit(site, transpose(expr), "a transpose", advice)
 
@@ -181,7 +202,8 @@ def _powers(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
         return
     if isinstance(expr, t.Power) or (isinstance(expr, t.Apply) and expr.function == "sqrt"):
         bare = next(children(expr))
-        yield Edit(site, bare, kind, "{site} should be {0}", (bare,))
+        for new in (bare, *([t.Power(bare, _negated(expr.exponent))] if isinstance(expr, t.Power) else [])):
+            yield Edit(site, new, kind, "{site} should be {0}", (new,))
     elif expr.shape.rows == expr.shape.columns and not isinstance(site.parent, t.Power):
         for new in (
             t.Power(expr, TWO),
@@ -243,8 +265,8 @@ def _scalars(symbols: Sequence[Expr]) -> list[Expr]:
 def _factors(site: Site, symbols: Sequence[Expr]) -> Iterator[Edit]:
     if site.is_whole and _is_value(site):
         for factor in (*_scalars(symbols), number(3), number(4)):
-            yield Edit(site, _scaled(site.expr, factor), "a factor", "{site} needs a factor {0}", (factor,))
-            yield Edit(site, _scaled(site.expr, factor, True), "a factor", "{site} must be divided by {0}", (factor,))
+            yield Edit(site, scaled(site.expr, factor), "a factor", "{site} needs a factor {0}", (factor,))
+            yield Edit(site, scaled(site.expr, factor, True), "a factor", "{site} must be divided by {0}", (factor,))
 
 
 def _terms(site: Site, symbols: Sequence[Expr]) -> Iterator[Edit]:

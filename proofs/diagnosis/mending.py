@@ -9,12 +9,13 @@ from derive.printer import latex
 from derive.printer.rules import RELATION_SIGNS
 from derive.prover import answer
 from derive.tree import nodes as t
+from derive.tree.build import subtract
 from derive.tree.nodes import ZERO, Expr
 from derive.tree.problem import Claim, Hypotheses, Problem, Question
 from derive.tree.traversal import contains, unnamed
 from numeric.oracle import Inconclusive, evaluate, examine
 from numeric.oracle.floats import Floats
-from proofs.diagnosis.edits import Edit, edits
+from proofs.diagnosis.edits import DERIVED, SAME_DOMAIN, Edit, Site, edits, scaled
 from proofs.diagnosis.screening import screen
 from proofs.diagnosis.verifying import mends, with_right_side
 from proofs.result import Case, Place, Result
@@ -47,41 +48,56 @@ def derived_side(left: Expr, hypotheses: Hypotheses) -> Expr | None:
 
 
 def _corrected(case: Case, hypotheses: Hypotheses, claim: Claim, step: int, result: Result) -> Result:
-    def confirmed(right: Expr) -> str:
-        text = latex(right, hypotheses) + r" + \text{const}" * (claim.kind == "constant")
-        return text if mends(case, with_right_side(case, claim, text), step) else ""
-
     # A closed form is the quicker target, and the only one for a distribution or several estimates.
     is_hard = contains(claim.left, *_SLOW)
     derived = derived_side(claim.left, hypotheses) if is_hard else None
     has_value = not isinstance(claim.left, t.Law) and not isinstance(claim.right, t.Group)
-    for edit in _likely_edits(claim, derived or claim.left, hypotheses) if derived or has_value else ():
-        if fix := confirmed(edit.site.put(edit.replacement)):
+
+    def candidates() -> Iterator[Edit]:
+        if derived or has_value:
+            yield from _likely_edits(claim, derived or claim.left, hypotheses)
+        yield from _derived_edits(claim, derived if is_hard else derived_side(claim.left, hypotheses), hypotheses)
+
+    restated = sorted(latex(claim.left, hypotheses))
+    for edit in candidates():
+        right = latex(edit.site.put(edit.replacement), hypotheses)
+        fix = right + r" + \text{const}" * (claim.kind == "constant")
+        if sorted(right) == restated and edit.kind == DERIVED:
+            continue
+        if mends(case, with_right_side(case, claim, fix), step, same_domain=edit.kind in SAME_DOMAIN):
             span = edit.site.expr.span
             place = Place(case.claim, *span) if span else result.place
             return replace(result, fix=fix, advice=edit.sentence, hint=f"look for {edit.kind} here", place=place)
-    derived = derived if is_hard else derived_side(claim.left, hypotheses)
-    if derived is not None and (fix := confirmed(derived)):
-        advice = "no small edit mends it; the fix is derived from the left side"
-        return replace(result, fix=fix, advice=advice, hint="more than one small slip: work it out again")
     return result
 
 
 def _likely_edits(claim: Claim, target: Expr, hypotheses: Hypotheses) -> Iterator[Edit]:
     used = claim.left.free | claim.right.free
     symbols: list[Expr] = [each for each in hypotheses.symbols if each in used]
-    symbols += [
-        each
-        for each in hypotheses.definitions
-        if not each.arguments
-        and not each.indices
-        and each.free <= used
-        and not isinstance(unnamed(each), t.Distribution)
-    ]
+    values = [each for each in hypotheses.definitions if not isinstance(unnamed(each), t.Distribution)]
+    symbols += [each for each in values if not each.arguments and not each.indices and each.free <= used]
     candidates = islice(edits(claim.right, symbols), _MOST_SLOW_EDITS if contains(claim.right, *_SLOW) else _MOST_EDITS)
     with Floats() as floats:
         matches = screen(claim, target, hypotheses, floats)
         yield from islice((edit for edit in candidates if matches(edit.site.put(edit.replacement))), _MOST_VERIFIED)
+
+
+def _derived_edits(claim: Claim, derived: Expr | None, hypotheses: Hypotheses) -> Iterator[Edit]:
+    """A missing term or factor, where that is much shorter than the whole right side; else that whole."""
+    left, right, site = derived or claim.left, claim.right, Site(claim.right, lambda new: new)
+    if claim.kind == "=" and not any(contains(side, t.Group, *_SLOW) for side in (left, right)):
+        longest = len(latex(derived or right)) / 2
+        if (term := derived_side(subtract(left, right), hypotheses)) and len(latex(term)) < longest:
+            terms = [each for side in (right, term) for each in (side.terms if isinstance(side, t.Add) else [side])]
+            yield Edit(site, t.Add(tuple(terms)), "a missing term", "{site} lacks {0}", (term,))
+        elif (
+            right.shape.is_scalar
+            and (ratio := derived_side(t.Div(left, right), hypotheses))
+            and len(latex(ratio)) < longest
+        ):
+            yield Edit(site, scaled(right, ratio), "a factor", "{site} needs a factor {0}", (ratio,))
+    if derived is not None:
+        yield Edit(site, derived, DERIVED, "no small edit mends it; the fix is derived from the left side")
 
 
 def _rounded(case: Case, claim: Claim, step: int, result: Result) -> Result:
@@ -133,4 +149,4 @@ def _usual_hypotheses(hypotheses: Hypotheses, claim: Claim) -> Iterator[tuple[st
 
 
 def _holds(claim: Claim, hypotheses: Hypotheses) -> bool:
-    return all(examine(claim, hypotheses, seconds=1, effort=effort).status == "holds" for effort in ("quick", "full"))  # type: ignore[arg-type]
+    return all(examine(claim, hypotheses, seconds=1, effort=effort).status == "holds" for effort in ("quick", "full"))

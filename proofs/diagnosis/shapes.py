@@ -23,7 +23,7 @@ def mend_shapes(case: Case, result: Result) -> Result:
         return result
     start = signs[0].end
     for first, last, text, kind, advice in islice(_edits(source, sides[1]), _MOST_EDITS):
-        if mends(case, edited := source[:first] + text + source[last:], 0):
+        if mends(case, edited := source[:first] + text + source[last:], 0, same_domain=True):
             place = Place(source, first, last)
             return replace(result, fix=edited[start:].strip(), advice=advice, hint=f"look for {kind} here", place=place)
     try:
@@ -44,9 +44,15 @@ def _edits(source: str, side: Tokens) -> Iterator[tuple[int, int, str, str, str]
         if source[end:last].strip("^{} ") in (r"\top", "T"):
             yield first, last, bare, "a transpose", f"`{bare}` should not be transposed"
         elif end == last:
-            yield first, last, rf"{bare}^\top ", "a transpose", f"`{bare}` needs a transpose"
+            yield (
+                first,
+                last,
+                rf"{bare}^\top" + " " * source[last : last + 1].isalpha(),
+                "a transpose",
+                f"`{bare}` needs a transpose",
+            )
     for factors in products:
-        for left, right in combinations(factors, 2):
+        for left, right in sorted(combinations(factors, 2), key=lambda pair: (pair[1][0] - pair[0][2], -pair[0][0])):
             one, between, other = source[left[0] : left[2]], source[left[2] : right[0]], source[right[0] : right[2]]
             yield (
                 left[0],

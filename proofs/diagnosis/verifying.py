@@ -7,14 +7,17 @@ from numeric.oracle import examine
 from proofs.result import Case
 
 
-def mends(case: Case, text: str, step: int) -> bool:
-    """Whether this step of the rewritten claim holds, with its right side defined wherever its left one is."""
+def mends(case: Case, text: str, step: int, same_domain: bool = False) -> bool:
+    """Whether this step of the rewritten claim holds, with its right side defined wherever its left one is.
+
+    An edit with the `same_domain` as what the user wrote is not blamed for where that is undefined.
+    """
     try:
         problem = read(text, case.given, varying=case.varying)
     except ReadError:
         return False
     finding = examine(problem.claims[step], problem.hypotheses, seed=case.seed, seconds=case.seconds / 4)
-    return finding.status == "holds" and "right" not in finding.undefined
+    return finding.status == "holds" and (same_domain or "right" not in finding.undefined)
 
 
 def with_right_side(case: Case, claim: Claim, right: str) -> str:

@@ -18,7 +18,7 @@ from numeric.oracle import Inconclusive, draw_point, evaluate, examine
 from numeric.oracle.arithmetic import Array
 from proofs.reports.text import plain
 from proofs.testing.searching import smallest_failure
-from proofs.testing.strategies import Point, as_argument, points, sizes_in
+from proofs.testing.strategies import Point, as_argument, points
 
 _NUDGE = 1e-9
 _BACKWARD_ERROR = 100
@@ -97,7 +97,7 @@ class _Comparison:
         facts = (*self.formula.hypotheses.facts, *self.formula.hypotheses.supports)
         fixed = {symbol for fact in facts if contains(fact, t.Belongs, t.OneOf) for symbol in fact.free}
         for symbol in (each for each in self.formula.parameters if each not in fixed):
-            noise = rng.uniform(-1, 1, point[symbol].shape)
+            noise = np.asarray(rng.uniform(-1, 1, point[symbol].shape))
             if symbol.shape.is_matrix and symbol.shape.rows == symbol.shape.columns:
                 noise = (noise + noise.swapaxes(-1, -2)) / 2
             moved[symbol] = point[symbol] * (1 + step * noise)
@@ -186,7 +186,7 @@ def _is_smoothly_off(comparison: _Comparison, mismatch: _Mismatch) -> bool:
 
 def _describe(formula: Formula, mismatch: _Mismatch, is_wrong: bool) -> str:
     shown: Mapping[Symbol, Array] = {
-        each: mismatch.point[each] for each in (*sizes_in(formula.hypotheses), *formula.parameters)
+        each: mismatch.point[each] for each in (*formula.hypotheses.sizes, *formula.parameters)
     }
     found = mismatch.found
     return "\n".join(

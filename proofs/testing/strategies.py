@@ -46,16 +46,11 @@ def as_argument(symbol: Symbol, value: Array, hypotheses: Hypotheses) -> Any:
     return value if value.ndim else value.item()
 
 
-def sizes_in(hypotheses: Hypotheses) -> list[Symbol]:
-    inside = {size for symbol in hypotheses.symbols for size in symbol.free - {symbol}}
-    return [symbol for symbol in hypotheses.symbols if symbol in inside]
-
-
 @st.composite
 def points(draw: st.DrawFn, hypotheses: Hypotheses, largest_size: int = LARGEST_SIZE) -> Point:
     """The oracle builds a point on the constraint set; each value then gives way to a simpler one that also fits."""
     sizes: dict[Symbol, Array] = {}
-    for size in sizes_in(hypotheses):
+    for size in hypotheses.sizes:
         start = draw(st.integers(0, largest_size - 1))
         options = (np.array(1.0 + (start + step) % largest_size) for step in range(largest_size))
         if (
@@ -70,7 +65,7 @@ def points(draw: st.DrawFn, hypotheses: Hypotheses, largest_size: int = LARGEST_
         )
     except Inconclusive:
         reject()
-    for symbol in (each for each in hypotheses.symbols if each not in sizes_in(hypotheses)):
+    for symbol in (each for each in hypotheses.symbols if each not in hypotheses.sizes):
         if style := draw(st.integers(0, len(_ENTRIES)).map(lambda choice: len(_ENTRIES) - choice)):
             drawn = draw(
                 arrays(float, point[symbol].shape, elements=_ENTRIES[len(_ENTRIES) - style], fill=st.nothing())
