@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 Points = Mapping[Symbol, Any]
 """In the oracle's layout: (batch, *family, rows, columns)."""
 
+WELL_CONDITIONED = 1e3
+"""The largest condition number at which full accuracy is promised."""
 SMALLEST_NORMAL = float(np.finfo(float).tiny)
 _PRECISIONS = (160, 1400)
 _NUDGE = 2.0**-40

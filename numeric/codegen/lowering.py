@@ -216,7 +216,7 @@ def _binomial(n: Term, k: Term) -> Term:
 def _polygamma(order: Term, x: Term) -> Term:
     if order.op != "number":
         raise GenerationError("the order of a polygamma function must be a number")
-    return call("digamma", x) if order == ZERO else call("polygamma", order, x)
+    return call("digamma" if order == ZERO else "trigamma", x) if order in (ZERO, ONE) else call("polygamma", order, x)
 
 
 def normal_density(x: Term) -> Term:

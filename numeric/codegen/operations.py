@@ -53,11 +53,11 @@ def _in_scipy(name: str, meaning: Callable[..., Expr], cost: int, **spellings: s
 
 
 def _comparison(sign: str, compute: Callable[..., Any], written: t.Comparison) -> Operation:
-    return Operation("test", compute, partial(t.Relation, written), f"{{0}} {sign} {{1}}")
+    return Operation("condition", compute, partial(t.Relation, written), f"{{0}} {sign} {{1}}")
 
 
 def _connective(word: Any, sign: str, compute: Callable[..., Any]) -> Operation:
-    return Operation("test", compute, lambda *operands: t.Logic(word, operands), f"{{0}} {sign} {{1}}")
+    return Operation("condition", compute, lambda *operands: t.Logic(word, operands), f"{{0}} {sign} {{1}}")
 
 
 def _extreme(name: str) -> Operation:
@@ -130,6 +130,10 @@ OPERATIONS: dict[str, Operation] = {
         "gammaln", lambda x: apply("log", apply("abs", apply("gamma", x))), 70, **_both("math.lgamma({0})")
     ),
     "digamma": _in_scipy("digamma", partial(apply, "polygamma", t.ZERO), 70),
+    "trigamma": Operation(
+        "trigamma", partial(_special("polygamma"), 1), partial(apply, "polygamma", t.ONE), "special.polygamma(1, {0})",
+        {"torch": "torch.special.zeta(2, {0})", "numba": None, "python": None}, 200,
+    ),
     "polygamma": Operation(
         "polygamma", _special("polygamma"), partial(apply, "polygamma"), "special.polygamma({0}, {1})",
         {"torch": "torch.special.polygamma({0}, {1})", "numba": None, "python": None}, 200,
@@ -150,7 +154,7 @@ OPERATIONS: dict[str, Operation] = {
     "==": _comparison("==", np.equal, "="),
     "and": _connective("and", "&", np.logical_and),
     "or": _connective("or", "|", np.logical_or),
-    "not": Operation("test", np.logical_not, lambda x: t.Logic("not", (x,)), "~{0}", _both("not {0}")),
+    "not": Operation("condition", np.logical_not, lambda x: t.Logic("not", (x,)), "~{0}", _both("not {0}")),
     "where": Operation("choice", np.where, _choice, "{xp}.where({0}, {1}, {2})", _both("{1} if {0} else {2}"), 4),
     # As `where`, but each side is computed only where it is wanted.
     "piecewise": Operation("choice", np.where, _choice, "{xp}.where({0}, {1}, {2})", _both("{1} if {0} else {2}"), 4),

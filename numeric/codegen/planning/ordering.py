@@ -28,6 +28,8 @@ from numeric.codegen.terms import (
 _MOST_OPERANDS = 9
 """Every order is weighed up to here; beyond, neighbours are multiplied first."""
 _COST_OF_STORING = 4
+_COST_OF_FACTORISING = 4
+"""Against a matrix product of the same size, which runs far nearer the processor's peak."""
 
 
 class Ordering:
@@ -185,9 +187,9 @@ def work(terms: Sequence[Term]) -> Counter[tuple[Term, ...]]:
     """How many operations the terms take, as a polynomial in the sizes."""
     counts = Counter[tuple[Term, ...]]()
     for each in walk(*terms):
-        sizes = [axis.size for axis in (*each.axes, *each.bound) if axis not in each.indices]
-        if each.op in ("cholesky", "inverse", "inverse_factor", "solve", "logdet"):
-            sizes.append(each.bound[0].size)
+        sizes = [axis.size for axis in (*(x for x in each.axes if x not in each.indices), *each.bound)]
+        factorises = each.op in ("cholesky", "inverse", "inverse_factor", "solve", "logdet")
+        sizes += [each.bound[0].size] if factorises else []
         if each.args and sizes and each.op not in ("hold", "gather"):
-            counts[tuple(sorted(sizes, key=repr))] += 1
+            counts[tuple(sorted(sizes, key=repr))] += _COST_OF_FACTORISING if factorises else 1
     return counts

@@ -15,6 +15,7 @@ from numeric.codegen.planning.steps import Plan
 from numeric.codegen.signature import Result, Signature
 from numeric.codegen.stability.guards import guarded
 from numeric.codegen.stability.logspace import with_complements
+from numeric.codegen.stability.merging import with_sums_merged
 from numeric.codegen.stability.residuals import with_explicit_residuals
 from numeric.codegen.stability.search import Stabiliser
 from numeric.codegen.stability.shifts import with_exponents_whole
@@ -37,6 +38,7 @@ class Alternative(NamedTuple):
 def plans(definition: Definition, signature: Signature, target: str) -> list[Alternative]:
     stabiliser = Stabiliser(target)
     terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
+    terms = [with_sums_merged(term) for term in terms]
     terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
     terms = with_shared_exponentials([in_plain_operations(term, target) for term in terms])
 

@@ -173,6 +173,7 @@ class _Scheduler:
     def _branch_leaves(self, term: Term) -> list[Term]:
         """What the two sides are functions of, or nothing if both are safe to compute everywhere."""
         tested = {_bare(arg) for each in walk(term.args[0]) if each.op in ("<", "<=", "==") for arg in each.args}
+        tested = {_bare(each.args[0]) if each.op == "mul" and each.data[1] == (1,) else each for each in tested}
 
         def inner(each: Term) -> bool:
             return each.op in ELEMENTWISE and each not in tested and len(each.axes) in (0, len(term.axes))
@@ -262,11 +263,17 @@ class _Scheduler:
             return "ratio"
         if term.op == "mul" and [power for _, power in term.factors] == [2]:
             return "square"
+        if term.op == "mul" and brief and term.data == (-1, (1,)):
+            return f"minus_{subjects[0]}"
         if term.op == "contract" and term.args[0] == term.args[1]:
             return "sum_of_squares"
         noun = OPERATIONS[term.op].noun if term.op in OPERATIONS else _NOUNS.get(term.op, term.op)
         noun = {"branch": "piece", "stored": "whole"}.get(noun, noun)
-        return f"{noun}_{subjects[0]}" if brief and len(subjects) == 1 and subjects[0] in self.setting.taken else noun
+        return (
+            f"{noun}_{subjects[0]}"
+            if brief and len(subjects) == 1 and term.op not in ("add", "mul") and subjects[0] in self.setting.taken
+            else noun
+        )
 
     def _groups(self) -> list[list[Step]]:
         """Branches on one condition share their work, unless one needs another."""

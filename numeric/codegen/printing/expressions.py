@@ -90,6 +90,10 @@ class Expressions:
         )
 
     def _product(self, term: Term) -> Code:
+        roots = [power for _, power in term.factors if power.denominator == 2]
+        if term.is_constant and roots and term.bounds.nonzero:  # the canonical √2 / (2 √π) as √(1 / 2π)
+            root = self._call(Term("sqrt", (term**2,)))
+            return root if term.bounds.nonnegative else Code(f"-{root.text}", _PRODUCT)
         above = [self._power(base, power) for base, power in term.factors if power > 0]
         below = [self._power(base, -power) for base, power in term.factors if power < 0]
         if abs(term.coefficient) != 1 or not above:

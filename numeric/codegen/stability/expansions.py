@@ -14,7 +14,7 @@ from flint import fmpq
 from numeric.codegen.kernels import TAIL_START, fraction_tail, polynomial
 from numeric.codegen.lowering import normal_density
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import HALF, ONE, PI, Term, add, call, hold, number
+from numeric.codegen.terms import HALF, ONE, PI, Term, add, call, hold, number, rewrite
 
 Rewriting = dict[str, Callable[[Term], Term]]
 """By the name of a function, its value in other terms."""
@@ -23,6 +23,10 @@ _ROOT_TWO = number(2) ** HALF
 _STIRLING_START = 64
 _STIRLING_TERMS = 5
 _LEADING_TERMS = 5
+
+
+def replaced(term: Term, rules: Rewriting) -> Term:
+    return rewrite(term, lambda each: rules[each.op](*each.args) if each.op in rules and not each.is_constant else each)
 
 
 def _exp(x: Term) -> Term:
@@ -121,6 +125,10 @@ def _digamma(x: Term) -> Term:
     return call("log", x) - HALF / x - _asymptotic("digamma", x, lambda n: n)
 
 
+def _trigamma(x: Term) -> Term:
+    return (1 + HALF / x + _asymptotic("trigamma", x, lambda n: 1)) / x
+
+
 def _far_left(outer: Callable[[Term], Term], variable: Callable[[Term], Term]) -> Expansion:
     tails = map(_normal_tail, (2, 4, 6))
     return Expansion(variable, _beyond(TAIL_START), tuple(lambda x, tail=tail: outer(tail(x)) for tail in tails))  # type: ignore[misc]
@@ -136,6 +144,7 @@ EXPANSIONS: tuple[dict[str, Expansion], ...] = (
     {
         "gamma": Expansion(lambda x: x, _beyond(_STIRLING_START), (_stirling,)),
         "digamma": Expansion(lambda x: x, _beyond(_STIRLING_START), (_digamma,)),
+        "trigamma": Expansion(lambda x: x, _beyond(_STIRLING_START), (_trigamma,)),
     },
     {
         "exp": _taylor("exp", lambda n: Fraction(1, factorial(n))),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 from math import gcd, lcm
 
 from numeric.codegen.stability.rational import cancelled
@@ -23,6 +24,7 @@ from numeric.codegen.terms import (
 )
 
 _MOST_PAIRED = 3
+_MOST_ADDENDS = 40
 _HIGHEST_POWER = 2
 
 
@@ -36,11 +38,12 @@ def _argument(term: Term) -> Term | None:
     return term.args[0] + (term.op == "log1p") if term.op in ("log", "log1p") and not term.is_constant else None
 
 
-def _distributed(term: Term) -> list[Term]:
-    for base, power in term.factors:
-        if base.op == "add" and power == 1:
-            return [each for addend in base.args for each in _distributed(term / base * addend)]
-    return [term]
+def _distributed(term: Term) -> Iterator[Term]:
+    inner = next((base for base, power in term.factors if base.op == "add" and power == 1), None)
+    if inner is None:
+        yield term
+    for addend in inner.args if inner else ():
+        yield from _distributed(term / inner * addend)
 
 
 def _gathered(term: Term) -> Term:
@@ -49,7 +52,10 @@ def _gathered(term: Term) -> Term:
         return term
     groups: dict[Factors, list[tuple[Term, Fraction]]] = {}
     rest = ZERO
-    for addend in _distributed(term):
+    addends = list(islice(_distributed(term), _MOST_ADDENDS + 1))
+    if len(addends) > _MOST_ADDENDS:
+        return term
+    for addend in addends:
         log = next((base for base, power in addend.factors if power == 1 and _argument(base)), None)
         if log:
             groups.setdefault((addend / log).factors, []).append((_argument(log) or ONE, addend.coefficient))

@@ -164,6 +164,15 @@ def _fraction(value: Any) -> Term:
     return number(Fraction(int(value.p), int(value.q)))
 
 
+def apart(term: Term) -> Term:
+    """(x f + y g) / g as x f / g + y, for the calls in a denominator."""
+    sums = [base for base, power in term.factors if base.op == "add" and power == 1]
+    if len(sums) != 1:
+        return term
+    calls = product((base, power) for base, power in (term / sums[0]).factors if base.op not in _ARITHMETIC)
+    return term / sums[0] / calls * add(*(addend * calls for addend in sums[0].args))
+
+
 def rationalised(term: Term) -> Term:
     """Each sum with a square root, x + y √z, as (x² − y² z) / (x − y √z)."""
     if term.op != "add":

@@ -7,12 +7,13 @@ from itertools import islice
 
 import numpy as np
 
+from numeric.codegen.bounds import ANYWHERE, Bounds
 from numeric.codegen.definition import DIFFERENTIABLE
 from numeric.codegen.operations import CONDITIONS, ELEMENTWISE, OPERATIONS
-from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, Rewriting
+from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, replaced
 from numeric.codegen.stability.logarithms import with_logarithms_combined
 from numeric.codegen.stability.logspace import by_cases, in_log_space, scaled, with_complements, without_offsets
-from numeric.codegen.stability.rational import cancelled, rationalised
+from numeric.codegen.stability.rational import apart, cancelled, rationalised
 from numeric.codegen.stability.trial import Mask, Trial
 from numeric.codegen.terms import (
     ONE,
@@ -28,13 +29,29 @@ from numeric.codegen.terms import (
     rewrite,
     substitute,
     walk,
+    where,
 )
 
 _MOST_REGIONS = 4
 _MOST_ELIMINATIONS = 6
-_LARGEST_EXPRESSION = 150
+_LARGEST_EXPRESSION = 400
+_BINARY = Bounds(0, 1, integer=True)
+_BUDGET = 30_000
+_SHORTLIST = 8
+_WORTH_OF_DIGITS = 20
 _ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
 _BRANCHES = frozenset(("where", "max", "min", "abs", "sign", "floor", "ceil", *CONDITIONS))
+
+
+class _Budget:
+    """In operations of the forms that are tried, so that the same formula always gives the same code."""
+
+    def __init__(self) -> None:
+        self.left = _BUDGET
+
+    def spend(self, form: Term) -> bool:
+        self.left -= len(walk(form))
+        return self.left > 0
 
 
 class Stabiliser:
@@ -61,23 +78,55 @@ class Stabiliser:
                 return multiply(number(term.coefficient), *map(self.stable, groups.values()))
         leaves = [each for each in walk(term, into=_is_scalar) if not _is_scalar(each)]
         variables = [Term("input", data=Input(f"v{place}", leaf.bounds)) for place, leaf in enumerate(leaves)]
-        abstract = substitute(term, dict(zip(leaves, variables, strict=True)))
-        return substitute(self._best(abstract), dict(zip(variables, map(self.stable, leaves), strict=True)))
+        abstract = rewrite(substitute(term, dict(zip(leaves, variables, strict=True))), _with_short_arguments)
+        return substitute(self._best(abstract, _Budget()), dict(zip(variables, map(self.stable, leaves), strict=True)))
 
-    def _best(self, term: Term) -> Term:
+    def _best(self, term: Term, budget: _Budget) -> Term:
         if term not in self._found:
-            self._found[term] = self._search(term) if _is_risky(term) else term
+            self._found[term] = self._search(term, budget) if _is_risky(term) else term
         return self._found[term]
 
-    def _search(self, term: Term) -> Term:
+    def _search(self, term: Term, budget: _Budget) -> Term:
+        """Where the whole is too large to search, or no form of it is accurate, its parts are searched instead."""
+        if _written_length(term) > _LARGEST_EXPRESSION:
+            return rebuild(term, (self._best(arg, budget) for arg in term.args))
         trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in DIFFERENTIABLE)
         if not trial.failures(term).any():
             return term
-        found = term if len(walk(term)) > _LARGEST_EXPRESSION else _Search(term, trial, self._target).run()
+        for flag in (each for each in walk(term) if each.op == "input" and each.bounds == _BINARY):
+            return self._by_flag(term, flag, budget)
+        found = _Search(term, trial, self._target, budget).run()
         if not trial.failures(found).any():
             return found
-        by_parts = rebuild(term, map(self._best, term.args))
+        budget.left = max(budget.left, _BUDGET // 20)
+        by_parts = rebuild(term, (self._best(arg, budget) for arg in term.args))
         return min(found, by_parts, key=lambda each: trial.failures(each).sum())
+
+    def _by_flag(self, term: Term, flag: Term, budget: _Budget) -> Term:
+        """A variable that is 0 or 1 selects one of two simpler terms, and often these mirror each other."""
+        off, on = (rewrite(substitute(term, {flag: value}), with_complements) for value in (ZERO, ONE))
+        side = hold(2 * flag - 1)
+        for leaf in (each for each in walk(on) if each.op == "input" and each.bounds == ANYWHERE):
+            mirrored = substitute(on, {leaf: -leaf})
+            for sign, factor in (1, ONE), (-1, side):
+                if cancelled(off - sign * mirrored) == ZERO:
+                    return factor * substitute(self._best(on, budget), {leaf: hold(side * leaf)})
+        return where(call("==", flag, ONE), self._best(on, budget), self._best(off, budget))
+
+
+def _written_length(term: Term) -> int:
+    lengths: dict[Term, int] = {}
+    for each in walk(term):
+        lengths[each] = 1 if each.is_constant else 1 + sum(lengths[arg] for arg in each.args)
+    return lengths[term]
+
+
+def _with_short_arguments(term: Term) -> Term:
+    """Φ(c / σ − μ / σ) as Φ((c − μ) / σ)."""
+    if term.op in _ARITHMETIC:
+        return term
+    plain = (min(x, cancelled(x), key=_written_length) if x.ops <= _ARITHMETIC else x for x in term.args)
+    return rebuild(term, plain)
 
 
 def _is_scalar(term: Term) -> bool:
@@ -94,15 +143,11 @@ def _is_risky(term: Term) -> bool:
     return bool(parts)
 
 
-def _replaced(term: Term, rules: Rewriting) -> Term:
-    return rewrite(term, lambda each: rules[each.op](*each.args) if each.op in rules and not each.is_constant else each)
-
-
 def _spellings(term: Term) -> Iterator[Term]:
     """Forms that are equal everywhere: cancelled or not, in log space or not, with logarithms apart or paired."""
     term = rewrite(term, with_complements)
     reduced = cancelled(cancelled(term))
-    for form in dict.fromkeys((term, reduced)):
+    for form in dict.fromkeys((term, reduced, apart(reduced))):
         logarithmic = rewrite(in_log_space(form), without_offsets)
         tidied = cancelled(logarithmic)
         yield from (form, logarithmic, tidied, scaled(form).value, rewrite(tidied, by_cases))
@@ -130,17 +175,23 @@ def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, lis
 
 
 class _Search:
-    def __init__(self, term: Term, trial: Trial, target: str) -> None:
-        self.trial, self.target = trial, target
+    def __init__(self, term: Term, trial: Trial, target: str, budget: _Budget) -> None:
+        self.trial, self.target, self.budget = trial, target, budget
         self._expansions: dict[object, Term] = {}
-        self.basic = rewrite(_replaced(term, BASIC), with_complements)
+        self.basic = rewrite(replaced(term, BASIC), with_complements)
         starts = dict.fromkeys((rewrite(term, with_complements), self.basic))
-        variants = [*starts, *(_replaced(start, rules) for start in starts for rules in IDENTITIES)]
-        variants += [rewrite(start, rationalised) for start in starts]
+        variants = [*starts, *(replaced(start, rules) for start in starts for rules in IDENTITIES)]
+        variants += [rewrite(variant, rationalised) for variant in variants]
         self.forms = self._measured(form for variant in dict.fromkeys(variants) for form in _spellings(variant))
 
     def _measured(self, forms: Iterator[Term]) -> dict[Term, Mask]:
-        return {form: self.trial.failures(form) for form in sorted(dict.fromkeys(forms), key=self._cost)}
+        """The first form, and as many more as the budget allows."""
+        kept: dict[Term, None] = {}
+        for form in forms:
+            kept[form] = None
+            if not self.budget.spend(form):
+                break
+        return {form: self.trial.failures(form) for form in sorted(kept, key=self._cost)}
 
     def _cost(self, term: Term) -> int:
         def own(each: Term) -> int:
@@ -154,11 +205,15 @@ class _Search:
 
         return sum(own(each) for each in walk(term) if not each.is_constant)
 
-    @staticmethod
-    def _pick(forms: dict[Term, Mask], points: Mask) -> tuple[Term, int]:
-        """The cheapest of those that fail least often."""
+    def _pick(self, forms: dict[Term, Mask], points: Mask) -> tuple[Term, int]:
+        """Of those that fail least often the cheapest, or one a little dearer that loses fewer digits."""
         counts = {form: int((failures & points).sum()) for form, failures in forms.items()}
-        return min(counts.items(), key=lambda item: item[1])
+        fewest = min(counts.values())
+
+        def price(form: Term) -> float:
+            return self._cost(form) + min(int((self.trial.blemishes(form) & points).sum()), _WORTH_OF_DIGITS)
+
+        return min(islice((form for form in forms if counts[form] == fewest), _SHORTLIST), key=price), fewest
 
     def _assembled(self, patches: list[tuple[Term, Term]]) -> tuple[Term, Mask]:
         """The first patch whose region holds applies, and elsewhere the best of the general forms."""
@@ -185,6 +240,10 @@ class _Search:
 
     def _patches(self, failing: Mask) -> Iterator[tuple[Term, Term]]:
         """Regions, with their best forms: where many failures have the same calls within reach of an expansion."""
+        for each in (each for each in walk(self.basic) if each.op == "input" and len(self.forms) > 1):
+            for region in call("<", each, ZERO), call("<", ONE, each), call("<", each, -ONE):
+                if region.args and (failing & self.trial.evaluate(region)).any():
+                    yield region, self._pick(self.forms, self.trial.evaluate(region))[0]
         for family in EXPANSIONS:
             calls = [each for each in walk(self.basic) if each.op in family and not each.is_constant]
             regions = [family[each.op].region(family[each.op].variable(*each.args)) for each in calls]
@@ -194,6 +253,8 @@ class _Search:
                 conditions = dict.fromkeys(region for region, flag in zip(regions, pattern, strict=True) if flag)
                 region = reduce(lambda x, y: call("and", x, y), conditions, TRUE)
                 if (key := (id(family), pattern)) not in self._expansions:
+                    if self.budget.left <= 0:
+                        continue
                     self._expansions[key] = self._expanded(chosen, family, self.trial.evaluate(region))
                 yield region, self._expansions[key]
 

@@ -8,20 +8,19 @@ from numpy.typing import NDArray
 
 from derive.tree import build
 from derive.tree import nodes as t
-from numeric.codegen.accuracy import condition_numbers, relative_errors, true_values
+from numeric.codegen.accuracy import WELL_CONDITIONED, condition_numbers, relative_errors, true_values
 from numeric.codegen.operations import OPERATIONS
 from numeric.codegen.sampling import hard_points
+from numeric.codegen.stability.expansions import BASIC, replaced
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.rational import cancelled
 from numeric.codegen.terms import Term, call, rewrite, walk
 
 Mask = NDArray[np.bool_]
 
-_POINTS_PER_VARIABLE = 300
+_POINTS_PER_VARIABLE = 400
 _MOST_POINTS = 900
 _TOLERANCE = 1e-13
-_BENIGN_CONDITION = 50
-"""Beyond this condition number the tolerance grows in proportion."""
 _LOGARITHMS = ("log", "log1p")
 
 
@@ -52,8 +51,10 @@ class Trial:
         self._values: dict[Term, Any] = dict(zip(leaves, columns, strict=True))
         self._points = {t.Symbol(leaf.data.name): self._values[leaf][:, None, None] for leaf in leaves}
         self._inexact = [t.Symbol(leaf.data.name) for leaf in leaves if not leaf.bounds.integer]
-        mirrored = rewrite(term, lambda each: 1 - call("ndtr", -each.args[0]) if each.op == "ndtr" else each)
-        spellings = [rewrite(term, with_complements), *([cancelled(mirrored)] if mirrored != term else [])]
+        basic = replaced(term, BASIC)
+        mirrored = replaced(basic, {"ndtr": lambda x: 1 - call("ndtr", -x)})
+        # Exact identities, for the points at which the term as it stands cancels beyond any affordable precision.
+        spellings = dict.fromkeys((rewrite(term, with_complements), cancelled(basic), cancelled(mirrored)))
         self._trees = [as_tree(each) for each in spellings]
         self._true = true_values(self._trees, self._points, self.count)
         self._conditions = np.full(self.count, np.nan)
@@ -63,7 +64,12 @@ class Trial:
         errors = relative_errors(self.evaluate(candidate), self._true)
         (unknown,) = np.nonzero((errors > _TOLERANCE) & np.isfinite(errors) & np.isnan(self._conditions))
         self._conditions[unknown] = condition_numbers(self._trees, self._points, self._true, unknown, self._inexact)
-        return errors > _TOLERANCE * np.fmax(1, self._conditions / _BENIGN_CONDITION)  # type: ignore[no-any-return]
+        excused = np.where(self._conditions > WELL_CONDITIONED, self._conditions / 10, self._conditions / 250)
+        return errors > _TOLERANCE * np.fmax(1, excused)  # type: ignore[no-any-return]
+
+    def blemishes(self, candidate: Term) -> Mask:
+        """Where digits are lost, whether or not the condition number excuses it."""
+        return relative_errors(self.evaluate(candidate), self._true) > _TOLERANCE
 
     def evaluate(self, term: Term) -> Any:
         with np.errstate(all="ignore"):

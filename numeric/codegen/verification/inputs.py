@@ -14,6 +14,7 @@ from numeric.codegen.accuracy import Floats
 from numeric.codegen.bounds import ANYWHERE, Bounds
 from numeric.codegen.declarations import declarations_of
 from numeric.codegen.errors import GenerationError
+from numeric.codegen.names import identifier
 from numeric.codegen.sampling import hard_points, within
 from numeric.oracle import Inconclusive, draw_point, satisfies
 
@@ -129,4 +130,6 @@ def describe_point(parameters: Sequence[Symbol], arguments: Arguments) -> str:
             else f"({' x '.join(map(str, value.shape))} array up to {np.abs(value).max():.2g})"
         )
 
-    return ", ".join(f"{symbol.name} = {shown(value)}" for symbol, value in zip(parameters, arguments, strict=True))
+    return ", ".join(
+        f"{identifier(symbol.name)} = {shown(value)}" for symbol, value in zip(parameters, arguments, strict=True)
+    )

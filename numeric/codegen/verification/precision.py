@@ -10,13 +10,12 @@ from derive.tree import nodes as t
 from derive.tree.build import apply
 from derive.tree.nodes import Expr
 from derive.tree.traversal import rewrite, unnamed
-from numeric.codegen.accuracy import Floats, condition_numbers, relative_errors, true_values
+from numeric.codegen.accuracy import WELL_CONDITIONED, Floats, condition_numbers, relative_errors, true_values
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.verification.inputs import Arguments, Batch, Runner, describe_point
 from numeric.oracle import Inconclusive
 
 TOLERANCE = 1e-12
-WELL_CONDITIONED = 1e3
 _NEGLIGIBLE = 5e-15
 _HOPELESS = 1e10
 """From this condition number on, no answer counts as a failure."""
@@ -70,7 +69,8 @@ def _values(run: Runner, batch: Batch, outputs: int, broadcasts: bool) -> list[l
             return [np.nan] * outputs
 
     if broadcasts:
-        return [list(each) for each in run(*(batch.values[each] for each in batch.parameters))]
+        results = attempt(tuple(batch.values[each] for each in batch.parameters))
+        return [list(np.broadcast_to(each, batch.count)) for each in results]
     return [list(each) for each in zip(*(attempt(batch.arguments(row)) for row in range(batch.count)), strict=True)]
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from derive.tree.nodes import Symbol
-from numeric.codegen.accuracy import Floats
+from numeric.codegen.accuracy import WELL_CONDITIONED, Floats
 from numeric.codegen.names import identifier
 from numeric.codegen.printing.source import WIDTH
 from numeric.codegen.verification.derivations import MONTE_CARLO, Derivation
 from numeric.codegen.verification.inputs import describe_point
-from numeric.codegen.verification.precision import TOLERANCE, WELL_CONDITIONED, Example, Precision
+from numeric.codegen.verification.precision import TOLERANCE, Example, Precision
 
 _TEST_CASES = 60
 
@@ -44,8 +44,8 @@ def inaccuracy(found: Precision, parameters: Sequence[Symbol]) -> str:
     )
 
 
-def _numbers(values: Floats, digits: int) -> str:
-    return ", ".join(f"{value:.{digits}g}" for value in np.ravel(values)[:3]) + ", ..." * (np.size(values) > 3)
+def _numbers(values: Floats) -> str:
+    return ", ".join(f"{value:.9g}" for value in np.ravel(values)[:3]) + ", ..." * (np.size(values) > 3)
 
 
 def _derivation(each: Derivation, parameters: Sequence[Symbol], name: str) -> Iterator[str]:
@@ -55,12 +55,11 @@ def _derivation(each: Derivation, parameters: Sequence[Symbol], name: str) -> It
         yield f"The derived {name} agrees with the formula as written at {evidence.trials} points ({methods})."
     if "right" in each.finding.undefined:
         yield f"The derived {name} is undefined at some points where the formula has a value: there it is NaN."
-    for other in each.comparisons:
+    for place, other in enumerate(each.comparisons):
+        if not place:
+            yield f"At {describe_point(parameters, other.arguments)}, the function's {name} is {_numbers(other.value)}"
         spread = "standard error" if other.method == MONTE_CARLO else "error at most"
-        yield (
-            f"At {describe_point(parameters, other.arguments)}: {name} = {_numbers(other.value, 9)}; "
-            f"{other.method} gives {_numbers(other.estimate, 9)} ({spread} {np.max(other.error):.2g})."
-        )
+        yield f"    by {other.method}: {_numbers(other.estimate)} ({spread} {np.max(other.error):.2g})"
 
 
 def report(
