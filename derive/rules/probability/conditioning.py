@@ -10,14 +10,22 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from derive.algebra import Stuck, split
 from derive.rules.context import Context
-
-from derive.algebra import Stuck
-from derive.rules.probability.families import FAMILIES, density, log_density
+from derive.rules.probability.families import FAMILIES, density, log_density, title
 from derive.rules.probability.gaussian import is_jointly_normal, is_linear_in, marginal, normal_law, pinned
 from derive.rules.probability.kernels import Recognised, recognise, region_of
-from derive.rules.probability.models import Model, ancestors, as_vector, drawn, localised, member_law, substituted
-from derive.rules.probability.reasoning import closed, inside, names_for, unshown, with_spread, within
+from derive.rules.probability.models import (
+    Model,
+    ancestors,
+    as_vector,
+    drawn,
+    is_discrete,
+    localised,
+    member_law,
+    substituted,
+)
+from derive.rules.probability.reasoning import closed, inside, names_for, require, unshown, with_spread, within
 from derive.rules.probability.trees import (
     depends,
     divide,
@@ -33,7 +41,7 @@ from derive.rules.probability.trees import (
 )
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply
-from derive.tree.distributions import DISTRIBUTIONS, support
+from derive.tree.distributions import support
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import substitute, unnamed
 
@@ -67,7 +75,7 @@ class Posterior(NamedTuple):
 
 def condition(law: t.Law, ctx: Context) -> Posterior:
     original = law
-    law = _apart_from_points(_localised(law, ctx), ctx)
+    law = _apart_from_points(_localised(_with_prefixes(law, ctx), ctx), ctx)
     given: dict[Symbol, Expr] = {}
     derived = []
     for item, point in zip(map(unnamed, law.observed), law.at, strict=True):
@@ -87,12 +95,33 @@ def condition(law: t.Law, ctx: Context) -> Posterior:
     elimination = _Elimination(model, factors, (*values, *events, *(form for form, _ in forms)), ctx)
     posterior = elimination.run(values, events)
     if not forms and posterior.weight == ONE:
-        _record(original, [draw for draw in posterior.model if draw not in model], ctx)
+        _record(original, posterior.model, model, ctx)
     return _given_forms(posterior, forms, ctx)
 
 
-def is_discrete(value: Expr, model: Model) -> bool:
-    return all(DISTRIBUTIONS[draw.distribution.name].discrete for draw in model if draw.symbol in value.free)
+def _with_prefixes(law: t.Law, ctx: Context) -> t.Law:
+    """Where x_1, …, x_m are observed and only later members are asked about, the first m are a family of their own."""
+    for item in law.observed:
+        match item:
+            case t.Tabulate(indices, (count,), t.Index(Symbol() as x, at)) if at == indices and len(x.axes) == 1:
+                draw = next((each for each in law.model if each.symbol == x and each.indices), None)
+                rest = [
+                    *law.values,
+                    *law.events,
+                    *(each for each in (*law.observed, *law.model) if each not in (item, draw)),
+                ]
+                later = uses(t.Group(tuple(rest)), x, 1)
+                if draw is None or later is None:
+                    continue
+                require(
+                    ctx,
+                    t.Relation("<=", count, draw.sizes[0]),
+                    *(t.Relation(">", use.indices[0], count) for use in later),
+                )
+                head = replace(names_for(ctx, law).variable(), axes=(count,))
+                model = (*law.model, Draw(t.Index(head, draw.indices), draw.distribution, draw.indices, (count,)))
+                law = replace(law, model=model, observed=tuple(head if each == item else each for each in law.observed))
+    return law
 
 
 def _localised(law: t.Law, ctx: Context) -> t.Law:
@@ -119,21 +148,13 @@ def _likelihood(draw: Draw, given: dict[Symbol, Expr]) -> Factor:
     return Factor(whole.body, whole.indices, whole.sizes)
 
 
-def _record(law: t.Law, changed: Sequence[Draw], ctx: Context) -> None:
-    for draw in changed:
-        if not draw.indices and draw.symbol in drawn(law.model):
-            parents = tuple(
-                each.symbol
-                for each in law.model
-                if each.symbol in draw.distribution.free and each.symbol not in law.observed
-            )
+def _record(law: t.Law, posterior: Model, prior: Sequence[Draw], ctx: Context) -> None:
+    for draw in posterior:
+        parents = tuple(each.symbol for each in posterior if each.symbol in draw.distribution.free)
+        if draw not in prior and not draw.indices and {draw.symbol, *parents} <= drawn(law.model):
             left = t.Law((draw.symbol,), law.model, (), law.observed + parents, law.at + parents)
-            ctx.step(
-                left,
-                draw.distribution,
-                "Bayes' rule: the posterior is proportional to prior times likelihood",
-                kind="distributed",
-            )
+            reason = "Bayes' rule: the posterior is proportional to prior times likelihood"
+            ctx.step(left, draw.distribution, reason, kind="distributed")
 
 
 def _given_forms(posterior: Posterior, forms: list[tuple[Expr, Expr]], ctx: Context) -> Posterior:
@@ -259,9 +280,10 @@ def update(x: Symbol, prior: Distribution, factors: Sequence[Factor], ctx: Conte
     region, guards = region_of(prior), []
     log_kernel = add(log_density(prior, x), *(_log_likelihood(factor.whole, x, guards, ctx) for factor in factors))
     posterior, mass = recognise(log_kernel, x, region, ctx)
-    joint = apply("log", multiply(t.Density(prior, (x,)), likelihood))
-    reason = f"collect the terms in {x.name}: the kernel of the {posterior.name.replace('_', ' ')} distribution"
-    ctx.step(joint, apply("log", t.Density(posterior, (x,))), reason, kind="constant", variables=(x,))
+    joint, kept = apply("log", multiply(t.Density(prior, (x,)), likelihood)), split(log_kernel, [x], ctx.facts)[1]
+    ctx.step(joint, kept, "keep the terms with the variable", kind="constant", variables=(x,))
+    reason = f"the kernel of the {title(posterior)} distribution"
+    ctx.step(kept, apply("log", t.Density(posterior, (x,))), reason, kind="constant", variables=(x,))
     return Recognised(posterior, only_where(guards, mass))
 
 

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
+from derive.algebra import Stuck, equal, expand
 from derive.rules.context import Context
-
-from derive.algebra import Stuck, expand
-from derive.rules.probability.conditioning import Posterior, condition, is_discrete
+from derive.rules.probability.conditioning import Posterior, condition
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import density, log_density
-from derive.rules.probability.laws import best_known, density_of, law_of
-from derive.rules.probability.models import drawn
+from derive.rules.probability.laws import density_of, law_of
+from derive.rules.probability.models import drawn, is_discrete
 from derive.rules.probability.reasoning import (
     closed,
     expectation,
@@ -20,10 +19,11 @@ from derive.rules.probability.reasoning import (
     unshown,
     with_spread,
 )
+from derive.rules.probability.recognition import best_known, continuous_law, discrete_law
 from derive.rules.probability.trees import conjunction, divide, negate, only_where
 from derive.tree import nodes as t
 from derive.tree.build import apply, multiply, subtract
-from derive.tree.distributions import DISTRIBUTIONS, support
+from derive.tree.distributions import DISTRIBUTIONS, support, validity
 from derive.tree.nodes import ONE, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import substitute, unnamed
 
@@ -31,7 +31,7 @@ from derive.tree.traversal import substitute, unnamed
 def law_rule(node: Expr, ctx: Context) -> Expr:
     assert isinstance(node, t.Law)
     posterior = condition(node, ctx)
-    law = _named(posterior, ctx)
+    law = first(ctx, lambda: _named(posterior, ctx), lambda: _from_density(node, posterior, ctx))
     if law not in [draw.distribution for draw in posterior.model] or not node.observed:
         law = law if law in [draw.distribution for draw in node.model] else best_known(law, ctx)
         if law.name == "normal":
@@ -40,6 +40,23 @@ def law_rule(node: Expr, ctx: Context) -> Expr:
             reason = "by the rules for sums, mixtures and changes of variable"
         ctx.step(node, law, reason, kind="distributed")
     return law
+
+
+def _from_density(law: t.Law, posterior: Posterior, ctx: Context) -> Distribution | None:
+    (value, *others), y = posterior.values, names_for(ctx, law).variable()
+    if others or not value.shape.is_scalar:
+        return None
+
+    def density_at(where: Context) -> Expr:
+        return closed(t.Density(law, (y,)), where)
+
+    if not is_discrete(value, posterior.model):
+        is_tried = posterior.is_plain and not isinstance(value, Symbol)
+        return None if is_tried else continuous_law(density_at, y, ctx)
+    found = discrete_law(density_at, y, ctx)
+    # Masses that add up to 1 on the naturals leave none for other values.
+    where = ctx.given(*validity(found), *support(found, y)) if found else ctx
+    return found if found and equal(density_at(where), density(found, y), where.facts) else None
 
 
 def _named(posterior: Posterior, ctx: Context) -> Distribution:

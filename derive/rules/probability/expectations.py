@@ -3,17 +3,26 @@
 from collections.abc import Sequence
 from functools import partial
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand, split
+from derive.rules.context import Context
 from derive.rules.probability.conditioning import Posterior, condition
 from derive.rules.probability.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
 from derive.rules.probability.laws import density_of, law_of, statistic_of
 from derive.rules.probability.models import Model, ancestors, as_vector, drawn, localised
 from derive.rules.probability.monomials import linearly
 from derive.rules.probability.one_draw import expect
-from derive.rules.probability.ranges import Interval
-from derive.rules.probability.reasoning import closed, first, inside, names_for, opposite, require, with_spread
+from derive.rules.probability.ranges import Interval, has_switch
+from derive.rules.probability.reasoning import (
+    closed,
+    closed_over,
+    conclude,
+    first,
+    inside,
+    names_for,
+    opposite,
+    require,
+    with_spread,
+)
 from derive.rules.probability.scalar_integrals import integrate
 from derive.rules.probability.tower import iterated_mean
 from derive.rules.probability.trees import depends, divide, natural, replace_nodes
@@ -31,7 +40,7 @@ def expectation_rule(node: Expr, ctx: Context) -> Expr:
     assert isinstance(node, t.Expectation)
     posterior = condition(node.law, ctx)
     (value,) = weighted_means(posterior.values, posterior, ctx)
-    ctx.step(node, value, _reason(node.law))
+    conclude(ctx, node, value, _reason(node.law))
     return value
 
 
@@ -78,7 +87,7 @@ def weighted_means(values: Sequence[Expr], posterior: Posterior, ctx: Context) -
 def mean(value: Expr, model: Model, ctx: Context, projections: int = _MOST_PROJECTIONS) -> Expr:
     (value,), model, _ = localised([value], ancestors(model, value), ctx)
     where = inside(ctx, model)
-    value = rewrite(expand_names(closed(value, where)), partial(_prepared, drawn(model)))
+    value = rewrite(expand_names(closed_over(value, drawn(model), where)), partial(_prepared, drawn(model)))
     if len(model) == 1 and not model[0].indices and model[0].symbol.shape.is_scalar:
         return iterated_mean(value, model, where)
     return expand(linearly(value, drawn(model), where, partial(_of_term, model, projections)), where.facts)
@@ -135,12 +144,20 @@ def _through_statistic(value: Expr, model: Model, ctx: Context) -> Expr | None:
     function = replace_nodes(value, {core: u})
     if isinstance(core, t.Reduce) and core.operation in ("max", "min"):
         return integrate(multiply(function, density_of(core, u, model, ctx)), u, Interval(), ctx)
-    if core == value or (len(model) == 1 and core == model[0].target):
+    if (core == value and not _mixes(value, drawn(model))) or (len(model) == 1 and core == model[0].target):
         return None
     law = law_of(core, model, ctx)
-    require(ctx, *validity(law))
+    if law.name != "normal" or has_switch(function, u):  # else the mean is continuous down to the variance 0
+        require(ctx, *validity(law))
     ctx.step(t.Law((core,), ancestors(model, core)), law, "the one quantity that matters", kind="distributed")
     return expect(function, u, law, inside(ctx, [Draw(u, law)]))
+
+
+def _mixes(value: Expr, symbols: frozenset[Symbol]) -> bool:
+    """Whether a sum of different draws stands in a denominator."""
+    return (
+        isinstance(value, t.Div) and isinstance(value.denominator, t.Add) and len(value.denominator.free & symbols) > 1
+    )
 
 
 def _through_projection(value: Expr, model: Model, ctx: Context, projections: int) -> Expr | None:

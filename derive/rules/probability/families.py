@@ -80,6 +80,10 @@ class Family:
     """The law of one entry, given its index."""
     moved: Callable[..., tuple[Expr, ...]] | None = None
     """The parameters after a line is applied, given the line and its slope's absolute value."""
+    guess: Callable[[Expr, Expr], tuple[Expr, ...]] | None = None
+    """Without a kernel: the parameters, from the coefficients in a log density of its one odd term and of log x."""
+    inverse_mean: Callable[..., Conditional] | None = None
+    """Of a matrix's inverse."""
     additive: tuple[int, ...] = ()
     """The parameters that add up when independent draws do, if they agree in the others."""
 
@@ -93,6 +97,12 @@ def density(distribution: Distribution, value: Expr) -> Expr:
 def log_density(distribution: Distribution, value: Expr) -> Expr:
     """At a point of the support, as a sum of terms."""
     return logarithm(density(distribution, value))
+
+
+def title(distribution: Distribution) -> str:
+    """For the reason of a step."""
+    name = distribution.name.replace("_", " ")
+    return name.title() if name in _PEOPLE else name
 
 
 def widened(distribution: Distribution) -> Distribution:
@@ -179,7 +189,7 @@ def _stirling(n: int, k: int) -> int:
     return int(n == k) if n * k == 0 else k * _stirling(n - 1, k) + _stirling(n - 1, k - 1)
 
 
-def _from_falling(falling: Callable[..., Expr]) -> Callable[..., Conditional]:
+def from_falling(falling: Callable[..., Expr]) -> Callable[..., Conditional]:
     """The moments of a count, from the mean of x (x − 1) … (x − j + 1)."""
 
     def moment(entries: Entries, *parameters: Expr) -> Conditional:
@@ -246,6 +256,7 @@ def _student_image(degrees: Expr) -> Image:
     return Image(Distribution("beta", (half(degrees), HALF)), (size, lambda u: t.Neg(size(u))))
 
 
+_PEOPLE = ("bernoulli", "poisson", "dirichlet", "laplace", "student", "weibull", "wishart")
 _STANDARD_EXPONENTIAL = Distribution("exponential", (ONE,))
 
 FAMILIES: dict[str, Family] = {
@@ -264,7 +275,7 @@ FAMILIES: dict[str, Family] = {
     ),
     "binomial": Family(
         lambda x, n, p: multiply(apply("binomial", n, x), power(p, x), power(_complement(p), subtract(n, x))),
-        moment=_from_falling(lambda j, n, p: times(rising(n, j, -1), power(p, j))),
+        moment=from_falling(lambda j, n, p: times(rising(n, j, -1), power(p, j))),
         generating=lambda s, n, p: Conditional(power(add(_complement(p), multiply(p, exp(s))), n)),
         additive=(0,),
     ),
@@ -285,13 +296,13 @@ FAMILIES: dict[str, Family] = {
         lambda x, rate: divide(power(rate, x), apply("factorial", x)),
         exp,
         Kernel("naturals", ("log factorial", "linear"), lambda c, linear: (exp(linear),) if c == number(-1) else None),
-        moment=_from_falling(lambda j, rate: power(rate, j)),
+        moment=from_falling(lambda j, rate: power(rate, j)),
         generating=lambda s, rate: Conditional(exp(multiply(rate, _less_one(exp(s))))),
         additive=(0,),
     ),
     "geometric": Family(
         lambda x, p: multiply(power(_complement(p), _less_one(x)), p),
-        moment=_from_falling(
+        moment=from_falling(
             lambda j, p: divide(times(number(factorial(j)), power(_complement(p), j - 1)), power(p, j))
         ),
         generating=lambda s, p: Conditional(
@@ -371,10 +382,12 @@ FAMILIES: dict[str, Family] = {
         lambda x, k: power(_plus_one(divide(power(x, 2), k)), t.Neg(half(_plus_one(k)))),
         lambda k: divide(multiply(root(multiply(k, PI)), _gamma(half(k))), _gamma(half(_plus_one(k)))),
         image=_student_image,
+        guess=lambda odd, log: (_less_one(multiply(number(-2), odd)),),
     ),
     "weibull": Family(
         lambda x, k, b: multiply(power(divide(x, b), _less_one(k)), exp(t.Neg(power(divide(x, b), k)))),
         lambda k, b: divide(b, k),
+        guess=lambda odd, log: (_plus_one(log), power(negate(odd), divide(number(-1), _plus_one(log)))),
         cumulative=lambda x, k, b: _complement(exp(t.Neg(power(divide(x, b), k)))),
         image=lambda k, b: Image(_STANDARD_EXPONENTIAL, (lambda u: multiply(b, power(u, divide(ONE, k))),)),
     ),
@@ -383,6 +396,9 @@ FAMILIES: dict[str, Family] = {
         _wishart_normaliser,
         Kernel("definite", ("linear", "log"), _wishart_parameters),
         moment=_wishart_moment,
+        inverse_mean=lambda scale, degrees: Conditional(
+            divide(reciprocal(scale), spare := subtract(degrees, _plus_one(scale.shape.rows))), _positive(spare)
+        ),
         additive=(1,),
     ),
 }

@@ -1,8 +1,7 @@
 """Linear-Gaussian algebra: affine functions of jointly normal draws."""
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand, linear_map
+from derive.rules.context import Context
 from derive.rules.probability.families import normal
 from derive.rules.probability.models import Model, ancestors, drawn
 from derive.rules.probability.monomials import is_affine

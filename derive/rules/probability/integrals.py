@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand
+from derive.rules.context import Context
 from derive.rules.probability.expectations import mean
-from derive.rules.probability.families import normal
+from derive.rules.probability.families import normal, title
 from derive.rules.probability.gaussian import is_linear_in, marginal
 from derive.rules.probability.kernels import REGIONS, fits, recognise
 from derive.rules.probability.moments import sort_factors
 from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.ranges import Interval, at_most, over_pieces
-from derive.rules.probability.reasoning import by_cases, closed, expectation, first, inside, require
+from derive.rules.probability.reasoning import by_cases, closed, conclude, expectation, first, inside, require
 from derive.rules.probability.scalar_integrals import integrate
 from derive.rules.probability.trees import conjunction, negate
 from derive.tree import nodes as t
@@ -39,7 +38,7 @@ def integral_rule(node: Expr, ctx: Context) -> Expr:
             return negate(_over_interval(node.body, x, Interval(end, start), where))
 
         value = by_cases(oriented, ctx.bind([x]))
-    ctx.step(node, value, "by linearity")
+    conclude(ctx, node, value, "by linearity")
     return value
 
 
@@ -67,7 +66,7 @@ def _over_domain(body: Expr, x: Symbol, domain: tuple[Expr, ...], ctx: Context) 
         law, mass = recognise(add(*found.tilts), x, region, local)
         require(local, *validity(law))
         rest = multiply(*found.entries, *found.logs, *found.others)
-        reason = f"the kernel of the {law.name} distribution"
+        reason = f"the kernel of the {title(law)} distribution"
         left = t.Integral(multiply(*factors), x, None, None, domain)
         local.step(left, multiply(mass, expectation(rest, x, law)) if rest != ONE else mass, reason, *validity(law))
         return multiply(mass, mean(rest, (Draw(x, law),), local))

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, collect, expand
+from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, Region, widened
 from derive.rules.probability.trees import exp, power
 from derive.tree import nodes as t

@@ -6,11 +6,12 @@ by our own sign rules, and a Meijer G-function result counts only with its condi
 
 import sys
 from collections.abc import Callable
+from inspect import CO_GENERATOR
+from types import FrameType
 from typing import Any
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck
+from derive.rules.context import Context
 from derive.rules.probability.ranges import Interval
 from derive.rules.probability.trees import is_infinite, natural
 from derive.tree import nodes as t
@@ -18,7 +19,7 @@ from derive.tree.build import rational_value
 from derive.tree.nodes import INFINITY, Expr, Symbol
 from derive.tree.traversal import walk
 
-_CALLS = 1_500_000
+_CALLS = 2_000_000
 _ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "atan", "erf", "phi", "Phi", "abs")
 
 
@@ -33,6 +34,7 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
     if any(isinstance(each, t.Apply) and each.function in ("Phi", "erf") and x in each.free for each in walk(body)):
         raise Stuck("SymPy spends long on the normal distribution function, in vain")
     import sympy
+
     from derive.algebra.bridge import Bridge
 
     bridge = Bridge(ctx.facts)
@@ -96,9 +98,10 @@ def _bounded(work: Callable[[], Any]) -> Any:
     """None once it has made too many calls, or where SymPy gives up by raising."""
     left = _CALLS
 
-    def count(*_: object) -> None:
+    def count(frame: FrameType, event: str, _: object) -> None:
         nonlocal left
-        if (left := left - 1) < 0:
+        # An exception in a generator that is being closed would be lost.
+        if event == "call" and (left := left - 1) < 0 and not frame.f_code.co_flags & CO_GENERATOR:
             raise _Spent
 
     previous = sys.getprofile()

@@ -1,26 +1,24 @@
 """Naming the law of a function of draws: sums, quadratic forms and changes of variable."""
 
-from collections.abc import Sequence
 from functools import partial
 from itertools import combinations
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, collect, differentiate, equal, expand, is_zero
-from derive.rules.probability.families import FAMILIES, Region, density, widened
+from derive.rules.context import Context
+from derive.rules.probability.families import FAMILIES, density, widened
 from derive.rules.probability.gaussian import is_jointly_normal, normal_law
-from derive.rules.probability.kernels import REGIONS, recognise
-from derive.rules.probability.models import Model, ancestors, as_vector, drawn, localised
+from derive.rules.probability.models import Model, ancestors, as_vector, drawn, is_discrete, localised
 from derive.rules.probability.one_draw import expect
 from derive.rules.probability.ranges import chart, line_of
 from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
+from derive.rules.probability.recognition import continuous_law
 from derive.rules.probability.tower import iterated_mean
 from derive.rules.probability.trees import depends, divide, half, negate, only_where, power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
-from derive.tree.distributions import DISTRIBUTIONS, support, validity
-from derive.tree.nodes import HALF, ONE, TWO, ZERO, Distribution, Draw, Expr, Symbol
-from derive.tree.traversal import children, contains, substitute, unnamed
+from derive.tree.distributions import DISTRIBUTIONS, support
+from derive.tree.nodes import HALF, ONE, ZERO, Distribution, Draw, Expr, Symbol
+from derive.tree.traversal import children, substitute, unnamed
 
 
 def law_of(value: Expr, model: Model, ctx: Context) -> Distribution:
@@ -50,20 +48,34 @@ def statistic_of(value: Expr, symbols: frozenset[Symbol]) -> Expr:
 
 def density_of(value: Expr, y: Symbol, model: Model, ctx: Context) -> Expr:
     """Of a continuous scalar function of the draws, at y."""
-    core = statistic_of(value, drawn(model))
-    u = names_for(ctx, value, y, *model).variable()
-    if core == unnamed(value):
-        return (
-            _density_of_extreme(core, y, model, ctx)
-            if isinstance(core, t.Reduce)
-            else _from_cumulative(core, y, model, ctx)
-        )
-    source, function = law_of(core, model, ctx), replace_nodes(value, {core: u})
-    if DISTRIBUTIONS[source.name].discrete or not source.shape.is_scalar:
+    core = statistic_of(value := unnamed(value), drawn(model))
+    if isinstance(core, t.Reduce) and core == value:
+        return _density_of_extreme(core, y, model, ctx)
+    if isinstance(core, t.Apply) and core == value and core.function in ("max", "min"):
+        return _from_cumulative(core, y, model, ctx)
+
+    def through_statistic() -> Expr | None:
+        if core == value or not core.shape.is_scalar:
+            return None
+        u = names_for(ctx, value, y, *model).variable()
+        return _changed(replace_nodes(value, {core: u}), y, Draw(u, law_of(core, model, ctx)), ctx)
+
+    def through(leaf: Draw) -> Expr:
+        """Given the other draws, the value is a function of one."""
+        return iterated_mean(_changed(value, y, leaf, ctx), model, ctx)
+
+    leaves = [draw for draw in model if sum(draw.symbol in other.free for other in model) == 1] if model[1:] else []
+    return first(ctx, through_statistic, *(partial(through, leaf) for leaf in leaves))
+
+
+def _changed(function: Expr, y: Symbol, draw: Draw, ctx: Context) -> Expr:
+    """The density of a function of one draw: that of the draw at each root, times the root's speed."""
+    source = draw.distribution
+    if DISTRIBUTIONS[source.name].discrete or not source.shape.is_scalar or draw.indices:
         raise Stuck("there is no density")
 
     def at_roots(where: Context) -> Expr:
-        points, sign = chart(function, y, u, inside(where, [Draw(u, source)]))
+        points, sign = chart(function, y, draw.symbol, inside(where, [draw]))
         if sign == 0:
             raise Stuck("there is no density")
         terms = []
@@ -90,25 +102,17 @@ def _density_of_extreme(value: t.Reduce, y: Symbol, model: Model, ctx: Context) 
     return only_where([each for each in conditions if not ctx.facts.holds(each)], found)
 
 
-def _from_cumulative(value: Expr, y: Symbol, model: Model, ctx: Context) -> Expr:
-    """For one operation on different continuous draws, which leaves no point with a mass."""
-    operands = [statistic_of(child, drawn(model)) for child in children(value) if depends(child, drawn(model))]
-    is_arithmetic = isinstance(value, t.Add | t.Mul | t.Div) or (
-        isinstance(value, t.Apply) and value.function in ("max", "min")
-    )
-    plain = all(_is_multiple(child, drawn(model), ctx) for child in children(value) if depends(child, drawn(model)))
-    if not (is_arithmetic and plain and len(set(operands)) == len(operands) > 1) or any(draw.indices for draw in model):
+def _from_cumulative(value: t.Apply, y: Symbol, model: Model, ctx: Context) -> Expr:
+    """For the larger or lesser of continuous draws, which has no point with a mass."""
+    continuous = {draw.symbol for draw in model if not DISTRIBUTIONS[draw.distribution.name].discrete}
+
+    def is_plain(part: Expr) -> bool:
+        is_extreme = isinstance(part, t.Apply) and part.function == value.function
+        return all(map(is_plain, children(part))) if is_extreme else unnamed(part) in continuous
+
+    if not is_plain(value):
         raise Stuck("no rule for this density")
-    if any(DISTRIBUTIONS[draw.distribution.name].discrete for draw in model if draw.symbol in operands):
-        raise Stuck("there is no density")
     return differentiate(iterated_mean(t.Indicator(t.Relation("<=", value, y)), model, ctx), y)
-
-
-def _is_multiple(expr: Expr, symbols: frozenset[Symbol], ctx: Context) -> bool:
-    """An affine function of one scalar draw that is not constant."""
-    varying = sorted(expr.free & symbols, key=repr)
-    line = line_of(expr, varying[0], ctx) if len(varying) == 1 and varying[0].shape.is_scalar else None
-    return line is not None and ctx.facts.nonzero(line[1])
 
 
 def _mixed(value: Expr, model: Model, ctx: Context) -> Distribution | None:
@@ -120,16 +124,7 @@ def _mixed(value: Expr, model: Model, ctx: Context) -> Distribution | None:
         return None
     if name in ("bernoulli", "categorical"):
         return Distribution(name, (iterated_mean(closed(parameters[0], ctx), model, ctx),))
-    if name == "binomial" and not depends(parameters[1], drawn(model)):
-        return _thinned(law_of(parameters[0], model, ctx), parameters[1])
     return None
-
-
-def _thinned(trials: Distribution, chance: Expr) -> Distribution | None:
-    """Of the successes in a random number of trials: the generating function at 1 − p + p s."""
-    *others, last = widened(trials).parameters
-    name = widened(trials).name
-    return Distribution(name, (*others, multiply(last, chance))) if name in ("poisson", "binomial") else None
 
 
 def _entry(value: Expr, model: Model, ctx: Context) -> Distribution | None:
@@ -213,32 +208,7 @@ def _quadratic_form(value: Expr, model: Model, ctx: Context) -> Distribution | N
 
 
 def _recognised(value: Expr, model: Model, ctx: Context) -> Distribution | None:
-    """A density that is a listed one on a region has no mass left for anywhere else."""
-    if not value.shape.is_scalar or isinstance(value, Symbol):
+    if not value.shape.is_scalar or isinstance(value, Symbol) or is_discrete(value, model):
         return None
     y = names_for(ctx, value, *model).variable()
-
-    def on(region: Region) -> Distribution | None:
-        where = ctx.bind([y], REGIONS[region](y))
-        found = density_of(value, y, model, where)
-        if found == ZERO or contains(found, t.Cases):
-            return None
-        law, mass = recognise(apply("log", found), y, region, where)
-        require(where, *validity(law))
-        return law if equal(mass, ONE, ctx.facts) else None
-
-    return first(ctx, *(partial(on, region) for region in ("positive", "unit interval", "reals")))
-
-
-def best_known(law: Distribution, ctx: Context) -> Distribution:
-    """Under the narrowest name that fits."""
-    parameters: Sequence[Expr] = [expand(each, ctx.facts) for each in law.parameters]
-    half_ = expand(HALF, ctx.facts)
-    match law.name, *parameters:
-        case "gamma", shape, rate if rate == half_ and shape != ONE:
-            return Distribution("chi_squared", (multiply(TWO, shape),))
-        case "gamma", t.ONE, rate:
-            return Distribution("exponential", (rate,))
-        case "beta", t.ONE, t.ONE:
-            return Distribution("uniform", (ZERO, ONE))
-    return law
+    return continuous_law(partial(density_of, value, y, model), y, ctx)

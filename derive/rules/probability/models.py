@@ -5,15 +5,15 @@ from itertools import combinations
 from typing import NamedTuple
 
 from derive.rules.context import Context
-
 from derive.rules.probability.families import normal
 from derive.rules.probability.reasoning import names_for
 from derive.rules.probability.trees import depends, free_in, replace_nodes, uses
 from derive.tree import nodes as t
 from derive.tree.build import multiply
+from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.functions import filled_like
 from derive.tree.nodes import Distribution, Draw, Expr, Symbol
-from derive.tree.traversal import substitute
+from derive.tree.traversal import children, substitute
 
 Model = tuple[Draw, ...]
 
@@ -27,6 +27,16 @@ class Localised(NamedTuple):
 
 def drawn(model: Sequence[Draw]) -> frozenset[Symbol]:
     return frozenset(draw.symbol for draw in model)
+
+
+def is_discrete(value: Expr, model: Sequence[Draw]) -> bool:
+    """Whether the value has masses, as opposed to a density."""
+    match value:
+        case t.Indicator() | t.Apply("floor" | "ceil"):
+            return True
+        case Symbol():
+            return all(DISTRIBUTIONS[draw.distribution.name].discrete for draw in model if draw.symbol == value)
+    return all(is_discrete(child, model) for child in children(value))
 
 
 def ancestors(model: Sequence[Draw], *exprs: Expr) -> Model:

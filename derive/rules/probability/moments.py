@@ -7,15 +7,14 @@ sufficient statistic, so its cumulants are the derivatives of the log normaliser
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, differentiate, expand
-from derive.rules.probability.families import FAMILIES, log_density, normal, widened
+from derive.rules.context import Context
+from derive.rules.probability.families import FAMILIES, log_density, normal, title, widened
 from derive.rules.probability.kernels import Recognised, coefficients, recognise, region_of
 from derive.rules.probability.reasoning import expectation, names_for, require
 from derive.rules.probability.trees import exp, logarithm, partitions, power, replace_nodes, times
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply
+from derive.tree.build import add, apply, inverse, multiply
 from derive.tree.distributions import DISTRIBUTIONS, validity
 from derive.tree.nodes import ONE, ZERO, Distribution, Expr, Symbol
 from derive.tree.traversal import substitute
@@ -79,13 +78,17 @@ def product_of(factors: Sequence[Expr]) -> Expr:
 def _mean(
     factors: Sequence[Expr], x: Symbol, distribution: Distribution, ctx: Context
 ) -> tuple[Expr, str, tuple[Expr, ...]]:
-    family, title = FAMILIES[distribution.name], distribution.name.replace("_", " ")
+    family, name = FAMILIES[distribution.name], title(distribution)
     entries, tilts, logs, others = sort_factors(factors, x, ctx)
     if len(entries) == len(factors):
         value, conditions = _moment(entries, distribution)
-        return value, f"a moment of the {title} distribution", conditions
+        return value, f"a moment of the {name} distribution", conditions
     if family.generating and not logs and (found := _generated(entries, tilts, others, x, distribution, ctx)):
-        return found[0], f"the generating function of the {title} distribution", found[1]
+        return found[0], f"the generating function of the {name} distribution", found[1]
+    match factors:
+        case [t.Index(base, indices)] if family.inverse_mean and base == inverse(x):
+            value, conditions = family.inverse_mean(*distribution.parameters)
+            return t.Index(value, indices), f"the mean of the inverse {name} distribution", conditions
     if others:
         raise Stuck("a factor is no statistic")
     region = region_of(distribution)
@@ -98,7 +101,7 @@ def _mean(
         tilted = recognise(add(log_density(distribution, x), *tilts), x, region, ctx)
     value, conditions = _moment(entries, tilted.distribution)
     value = multiply(tilted.mass, value, log_moment(logs, x, tilted.distribution, ctx))
-    reasons = [f"the integrand is again a {tilted.distribution.name.replace('_', ' ')} kernel"] * bool(tilts)
+    reasons = [f"the integrand is again a {title(tilted.distribution)} kernel"] * bool(tilts)
     reasons += ["a sufficient statistic's cumulants are derivatives of the log normaliser"] * bool(logs)
     return value, "; ".join(reasons), (*(validity(tilted.distribution) if tilts else ()), *conditions)
 

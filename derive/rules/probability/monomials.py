@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand
+from derive.rules.context import Context
 from derive.rules.probability.reasoning import names_for
 from derive.rules.probability.trees import (
     Names,

@@ -7,9 +7,8 @@ Stein's lemma at once. What is left at degree 0 is a probability about one or tw
 from collections.abc import Sequence
 from functools import cache
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, differentiate, equal, expand, is_zero
+from derive.rules.context import Context
 from derive.rules.probability.families import normal
 from derive.rules.probability.kernels import coefficients
 from derive.rules.probability.moments import product_of, sort_factors

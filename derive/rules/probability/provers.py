@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, differentiate, equal, expand
-from derive.rules.probability.conditioning import condition, is_discrete
+from derive.rules.context import Context
+from derive.rules.probability.conditioning import condition
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import density, normal, widened
 from derive.rules.probability.integrals import weighing
 from derive.rules.probability.laws import law_of, statistic_of
-from derive.rules.probability.models import Model, ancestors, drawn
+from derive.rules.probability.models import Model, ancestors, drawn, is_discrete
 from derive.rules.probability.moments import product_of
 from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.ranges import Interval, has_switch

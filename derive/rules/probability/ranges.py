@@ -5,11 +5,10 @@ from itertools import pairwise
 from math import ceil, floor
 from typing import NamedTuple
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand, polynomial
+from derive.rules.context import Context
 from derive.rules.probability.monomials import linearly, termwise
-from derive.rules.probability.reasoning import by_cases, decide
+from derive.rules.probability.reasoning import by_cases, decide, require
 from derive.rules.probability.trees import (
     MINUS_INFINITY,
     divide,
@@ -69,7 +68,7 @@ def over_pieces(body: Expr, x: Symbol, interval: Interval, ctx: Context, evaluat
     """The sum of `evaluate` over the parts of the interval, on each of which the body has no switch left."""
 
     def compute(where: Context) -> Expr:
-        parts = list(_pieces(expand_names(body), x, interval, where))
+        parts = list(pieces(expand_names(body), x, interval, where))
         values = [evaluate(part, piece, where.bind([x], piece.conditions(x))) for part, piece in parts]
         return add(*values) if values else zeros(body.shape)
 
@@ -231,28 +230,40 @@ def _value(switch: Expr, sign: int) -> Expr:
     return number(sign) if switch.function == "sign" else left if sign >= 0 else negate(left)
 
 
-def _pieces(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Iterator[tuple[Expr, Interval]]:
+def pieces(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Iterator[tuple[Expr, Interval]]:
+    """Those on which the body is not plainly 0. May raise `Undecided`."""
     if (switch := _switch(body, x)) is None:
         if body != zeros(body.shape):
             yield body, interval
         return
     local = ctx.bind([x], interval.conditions(x))
-    if isinstance(switch, t.Belongs | t.OneOf):
-        yield from _pieces(_settled(body, switch, _as_comparisons(switch, local)), x, interval, ctx)
+    if (plainer := _as_comparisons(switch, x, local)) is not None:
+        yield from pieces(_settled(body, switch, plainer), x, interval, ctx)
         return
     left, right = _sides(switch)
     found = chart(left, right, x, local) if x not in right.free else chart(subtract(left, right), ZERO, x, local)
     for lower, upper, sign in _stretches(found, switch, interval.discrete, ctx):
         if (part := _overlap(interval, lower, upper, ctx)) is not None:
-            yield from _pieces(_settled(body, switch, _value(switch, sign)), x, part, ctx)
+            yield from pieces(_settled(body, switch, _value(switch, sign)), x, part, ctx)
 
 
-def _as_comparisons(condition: t.Belongs | t.OneOf, ctx: Context) -> Expr:
-    if isinstance(condition, t.OneOf) and condition.value.shape.is_scalar:
-        return t.Logic("or", tuple(t.Relation("=", condition.value, option) for option in condition.options))
-    if ctx.facts.holds(condition):
-        return _TRUE
-    raise Stuck("a condition cannot be solved")
+def _as_comparisons(switch: Expr, x: Symbol, ctx: Context) -> Expr | None:
+    """A condition on a set or on a rounded value, in terms that `chart` takes."""
+    match switch:
+        case t.OneOf(value, options) if value.shape.is_scalar:
+            return t.Logic("or", tuple(t.Relation("=", value, option) for option in options))
+        case t.OneOf() | t.Belongs():
+            require(ctx, switch)
+            return _TRUE
+        case t.Relation(operator, t.Apply("floor" | "ceil" as way, (value,)), level) if x not in level.free:
+            require(ctx, t.Belongs(level, "integers"))
+            if way == "floor":
+                below, above = t.Relation("<", value, level), t.Relation(">=", value, add(level, ONE))
+            else:
+                below, above = t.Relation("<=", value, subtract(level, ONE)), t.Relation(">", value, level)
+            by_sign = {-1: below, 0: t.Logic("not", (t.Logic("or", (below, above)),)), 1: above}
+            return t.Logic("or", tuple(by_sign[sign] for sign in _SIGNS_THAT_SATISFY[operator]))
+    return None
 
 
 def _stretches(found: Chart, switch: Expr, discrete: bool, ctx: Context) -> list[tuple[Expr, Expr, int]]:
@@ -283,7 +294,7 @@ def _rounded(point: Expr, way: str, ctx: Context) -> Expr:
 
 def at_most(left: Expr, right: Expr, ctx: Context) -> bool:
     """Either answer will do where they are equal. May raise `Undecided`."""
-    if left == right or left == MINUS_INFINITY or right == INFINITY:
+    if left in (right, MINUS_INFINITY) or right == INFINITY:
         return True
     if left == INFINITY or right == MINUS_INFINITY:
         return False

@@ -1,16 +1,16 @@
 """How the rules meet their side conditions: show them, split into cases on them, or decline."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, equal, is_zero
-from derive.rules.probability.trees import Names
+from derive.rules.context import Context, is_closed, is_operator
+from derive.rules.probability.trees import Names, depends
 from derive.tree import nodes as t
 from derive.tree.build import for_all
 from derive.tree.distributions import draw_support, validity
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import map_children, walk
 
 _Result = TypeVar("_Result")
 
@@ -81,6 +81,23 @@ def closed(expr: Expr, ctx: Context) -> Expr:
     if (result := ctx.close(expr)) is None:
         raise Stuck("an inner operator stays")
     return result
+
+
+def closed_over(expr: Expr, symbols: Collection[Symbol], ctx: Context) -> Expr:
+    """Closed, except that a named density that is free of the symbols may stay: it reads better."""
+    if not depends(expr, symbols):
+        operators = [each for each in walk(expr) if is_operator(each)]
+        if all(isinstance(each, t.Density) and isinstance(each.distribution, t.Distribution) for each in operators):
+            return expr
+    if is_operator(expr) or expr.binds or isinstance(expr, t.Named) or is_closed(expr):
+        return closed(expr, ctx)
+    return map_children(expr, lambda child: closed_over(child, symbols, ctx))
+
+
+def conclude(ctx: Context, node: Expr, value: Expr, reason: str) -> None:
+    steps = ctx.derivation.steps
+    if not steps or (steps[-1].claim.left, steps[-1].claim.right) != (node, value):
+        ctx.step(node, value, "by the last step" if steps and steps[-1].claim.right == value else reason)
 
 
 def inside(ctx: Context, model: Sequence[t.Draw]) -> Context:

@@ -1,13 +1,13 @@
 """Integrals over an interval: a normal or another kernel, an antiderivative, or a change of variable towards these."""
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import partial
-from math import perm
-
-from derive.rules.context import Context
+from math import factorial, perm
 
 from derive.algebra import differentiate, expand
-from derive.rules.probability.families import Region
+from derive.rules.context import Context
+from derive.rules.probability.families import Region, title
 from derive.rules.probability.kernels import coefficients, recognise
 from derive.rules.probability.last_resort import integrate_with_sympy
 from derive.rules.probability.moments import Sorted, log_moment, product_of, sort_factors
@@ -15,11 +15,11 @@ from derive.rules.probability.normal_integrals import normal_integral
 from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, over_pieces, piecewise_linearly
 from derive.rules.probability.reasoning import by_cases, decide, first, names_for, require
 from derive.rules.probability.substitutions import changes_of_variable
-from derive.rules.probability.trees import divide, exp, is_infinite, natural, negate, power, times
+from derive.rules.probability.trees import divide, exp, is_infinite, natural, negate, power, root, times
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, number, subtract
+from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.distributions import validity
-from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
+from derive.tree.nodes import INFINITY, PI, TWO, ZERO, Expr, Symbol
 from derive.tree.traversal import substitute
 
 _MOST_CHANGES = 3
@@ -53,7 +53,7 @@ def _product(x: Symbol, changes: int, factors: Sequence[Expr], interval: Interva
         ctx.step(t.Integral(product_of(factors), x, *interval[:2]), value, result[1])
         return value
 
-    rules = (_gaussian, _kernel, _exponential, _power)
+    rules = (_gaussian, _exponential, _power, _kernel, _inverse_gaussian)
     return first(
         ctx,
         *(partial(directly, rule) for rule in rules),
@@ -78,7 +78,23 @@ def _kernel(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple
     distribution, mass = recognise(log_kernel, x, _REGIONS[interval], ctx)
     require(ctx, *validity(distribution))
     value = multiply(mass, log_moment(found.logs, x, distribution, ctx))
-    return value, f"the kernel of the {distribution.name.replace('_', ' ')} distribution"
+    return value, f"the kernel of the {title(distribution)} distribution"
+
+
+def _inverse_gaussian(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    """x^(p − 1) exp(−a x − b / x). For p = ±1/2, ±3/2, … the Bessel function that it gives is elementary."""
+    if found.others or found.logs or interval != POSITIVE:
+        return None
+    constant, present = coefficients(add(*found.tilts), x, ctx)
+    exponent = rational_value(present.pop("log", ZERO))
+    if set(present) != {"linear", "inverse"} or exponent is None or exponent.denominator != 2:
+        return None
+    p, a, b = exponent + len(found.entries) + 1, negate(present["linear"]), negate(present["inverse"])
+    require(ctx, t.Relation(">", a, ZERO), t.Relation(">=" if p == Fraction(1, 2) else ">", b, ZERO))
+    n, z = int(abs(p)), multiply(TWO, root(multiply(a, b)))
+    terms = [divide(number(Fraction(perm(n + j, 2 * j), factorial(j) * 2**j)), power(z, j)) for j in range(n + 1)]
+    scale = multiply(root(divide(PI, a)), power(divide(b, a), p / 2 - Fraction(1, 4)))
+    return multiply(scale, exp(subtract(constant, z)), add(*terms)), "the kernel of the inverse Gaussian distribution"
 
 
 def _exponential(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand
+from derive.rules.context import Context
 from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, line_of
 from derive.rules.probability.reasoning import require
 from derive.rules.probability.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, times
@@ -36,7 +35,7 @@ def changes_of_variable(body: Expr, x: Symbol, interval: Interval, ctx: Context)
         return _to_standard(interval, ctx)
     for node in (each for host in (*bases, *exponents) for each in walk(host)):
         if isinstance(node, t.Power) and node.base == x and ctx.facts.positive(order := node.exponent):
-            return [Change(lambda u: power(u, divide(ONE, order)), True, interval)]  # noqa: B023
+            return [Change(lambda u: power(u, divide(ONE, order)), True, interval)]
     if interval == POSITIVE and lines and ctx.facts.positive(ratio := divide(*lines[0])):
         return [Change(lambda u: divide(multiply(ratio, subtract(ONE, u)), u), False, UNIT)]
     if interval == UNIT and apply("log", x) in walk(body):

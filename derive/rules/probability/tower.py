@@ -8,14 +8,13 @@ from collections.abc import Sequence
 from functools import cache, partial
 from math import factorial
 
-from derive.rules.context import Context
-
 from derive.algebra import Stuck, expand
-from derive.rules.probability.models import Model, member_law
+from derive.rules.context import Context
+from derive.rules.probability.models import Model, drawn, member_law
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import entrywise, linearly, termwise
 from derive.rules.probability.one_draw import expect
-from derive.rules.probability.reasoning import inside, names_for, within
+from derive.rules.probability.reasoning import closed_over, inside, names_for, within
 from derive.rules.probability.trees import exp, partitions, product_over, replace_nodes, same_indices, times, uses
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
@@ -36,9 +35,7 @@ def iterated_mean(value: Expr, model: Model, ctx: Context) -> Expr:
             value = expect(value, draw.symbol, draw.distribution, ctx)
         if draw.symbol in value.free:
             raise Stuck("a random index is left")
-        if (found := ctx.close(value)) is None:
-            raise Stuck("a parameter is not closed")
-        value = expand(found, ctx.facts)
+        value = expand(closed_over(value, drawn(model), ctx), ctx.facts)
     return value
 
 
