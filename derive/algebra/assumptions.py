@@ -83,7 +83,9 @@ def _symmetric_symbol(binders: Binders, condition: Expr) -> Expr | None:
     match condition:
         case t.Relation("succ" | "succeq", matrix, t.ZERO | t.Filled(0) | t.Identity()):
             pass
-        case t.Relation("=", matrix, t.Transpose(other)) | t.Relation("=", t.Transpose(other), matrix) if matrix == other:
+        case t.Relation("=", matrix, t.Transpose(other)) | t.Relation("=", t.Transpose(other), matrix) if (
+            matrix == other
+        ):
             pass
         case _:
             return None
@@ -102,7 +104,9 @@ def _stage(condition: Expr) -> int:
         case t.Belongs():
             return 1
         case t.Relation(_, left, right):
-            return 2 if all(is_plain(side) or not side.free or isinstance(side, t.Filled) for side in (left, right)) else 4
+            return (
+                2 if all(is_plain(side) or not side.free or isinstance(side, t.Filled) for side in (left, right)) else 4
+            )
     return 2
 
 

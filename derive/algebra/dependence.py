@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Stuck,
     Word,
-    by_part,
     letters_of,
     monomial,
     single,
@@ -83,7 +82,9 @@ def terms(expr: Expr, facts: Facts) -> list[Term]:
             (((factors, _), coefficient),) = body.items()
             symbols, sizes = _named(write, indices)
             pairs = [
-                (write(single(atom, own)), Fraction(1)) if atom.kind is Kind.POWER else (write.atom(atom), Fraction(own))
+                (write(single(atom, own)), Fraction(1))
+                if atom.kind is Kind.POWER
+                else (write.atom(atom), Fraction(own))
                 for atom, own in factors
             ]
             found.append(Term(symbols, sizes, tuple(pairs), Fraction(number * coefficient)))
@@ -171,7 +172,9 @@ def collect(expr: Expr, x: Symbol, facts: Facts) -> Collected:
             own = tuple(pair for pair in factors if not roots.isdisjoint(pair[0].leaves))
             weight = monomial(tuple(pair for pair in factors if pair not in own), UNIT, coefficient * number)
             if variable is not None and (known := _recognised(ring, own, variable, roots)) is not None:
-                found.setdefault(known[0], []).append(sums.summed(ring, indices, products.times(ring, weight, known[1])))
+                found.setdefault(known[0], []).append(
+                    sums.summed(ring, indices, products.times(ring, weight, known[1]))
+                )
             else:
                 _add_piece(ring, others, indices, monomial(own), weight)
     shapes = {"quadratic": Shape(x.shape.rows, x.shape.rows), "log": SCALAR if x.shape.is_matrix else x.shape}
@@ -214,9 +217,15 @@ def _recognised(ring: Ring, factors: tuple, variable: Poly, roots: frozenset[Ato
         if logged is not None:
             is_volume = logged.kind is Kind.DET and logged.args[0] in (variable, words.transposed(ring, variable))
             return ("log", ONE) if is_volume else None
-        undone = words.as_letter(inverses.inverse(ring, variable, letter.rows)) if letter.rows == letter.columns else None
+        undone = (
+            words.as_letter(inverses.inverse(ring, variable, letter.rows)) if letter.rows == letter.columns else None
+        )
         for name, each in (("linear", letter), ("inverse", undone)):
-            if each is not None and factors == ((atom, 1),) and (rest := _cofactor(ring, atom, each, roots)) is not None:
+            if (
+                each is not None
+                and factors == ((atom, 1),)
+                and (rest := _cofactor(ring, atom, each, roots)) is not None
+            ):
                 return name, rest
         return None
     if logged is not None or factors == ((atom, -1),):
@@ -282,7 +291,9 @@ def linear_map(expr: Expr, x: Symbol, facts: Facts) -> tuple[list[tuple[Expr, Ex
     return pairs, write(constant, expr.shape)
 
 
-def _sides(ring: Ring, body: Poly, letter: Atom, roots: frozenset[Atom], indices: sums.Indices) -> tuple[Poly, Poly] | None:
+def _sides(
+    ring: Ring, body: Poly, letter: Atom, roots: frozenset[Atom], indices: sums.Indices
+) -> tuple[Poly, Poly] | None:
     (((factors, part), coefficient),) = body.items()
     own = [pair for pair in factors if not roots.isdisjoint(pair[0].leaves)]
     weight = monomial(tuple(pair for pair in factors if pair not in own), UNIT, coefficient)
@@ -301,7 +312,11 @@ def _sides(ring: Ring, body: Poly, letter: Atom, roots: frozenset[Atom], indices
         return None
     if right.leaves.isdisjoint(indices):
         return sums.summed(ring, indices, products.times(ring, weight, left)), right
-    return (left, sums.summed(ring, indices, products.times(ring, weight, right))) if left.leaves.isdisjoint(indices) else None
+    return (
+        (left, sums.summed(ring, indices, products.times(ring, weight, right)))
+        if left.leaves.isdisjoint(indices)
+        else None
+    )
 
 
 def solve_linear(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, Expr] | None:

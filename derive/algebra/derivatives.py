@@ -204,7 +204,9 @@ class _Tangent:
         if isinstance(variable, t.Index) and not (isinstance(variable.base, Symbol) and variable.base.family):
             array, at = variable.base, variable.indices
             units = [_unit(size, index) for size, index in zip(array.shape.axes, at, strict=True)]
-            self.direction = t.Transpose(units[0]) if array.shape.is_row else multiply(units[0], *map(t.Transpose, units[1:]))
+            self.direction = (
+                t.Transpose(units[0]) if array.shape.is_row else multiply(units[0], *map(t.Transpose, units[1:]))
+            )
             variable = array
         if isinstance(variable, t.Index):
             self.member = variable.indices
@@ -228,7 +230,9 @@ class _Tangent:
                 if isinstance(expr, t.Reduce):
                     expr = replace(expr, index=new, body=body)
                 else:
-                    expr = replace(expr, indices=tuple(new if each == old else each for each in expr.indices), body=body)
+                    expr = replace(
+                        expr, indices=tuple(new if each == old else each for each in expr.indices), body=body
+                    )
         return expr
 
     def fixed(self, *exprs: Expr | None) -> None:
@@ -296,7 +300,9 @@ class _Tangent:
             return self.relative(expr.arguments[0])
         pairs = list(zip(SLOPES[expr.function](*expr.arguments), expr.arguments, strict=True))
         self.fixed(*[argument for slope, argument in pairs if slope is None])
-        return _sum(*[_times(slope, self(argument)) for slope, argument in pairs if slope not in (None, ZERO) and slope])
+        return _sum(
+            *[_times(slope, self(argument)) for slope, argument in pairs if slope not in (None, ZERO) and slope]
+        )
 
     def relative(self, expr: Expr) -> Expr | None:
         """The derivative of log |expr|."""
@@ -340,7 +346,9 @@ class _Tangent:
         return self(expr) or zeros(expr.shape)
 
     def cases(self, expr: t.Cases) -> Expr:
-        return t.Cases(expr.conditions, tuple(map(self.filled, expr.values)), expr.otherwise and self.filled(expr.otherwise))
+        return t.Cases(
+            expr.conditions, tuple(map(self.filled, expr.values)), expr.otherwise and self.filled(expr.otherwise)
+        )
 
     def call(self, expr: t.Call) -> Expr | None:
         self.fixed(*expr.indices)
@@ -366,7 +374,9 @@ class _Tangent:
             core = core.body
         call = partial_parts(core)[0]
         symbols = [each for each in call.arguments if isinstance(each, Symbol)]
-        values = [reduce(lambda x, at: substitute(x, {at.variable: at.value}), layers[::-1], each) for each in call.arguments]
+        values = [
+            reduce(lambda x, at: substitute(x, {at.variable: at.value}), layers[::-1], each) for each in call.arguments
+        ]
         others = {at.variable: at.value for at in layers if at.variable not in symbols}
         taken, renaming = names_in(expr, self.variable), {}
         for symbol in symbols:

@@ -8,7 +8,7 @@ from derive.algebra.structure import difference
 from derive.tree import nodes as t
 from derive.tree.build import for_all, rational_value
 from derive.tree.distributions import validity
-from derive.tree.nodes import ONE, ZERO, Expr
+from derive.tree.nodes import ZERO, Expr
 from derive.tree.traversal import children, contains, unnamed
 
 OPERATORS = (

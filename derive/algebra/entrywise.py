@@ -8,7 +8,7 @@ from functools import reduce
 from derive.algebra.normal.polynomial import Stuck
 from derive.tree import nodes as t
 from derive.tree.build import multiply, transpose
-from derive.tree.functions import DERIVED, derived
+from derive.tree.functions import derived
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.shapes import is_entrywise, shape_of_axes
 
@@ -42,10 +42,12 @@ def as_array(entry: Expr, indices: tuple[Symbol, ...], sizes: tuple[Expr, ...]) 
                 return t.Hadamard(lift(base), lift(base))
             case t.Apply(function, arguments):
                 return t.Apply(function, tuple(map(lift, arguments)))
-            case t.Call(function, member, arguments) if is_entrywise(function) and t.Group(member).free.isdisjoint(indices):
+            case t.Call(function, member, arguments) if is_entrywise(function) and t.Group(member).free.isdisjoint(
+                indices
+            ):
                 return replace(expr, arguments=tuple(map(lift, arguments)))
-            case t.Named(name, (), (argument,)) if name in DERIVED and expr == derived(name, argument):
-                return derived(name, lift(argument))
+            case t.Named(_, (), (argument,), body) if argument.shape.is_scalar and not shape.is_matrix:
+                return replace(expr, arguments=(lift(argument),), body=filled(lift(body)))
             case t.Named(body=body):
                 return lift(body)
             case t.Reduce("sum", _, lower, upper, body) if t.Group((lower, upper)).free.isdisjoint(indices):

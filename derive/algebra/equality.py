@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from derive.algebra import structure
-from derive.algebra.normal import unfolding
 from derive.algebra.domains import implied
-from derive.algebra.reading import Reader
 from derive.algebra.facts import Facts
-from derive.algebra.normal import completion, denominators, products, relations, signs, substitution, sums, words
+from derive.algebra.normal import (
+    completion,
+    denominators,
+    products,
+    relations,
+    signs,
+    substitution,
+    sums,
+    unfolding,
+    words,
+)
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function, letters_of
 from derive.algebra.normal.ring import Ring
+from derive.algebra.reading import Reader
 from derive.algebra.writing import Writer
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, like, number
@@ -93,7 +101,9 @@ class _Goals:
         free = [each for each in trees if isinstance(each, t.Integral | t.Reduce) and each.free <= expr.free]
         same: dict[Expr, Expr] = {}
         for at, first in enumerate(free):
-            same.update((other, first) for other in free[at + 1 :] if first not in same and self.alike(first, other, facts))
+            same.update(
+                (other, first) for other in free[at + 1 :] if first not in same and self.alike(first, other, facts)
+            )
         tree = Writer(facts.reader(thorough=True).ring, [expr])(poly, expr.shape) if same else expr
         return bool(same) and self.zero(rewrite(tree, lambda each: same.get(each, each)), facts) is not None
 
@@ -111,7 +121,11 @@ class _Goals:
              tuple(substitute(x, {each.binds[0]: variable}) for x in getattr(each, "domain", ())))
             for each in (first, second)
         ], strict=True)  # fmt: skip
-        inside = facts.within(variable, first.lower, first.upper) if isinstance(first, t.Reduce) else facts.given(*domains[0])
+        inside = (
+            facts.within(variable, first.lower, first.upper)
+            if isinstance(first, t.Reduce)
+            else facts.given(*domains[0])
+        )
         return domains[0] == domains[1] and self.zero(structure.difference(*bodies), inside) is not None
 
     def by_entries(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
@@ -190,7 +204,10 @@ def _splits(ring: Ring, poly: Poly, write: Writer) -> Iterator[tuple[Expr, tuple
             yield write(atom.args[1]), ("=", "!=") if atom.args[0] == "zero" else (">", "=", "<")
         elif atom.kind is Kind.OPAQUE and isinstance(tree := write.opaque(atom), t.Cases):
             for each in walk(t.Group(tree.conditions)):
-                if isinstance(each, t.Relation) and (gap := structure.difference(each.left, each.right)).shape.is_scalar:
+                if (
+                    isinstance(each, t.Relation)
+                    and (gap := structure.difference(each.left, each.right)).shape.is_scalar
+                ):
                     if structure.sign(Reader(ring), gap) not in signs.STRICT:
                         yield gap, (">", "=", "<")
 
@@ -211,14 +228,18 @@ def _vanishes(ring: Ring, poly: Poly) -> str | None:
     if not _cleared(ring, poly, stated):
         return "put over a common denominator"
     for step, reason in unfolding.STEPS:
-        if (changed := step(ring, poly)) != poly and not _cleared(ring, poly := relations.reduced(ring, changed), stated):
+        if (changed := step(ring, poly)) != poly and not _cleared(
+            ring, poly := relations.reduced(ring, changed), stated
+        ):
             return reason
     for whole in _multiplied_through(ring, poly):
         if not _cleared(ring, whole, stated):
             return "multiply through by what is inverted"
     nested = any(atom.kind is Kind.INVERSE for atom in all_atoms(poly)) or bool(stated.rules)
     for rewriter in completion.rewriters(ring, poly) if nested else ():
-        poly = substitution.everywhere(ring, poly, lambda inner: denominators.cancelled(ring, rewriter.rewritten(inner)))  # noqa: B023
+        poly = substitution.everywhere(
+            ring, poly, lambda inner: denominators.cancelled(ring, rewriter.rewritten(inner))
+        )
         if not _cleared(ring, unfolding.joined_exponents(ring, poly), rewriter):
             return "multiply out, and use M M⁻¹ = I and the hypotheses"
     return None

@@ -52,7 +52,10 @@ def _is_algebraic_zero(value: Any) -> bool:
 
 
 def _vanishes_in_roots_of_unity(value: Any) -> bool:
-    return sp.count_ops(value) <= _LARGEST_SIMPLIFIED and sp.expand(sp.together(value.rewrite(sp.sqrt)).as_numer_denom()[0]) == 0
+    return (
+        sp.count_ops(value) <= _LARGEST_SIMPLIFIED
+        and sp.expand(sp.together(value.rewrite(sp.sqrt)).as_numer_denom()[0]) == 0
+    )
 
 
 def _vanishes_in_exponentials(value: Any) -> bool:

@@ -171,7 +171,9 @@ class Reader:
         return self.times(self(expr.base), words.unit(self.ring, at, columns))
 
     def diag(self, expr: t.Diag) -> Poly:
-        return self.tabulated(expr, lambda i, j: self.times(special.is_zero(self.ring, i - j), self.entry(expr.operand, i, ONE)))
+        return self.tabulated(
+            expr, lambda i, j: self.times(special.is_zero(self.ring, i - j), self.entry(expr.operand, i, ONE))
+        )
 
     def inverse(self, expr: Expr) -> Poly:
         expr = unnamed(expr)
@@ -272,7 +274,9 @@ class Reader:
         return self(derivatives.norm_definition(expr))
 
     def reduce(self, expr: t.Reduce) -> Poly:
-        if contains(t.Group((expr.lower, expr.upper)), t.Constant) or not (expr.shape.is_scalar or expr.operation == "sum"):
+        if contains(t.Group((expr.lower, expr.upper)), t.Constant) or not (
+            expr.shape.is_scalar or expr.operation == "sum"
+        ):
             return self.opaque(expr)
         ring, lower, upper = self.ring, self.size(expr.lower), self.size(expr.upper)
         length = (upper - lower).shifted(1)
@@ -344,7 +348,9 @@ class Reader:
 
     # Arbitrary functions
 
-    def call(self, expr: t.Call, arguments: tuple[Poly, ...], entry: tuple[Poly, ...], partials: special.Partials) -> Poly:
+    def call(
+        self, expr: t.Call, arguments: tuple[Poly, ...], entry: tuple[Poly, ...], partials: special.Partials
+    ) -> Poly:
         function = expr.function
         if function not in self.ring.ranges:
             lower, upper = (
@@ -356,7 +362,9 @@ class Reader:
 
     def plain_call(self, expr: t.Call) -> Poly:
         if is_entrywise(expr.function):
-            return self.scalar_operation(expr, [self(expr.arguments[0])]) if expr.shape.is_scalar else self.tabulated(expr)
+            return (
+                self.scalar_operation(expr, [self(expr.arguments[0])]) if expr.shape.is_scalar else self.tabulated(expr)
+            )
         arguments = tuple(map(self, expr.arguments))
         axes = len(expr.shape.axes)
         return self.tabulated(expr, lambda *at: self.call(expr, arguments, at[:axes], ()))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from fractions import Fraction
 
@@ -61,7 +62,33 @@ class Writer:
         return self.done[key]
 
     def sum(self, poly: Poly, shape: Shape) -> Expr:
+        if (explicit := self.explicit(poly, shape)) is not None:
+            return explicit
         return added([self.term(factors, part, coefficient, shape) for (factors, part), coefficient in ordered(poly)])
+
+    def explicit(self, poly: Poly, shape: Shape) -> Expr | None:
+        """An array that is given by its entries or by its blocks."""
+        letters = [letters_of(part) for _, part in poly]
+        if not any(letters):
+            return None
+        frames = []
+        for side, end in zip(shape, (0, -1), strict=True):
+            ends = [word[end] for word in letters if word]
+            if all(x.kind is Kind.EMBED and x.args[0] == ends[0].args[0] and x.args[2] == bool(end) for x in ends):
+                sizes = ends[0].args[0]
+                frames.append([(words.embedding(self.ring, sizes, k), self.size(size)) for k, size in enumerate(sizes)])
+            elif isinstance(side, t.Number) and all(_is_unit(x) and x.args[0][0].value for x in ends):
+                length = constant(side.value)
+                frames.append([(words.unit(self.ring, constant(k + 1), length), t.ONE) for k in range(int(side.value))])
+            else:
+                frames.append([(ONE, side)])
+        if len(frames[0]) == len(frames[1]) == 1:
+            return None
+
+        def block(left: Poly, right: Poly, own: Shape) -> Expr:
+            return self(products.product(self.ring, (words.transposed(self.ring, left), poly, right)), own)
+
+        return t.Block(tuple(tuple(block(a, b, Shape(m, n)) for b, n in frames[1]) for a, m in frames[0]))
 
     def size(self, poly: Poly) -> Expr:
         return canonical_size(Writer.sum(self, poly, SCALAR)) if poly else t.ZERO
@@ -70,12 +97,20 @@ class Writer:
         return Shape(self.size(size), self.size(size))
 
     def named(self, index: Atom) -> Symbol:
-        """A name for an index, which the caller takes out of `indices` when it leaves the sum."""
         taken = self.taken.union(each.name for each in self.indices.values())
         size = self.size(sums.size_of(index))
         usual = [name for upper, name in self.habits if upper == size and name not in taken]
         self.indices[index] = Symbol(usual[0] if usual else fresh_name(taken, "ijklmrs"))
         return self.indices[index]
+
+    @contextmanager
+    def inside(self, *indices: Atom) -> Iterator[tuple[Symbol, ...]]:
+        """Names for the indices of a sum, while its body is written."""
+        outer = dict(self.indices)
+        try:
+            yield tuple(map(self.named, indices))
+        finally:
+            self.indices = outer
 
     # Products
 
@@ -111,7 +146,9 @@ class Writer:
                 base = self.size_atom(logs[0][0].args[0])
                 exponents[base] = exponents.get(base, Poly()) + monomial(without(inner, logs[0][0]), UNIT, coefficient)
             else:
-                (products_over if any(own == 1 and _sums_logs(a) for a, own in inner) else rest)[inner, UNIT] = coefficient
+                (products_over if any(own == 1 and _sums_logs(a) for a, own in inner) else rest)[inner, UNIT] = (
+                    coefficient
+                )
         for atom, own in factors:
             if atom.kind is Kind.POWER:
                 key = atom.args[0].atom or atom.args[0]
@@ -131,7 +168,9 @@ class Writer:
 
     def joined(self, exponents: dict[Atom | Poly, Poly]) -> list[tuple[Expr, Poly]]:
         groups: dict[object, list[Expr]] = {}
-        for key in sorted(exponents, key=lambda key: (_PLACES.get(key.kind, 6), key) if isinstance(key, Atom) else (5, 0)):
+        for key in sorted(
+            exponents, key=lambda key: (_PLACES.get(key.kind, 6), key) if isinstance(key, Atom) else (5, 0)
+        ):
             exponent = exponents[key]
             whole = exponent.value is not None and exponent.value.denominator == 1
             alone = whole or isinstance(key, Poly) or signs.of_atom(self.ring, key) & signs.NEGATIVE
@@ -218,7 +257,9 @@ class Writer:
         taken = self.taken | names_in(call, *self.indices.values())
         for at, value in enumerate(values):
             own = isinstance(value, Symbol) and sum(value in each.free for each in values) == 1
-            symbols[at] = value if own and isinstance(value, Symbol) else replace(symbols[at], name=fresh_name(taken, "uvsyz"))
+            symbols[at] = (
+                value if own and isinstance(value, Symbol) else replace(symbols[at], name=fresh_name(taken, "uvsyz"))
+            )
             taken.add(symbols[at].name)
         result = build.entry(replace(call, arguments=tuple(symbols)), *map(self, entry))
         for position, place in partials:
@@ -289,15 +330,13 @@ class Writer:
         return self.reduction("sum", index, sums.reopened(self.ring, atom, (chosen,), (index,)), shape)
 
     def reduction(self, operation: str, index: Atom, body: Poly, shape: Shape) -> Expr:
-        symbol, size = self.named(index), self.size(sums.size_of(index))
-        try:
+        size = self.size(sums.size_of(index))
+        with self.inside(index) as (symbol,):
             if len(parts := by_part(body)) == 1 and not shape.is_scalar:
                 ((part, scalar),) = parts.items()
                 if (array := self.vector_of_entries(index, scalar, part)) is not None:
                     return array
             return t.Reduce(operation, symbol, t.ONE, size, self(body, shape))  # type: ignore[arg-type]
-        finally:
-            del self.indices[index]
 
     def vector_of_entries(self, index: Atom, scalar: Poly, part: Atom) -> Expr | None:
         """Σᵢ f(xᵢ) eᵢ is f(x), and Σᵢ f(xᵢ) eᵢ eᵢᵀ is diag(f(x))."""
@@ -322,11 +361,9 @@ class Writer:
         if len(places) != 2 or len(set(pair)) != 2 or places[1] - places[0] > 1:
             return None
         inner = sums.summed(self.ring, tuple(index for index in indices if index not in pair), scalar)
-        symbols, sizes = tuple(map(self.named, pair)), tuple(self.size(sums.size_of(index)) for index in pair)
-        try:
+        sizes = tuple(self.size(sums.size_of(index)) for index in pair)
+        with self.inside(*pair) as symbols:
             array = as_array(self(inner), symbols, sizes)
-        finally:
-            del self.indices[pair[0]], self.indices[pair[1]]
         return None if array is None else self.between(word[: places[0]], array, word[places[1] + 1 :])
 
     def between(self, before: Word, middle: Expr, after: Word) -> Expr:
@@ -368,7 +405,11 @@ def _signed(expr: Expr, sign: Rational) -> Expr:
 
 
 def _is_function(expr: Expr) -> bool:
-    return isinstance(expr, t.Apply | t.Call | t.Trace) or _is_form(expr) or (isinstance(expr, t.Named) and bool(expr.arguments))
+    return (
+        isinstance(expr, t.Apply | t.Call | t.Trace)
+        or _is_form(expr)
+        or (isinstance(expr, t.Named) and bool(expr.arguments))
+    )
 
 
 def _as_norm(expr: Expr) -> Expr | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from derive.algebra import differentiate, expand
+from derive.algebra import differentiate
 from derive.algebra.derivatives import resolved
 from derive.algebra.domains import kinks
 from derive.rules.context import Context, Prover, Rule

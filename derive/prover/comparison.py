@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from derive.algebra import equal, expand, factor_out, is_zero, simplify, split, why_equal
+from derive.algebra import equal, is_zero, split, why_equal
 from derive.algebra.structure import difference
 from derive.rules.context import Context
 from derive.tree import nodes as t

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from derive.algebra import Facts, Stuck, simplify
@@ -97,7 +97,10 @@ def _readable(steps: Iterable[Step], context: Context) -> Iterable[Step]:
 
     for step in steps:
         claim = step.claim
-        left, right = tidy(claim.left, step, False), tidy(claim.right, step, isinstance(claim.left, t.Derivative | t.At))
+        left, right = (
+            tidy(claim.left, step, False),
+            tidy(claim.right, step, isinstance(claim.left, t.Derivative | t.At)),
+        )
         if isinstance(claim.left, t.Derivative | t.At):
             tidied[claim.right] = right
         if left != right or claim.left == claim.right:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -14,9 +13,7 @@ from derive.algebra.identities import REFUSALS
 from derive.algebra.structure import infinite_sign
 from derive.rules.context import Context
 from derive.tree import nodes as t
-from derive.tree.build import rational_value
 from derive.tree.nodes import Expr
-from derive.tree.traversal import unnamed
 
 _LARGEST = 80
 

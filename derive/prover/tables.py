@@ -1,5 +1,7 @@
 """All rules and provers, gathered from their packages."""
+
 import importlib
+
 from derive.prover import calculus
 
 _PACKAGES = [calculus]
@@ -11,4 +13,8 @@ for _name in ("probability", "optimisation", "inequalities"):
     except (ModuleNotFoundError, AttributeError):
         pass
 RULES = {node: rule for package in _PACKAGES for node, rule in package.RULES.items()}
-PROVERS = {kind: tuple(p for each in _PACKAGES for p in each.PROVERS.get(kind, ())) for package in _PACKAGES for kind in package.PROVERS}
+PROVERS = {
+    kind: tuple(p for each in _PACKAGES for p in each.PROVERS.get(kind, ()))
+    for package in _PACKAGES
+    for kind in package.PROVERS
+}

@@ -95,7 +95,9 @@ def _of_summed(ring: Ring, indices: sums.Indices, body: Poly) -> int:
     if sign == signs.ANY:
         return sign
     if sign in signs.STRICT:
-        return sign if all(signs.of(ring, sums.size_of(each)) == signs.POSITIVE for each in indices) else sign | signs.NIL
+        return (
+            sign if all(signs.of(ring, sums.size_of(each)) == signs.POSITIVE for each in indices) else sign | signs.NIL
+        )
     weight, core = inverses.content(ring, body)
     direction = signs.of(ring, weight)
     if weight == ONE or direction not in signs.STRICT:

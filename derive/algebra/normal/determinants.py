@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from derive.algebra.normal import definiteness, inverses, powers, products, relations, signs, sums, words
 from derive.algebra.normal.polynomial import (
     ONE,
-    UNIT,
     Kind,
     Poly,
     by_part,

@@ -56,7 +56,9 @@ def factorised(ring: Ring, poly: Poly) -> tuple[Rational, Factors]:
 
 def _group(ring: Ring, poly: Poly) -> tuple[int, Atom]:
     """Of a polynomial and its negative, the one met first stands for both, unless it is known to be negative."""
-    if not ring.has(Kind.GROUP, poly) and (ring.has(Kind.GROUP, -poly) or not signs.of_sum(ring, poly) & signs.POSITIVE):
+    if not ring.has(Kind.GROUP, poly) and (
+        ring.has(Kind.GROUP, -poly) or not signs.of_sum(ring, poly) & signs.POSITIVE
+    ):
         return -1, ring.atom(Kind.GROUP, -poly)
     return 1, ring.atom(Kind.GROUP, poly)
 
@@ -73,7 +75,11 @@ def _split(ring: Ring, poly: Poly) -> list[Poly] | None:
     # A factor of a x + b without x divides both a and b.
     halves = [half for atom in linear for half in _halves(poly, atom)]
     for atom, _ in factorised(ring, min(halves, key=len))[1]:
-        if atom.kind is Kind.GROUP and (rest := divided(ring, poly, atom.args[0])) is not None and len(rest) < len(poly):
+        if (
+            atom.kind is Kind.GROUP
+            and (rest := divided(ring, poly, atom.args[0])) is not None
+            and len(rest) < len(poly)
+        ):
             return [atom.args[0], rest]
     return None
 
@@ -107,7 +113,9 @@ def _split_by_sympy(ring: Ring, poly: Poly, degrees: dict[Atom, set[Rational]]) 
     ring.spend(20 * len(poly) * len(atoms))
     level = len(atoms) - 1
     table = {
-        tuple(int(dict(factors).get(atom, 0) * scale) for atom, scale in zip(atoms, scales, strict=True)): ZZ(int(value))
+        tuple(int(dict(factors).get(atom, 0) * scale) for atom, scale in zip(atoms, scales, strict=True)): ZZ(
+            int(value)
+        )
         for (factors, _), value in poly.items()
     }
     number, found = dmp_factor_list(dmp_from_dict(table, level, ZZ), level, ZZ)

@@ -16,7 +16,6 @@ from derive.algebra.normal.polynomial import (
     letters_of,
     lowest_powers,
     merged,
-    monomial,
     raised,
     ratio,
     single,
@@ -49,7 +48,9 @@ def shared_letter(matrix: Poly, end: int) -> Atom | None:
     """The letter that every word starts (0) or ends (−1) with, outside its sum."""
     found = {letters_of(part)[end] if letters_of(part) else None for _, part in matrix}
     letter = found.pop() if len(found) == 1 else None
-    if letter is None or any(part.kind is Kind.SUM and not letter.leaves.isdisjoint(part.args[0]) for _, part in matrix):
+    if letter is None or any(
+        part.kind is Kind.SUM and not letter.leaves.isdisjoint(part.args[0]) for _, part in matrix
+    ):
         return None
     return letter
 
@@ -153,7 +154,9 @@ def inverse(ring: Ring, matrix: Poly, size: Poly) -> Poly:
         return adjugate_inverse(ring, matrix, size)
     if (diagonal := sums.diagonal_of(ring, matrix, size)) is not None:
         at = single(diagonal[0])
-        return sums.summed(ring, diagonal[:1], words.placed(ring, powers.reciprocal(ring, diagonal[1]), at, at, size, size))
+        return sums.summed(
+            ring, diagonal[:1], words.placed(ring, powers.reciprocal(ring, diagonal[1]), at, at, size, size)
+        )
     scale, core = content(ring, matrix)
     if not core:
         raise Stuck("the inverse of zero")

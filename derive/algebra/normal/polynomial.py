@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import Enum, auto
 from fractions import Fraction
-from functools import cached_property
 from math import gcd, lcm
 from typing import Any
 
@@ -73,23 +72,29 @@ UNIT.kind, UNIT.args = Kind.WORD, ((),)
 class Poly(dict[Term, Rational]):
     """Never changed once it is built."""
 
+    _hash: int | None = None
+    _leaves: frozenset[Atom] | None = None
+    _atoms: tuple[Atom, ...] | None = None
+
     def __hash__(self) -> int:  # type: ignore[override]
+        if self._hash is None:
+            self._hash = hash(frozenset(self))
         return self._hash
 
-    @cached_property
-    def _hash(self) -> int:
-        return hash(frozenset(self))
-
-    @cached_property
+    @property
     def leaves(self) -> frozenset[Atom]:
-        return frozenset().union(*[atom.leaves for atom in self.atoms])
+        if self._leaves is None:
+            self._leaves = frozenset().union(*[atom.leaves for atom in self.atoms])
+        return self._leaves
 
-    @cached_property
+    @property
     def atoms(self) -> tuple[Atom, ...]:
         """The factors and matrix parts of all terms."""
-        found = {atom: None for factors, _ in self for atom, _ in factors}
-        found.update((part, None) for _, part in self if part)
-        return tuple(found)
+        if self._atoms is None:
+            found = {atom: None for factors, _ in self for atom, _ in factors}
+            found.update({part: None for _, part in self if part})
+            self._atoms = tuple(found)
+        return self._atoms
 
     @property
     def order(self) -> tuple[Any, ...]:

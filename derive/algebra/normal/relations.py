@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -76,7 +76,9 @@ def _is_outer(part: Atom) -> bool:
     word = letters_of(part)
     if (at := words.pinch(word)) is None:
         return False
-    return not any(all(any(i in x.leaves for x in half) for half in (word[:at], word[at:])) for i in bound_indices(part))
+    return not any(
+        all(any(i in x.leaves for x in half) for half in (word[:at], word[at:])) for i in bound_indices(part)
+    )
 
 
 def part_order(part: Atom) -> tuple[Any, ...]:

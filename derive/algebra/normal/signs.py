@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
 
-from derive.algebra.normal import definiteness, factoring, products, substitution, sums, words
+from derive.algebra.normal import definiteness, factoring, products, substitution, sums
 from derive.algebra.normal.polynomial import (
     INDICATORS,
     ONE,
@@ -17,7 +17,6 @@ from derive.algebra.normal.polynomial import (
     Rational,
     constant,
     divides,
-    inner_atoms,
     is_function,
     merged,
     monomial,
@@ -25,7 +24,6 @@ from derive.algebra.normal.polynomial import (
     raised,
     ratio,
     single,
-    total,
     without,
 )
 from derive.algebra.normal.ring import Fact, Ring
@@ -158,7 +156,9 @@ def _at_sight(ring: Ring, atom: Atom) -> int:
     def compute() -> int:
         sign = _intrinsic(ring, atom)
         term = (((atom, 1),), UNIT)
-        for _, poly, known in substitution.instances(ring, ring.known.signs, single(atom)) if sign not in STRICT else ():
+        for _, poly, known in (
+            substitution.instances(ring, ring.known.signs, single(atom)) if sign not in STRICT else ()
+        ):
             if term in poly and len(poly) == 1 + bool(poly.offset) and (known != NONZERO or not poly.offset):
                 sign &= multiplied(of_number(poly[term]), added(known, of_number(-poly.offset)))
         return sign
@@ -299,7 +299,9 @@ def _bounds(ring: Ring, atom: Atom) -> Iterator[tuple[Poly, int]]:
         yield from ((ONE - x, NONNEGATIVE), (ONE + x, NONNEGATIVE))
     elif is_function(atom, "max", "min"):
         yield from ((x - each if args[0] == "max" else each - x, NONNEGATIVE) for each in args[1:])
-    elif is_function(atom, "binomial") and all(of(ring, each.shifted(1)) == POSITIVE for each in (args[2], args[1] - args[2])):
+    elif is_function(atom, "binomial") and all(
+        of(ring, each.shifted(1)) == POSITIVE for each in (args[2], args[1] - args[2])
+    ):
         yield x, POSITIVE
     elif is_function(atom, "polygamma") and args[1].value and of(ring, args[2]) == POSITIVE:
         yield x if args[1].offset % 2 else -x, POSITIVE
@@ -346,7 +348,9 @@ class _Search:
             for target in targets:
                 for (own, _), value in known.items():
                     # A bound by a number also serves to lower another term towards the target.
-                    lowered = [each for each in poly if divides(merged(own, target[0]), each[0])] if known.offset else []
+                    lowered = (
+                        [each for each in poly if divides(merged(own, target[0]), each[0])] if known.offset else []
+                    )
                     for term in [target] if divides(own, target[0]) else lowered if own else []:
                         factors, scale = merged(term[0], raised(own, -1)), ratio(poly[term], value)
                         weight = self.sign(factors, scale)

@@ -106,7 +106,9 @@ def _rebuilt_letter(ring: Ring, letter: Atom, change: Change) -> Poly:
         column = words.basis(ring, tuple(map(change, args[0])), args[1])
         return words.transposed(ring, column) if args[2] else column
     if letter.kind is not Kind.EMBED:
-        other = ring.letter(letter.rows, letter.columns, letter.kind, *args[:-2], tuple(map(change, args[-2])), args[-1])
+        other = ring.letter(
+            letter.rows, letter.columns, letter.kind, *args[:-2], tuple(map(change, args[-2])), args[-1]
+        )
         if ring.flips.get(letter) == letter:
             ring.flips[other] = other
         letter = other

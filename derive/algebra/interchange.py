@@ -1,0 +1,251 @@
+"""SymPy objects as problems, and answers as SymPy objects. Importing this module imports SymPy."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from derive.algebra.bridge import Translator
+from derive.algebra.derivatives import norm_definition
+from derive.tree import nodes as t
+from derive.tree.build import add, multiply
+from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.problem import Claim, Hypotheses, Problem, Question
+
+_SIGNS: dict[str, t.Comparison] = {
+    "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<=", "nonzero": "!=",
+}  # fmt: skip
+
+
+def from_sympy(value: Any) -> Problem:
+    """A relation is a claim, and an expression a question. What its symbols assume are the hypotheses."""
+    reader = _FromSympy()
+    tree = reader.from_sympy(value)
+    symbols = tuple(symbol for symbol in reader.symbols.values() if symbol in tree.free)
+    hypotheses = Hypotheses(symbols, tuple(each for each in dict.fromkeys(reader.facts) if each.free <= tree.free))
+    if isinstance(tree, t.Relation):
+        return Problem(hypotheses, (Claim(tree.operator, tree.left, tree.right),))
+    return Problem(hypotheses, (), Question(tree))
+
+
+def to_sympy(expr: Expr) -> Any:
+    """Vectors and matrices are `MatrixSymbol`s, whose entries count from 0; a family's members are `Indexed`."""
+    return _ToSympy().to_sympy(expr)
+
+
+class _FromSympy(Translator):
+    def __init__(self) -> None:
+        self.symbols: dict[Any, Symbol] = {}
+        self.facts: list[Expr] = []
+        self.ranges: dict[Any, Any] = {}
+
+    def declared(self, value: Any, sizes: tuple[Any, ...] = ()) -> Symbol:
+        if value not in self.symbols:
+            axes = tuple(self.size(each) for each in sizes)
+            symbol = Symbol(sp.latex(sp.Symbol(value.name)), axes[:1] if axes[1:] == (ONE,) else axes)
+            if any(symbol.name == other.name for other in self.symbols.values()):
+                raise ValueError(f"two different SymPy symbols are both called {value.name}")
+            self.symbols[value] = symbol
+            if not isinstance(value, sp.MatrixSymbol):
+                sign = next((operator for name, operator in _SIGNS.items() if getattr(value, f"is_{name}")), None)
+                self.facts += [t.Relation(sign, symbol, ZERO)] if sign else []
+                self.facts += [t.Belongs(symbol, "integers")] if value.is_integer else []
+        return self.symbols[value]
+
+    def size(self, value: Any) -> Expr:
+        size = self.from_sympy(value)
+        if isinstance(size, Symbol):
+            self.facts += [t.Belongs(size, "integers"), t.Relation(">=", size, ONE)]
+        return size
+
+    def other_from_sympy(self, value: Any) -> Expr:
+        back = self.from_sympy
+        match value:
+            case sp.Symbol():
+                return self.declared(value)
+            case sp.Idx():
+                return self.declared(value.label)
+            case sp.Float():
+                return back(sp.Rational(str(value)))
+            case sp.Indexed(base=base, indices=indices):
+                sizes = base.shape or tuple(self.ranges.get(index) for index in indices)
+                if base not in self.symbols and None in sizes:
+                    raise ValueError(f"give the IndexedBase {base.name} a shape")
+                return t.Index(self.declared(base, tuple(sizes)), tuple(map(back, indices)))
+            case sp.Sum() | sp.Product():
+                self.ranges.update({index: upper for index, _, upper in value.limits})
+                result = back(value.function)
+                for index, lower, upper in value.limits:
+                    operation: Any = "sum" if isinstance(value, sp.Sum) else "product"
+                    result = t.Reduce(operation, self.declared(getattr(index, "label", index)), back(lower), back(upper), result)  # fmt: skip
+                return result
+            case sp.Integral() if all(len(each) == 3 for each in value.limits):
+                result = back(value.function)
+                for variable, lower, upper in value.limits:
+                    result = t.Integral(result, self.declared(variable), back(lower), back(upper))
+                return result
+            case sp.Derivative():
+                result = back(value.expr)
+                for variable in value.variables:
+                    result = t.Derivative(result, back(variable))
+                return result
+            case sp.Limit(args=(body, variable, point, direction)):
+                side: Any = "both" if point.is_infinite else {"+": "above", "-": "below"}.get(str(direction), "both")
+                return t.Limit(back(body), self.declared(variable), back(point), side, bool(variable.is_integer))
+            case sp.KroneckerDelta(args=(left, right)):
+                return t.Indicator(t.Relation("=", back(left), back(right)))
+            case AppliedUndef(args=arguments):
+                function = t.Function(sp.latex(sp.Symbol(value.func.__name__)), ((),) * len(arguments))
+                return t.Call(function, (), tuple(map(back, arguments)))
+        return self.array_from_sympy(value)
+
+    def array_from_sympy(self, value: Any) -> Expr:
+        back = self.from_sympy
+        match value:
+            case sp.MatrixSymbol():
+                return self.declared(value, value.shape)
+            case sp.BlockMatrix():
+                return t.Block(tuple(tuple(map(back, row)) for row in value.blocks.tolist()))
+            case sp.MatrixBase():
+                return t.Block(tuple(tuple(map(back, row)) for row in value.tolist()))
+            case sp.Identity():
+                return t.Identity(self.size(value.rows))
+            case sp.ZeroMatrix() | sp.OneMatrix():
+                return t.Filled(1 if isinstance(value, sp.OneMatrix) else 0, *map(self.size, value.shape))
+            case sp.MatAdd() | sp.MatMul():
+                return (add if isinstance(value, sp.MatAdd) else multiply)(*map(back, value.args))
+            case sp.MatPow():
+                return t.Power(back(value.base), back(value.exp))
+            case MatrixElement(args=(parent, *at)):
+                places = [back(index + 1) for index, size in zip(at, parent.shape, strict=True) if size != 1]
+                return t.Index(back(parent), tuple(places)) if places else back(parent)
+            case sp.HadamardProduct() | sp.KroneckerProduct():
+                result, *rest = map(back, value.args)
+                for each in rest:
+                    result = (t.Hadamard if isinstance(value, sp.HadamardProduct) else t.Kronecker)(result, each)
+                return result
+        for kind, node in ((sp.Transpose, t.Transpose), (sp.Trace, t.Trace), (sp.Determinant, t.Det), (sp.DiagMatrix, t.Diag)):  # fmt: skip
+            if isinstance(value, kind):
+                return node(back(value.args[0]))
+        if isinstance(value, bool | sp.logic.boolalg.BooleanAtom):
+            raise ValueError(f"SymPy has already turned the relation into {value}: write it with evaluate=False")
+        raise ValueError(f"SymPy's {type(value).__name__} cannot be read: write the formula in LaTeX")
+
+
+def _plain_name(name: str) -> str:
+    """As SymPy spells it: sigma for \\sigma, mu_0 for \\mu_{0}."""
+    bare = name.replace("_{", "_", 1).removesuffix("}") if name.count("{") == 1 and "_{" in name else name
+    return name if "{" in bare or bare.count("\\") > 1 else bare.removeprefix("\\")
+
+
+class _ToSympy(Translator):
+    def matrix(self, expr: Expr) -> Any:
+        value = self.to_sympy(expr)
+        return sp.Matrix([[value]]) if expr.shape.is_scalar else value
+
+    def other_to_sympy(self, expr: Expr) -> Any:
+        to = self.to_sympy
+        match expr:
+            case Symbol(name, ()):
+                return sp.Symbol(_plain_name(name))
+            case Symbol(name):
+                return sp.MatrixSymbol(_plain_name(name), *map(to, expr.shape))
+            case t.Index(Symbol() as base, indices) if base.family and base.axes:
+                # SymPy has no indexed matrices; a function of the index keeps the dependence on it.
+                row, column = sp.Dummy("r"), sp.Dummy("c")
+                entry = sp.IndexedBase(_plain_name(base.name))[
+                    (*map(to, indices), *(row + 1, column + 1)[: len(base.axes)])
+                ]
+                return sp.FunctionMatrix(*map(to, expr.shape), sp.Lambda((row, column), entry))
+            case t.Index(Symbol() as base, indices) if base.family:
+                return sp.IndexedBase(_plain_name(base.name))[tuple(map(to, indices))]
+            case t.Index(base, indices):
+                at = [to(each) - 1 for each in indices]
+                return to(base)[tuple([0, *at] if base.shape.is_row else [*at, 0][:2])]
+            case t.Reduce("sum" | "product" as operation, index, lower, upper, body):
+                limits = (to(index), to(lower), to(upper))
+                if body.shape.is_scalar:
+                    return (sp.Sum if operation == "sum" else sp.Product)(to(body), limits)
+                row, column = sp.Dummy("r"), sp.Dummy("c")
+                return sp.FunctionMatrix(
+                    *map(to, expr.shape), sp.Lambda((row, column), sp.Sum(to(body)[row, column], limits))
+                )
+            case t.Call(function, member, arguments, 0) if expr.shape.is_scalar:
+                return sp.Function(_plain_name(function.name))(*map(to, (*member, *arguments)))
+            case t.Call(function, member, (argument,), primes) if expr.shape.is_scalar:
+                x = sp.Dummy("x")
+                return (
+                    sp.Function(_plain_name(function.name))(*map(to, member), x).diff(x, primes).subs(x, to(argument))
+                )
+            case t.Distribution(name, parameters):
+                return sp.Function(name)(*map(to, parameters))
+            case t.Group(items):
+                return sp.Tuple(*map(to, items))
+            case t.Norm(operand, t.TWO):
+                return sp.sqrt(sp.Trace(to(operand).T * to(operand)))
+            case t.Norm():
+                return to(norm_definition(expr))
+        return self.array_to_sympy(expr)
+
+    def array_to_sympy(self, expr: Expr) -> Any:
+        to = self.to_sympy
+        match expr:
+            case t.Identity(size):
+                return sp.Identity(to(size))
+            case t.Filled(value, rows, columns):
+                return (sp.OneMatrix if value else sp.ZeroMatrix)(to(rows), to(columns))
+            case t.Add(terms):
+                return sum(map(to, terms[1:]), to(terms[0]))
+            case t.Neg(operand):
+                return -to(operand)
+            case t.Mul((first, *rest)):
+                result = to(first)
+                for factor in rest:
+                    result = result * to(factor)
+                    result = sp.Trace(result) if getattr(result, "shape", None) == (1, 1) else result
+                return result
+            case t.Div(above, below) if below.shape.is_scalar:
+                return to(above) / to(below)
+            case t.Power(base, exponent) if base.shape.is_matrix:
+                return to(base) ** to(exponent)
+            case t.Transpose(operand):
+                return self.matrix(operand).T
+            case t.Trace(operand) | t.Det(operand):
+                return (sp.Trace if isinstance(expr, t.Trace) else sp.Determinant)(self.matrix(operand))
+            case t.Diag(operand):
+                return sp.DiagMatrix(to(operand))
+            case t.Hadamard(left, right) | t.Kronecker(left, right):
+                return (sp.HadamardProduct if isinstance(expr, t.Hadamard) else sp.KroneckerProduct)(
+                    to(left), to(right)
+                )
+            case t.Block(rows) if all(each.shape.is_scalar for row in rows for each in row):
+                return sp.ImmutableMatrix([list(map(to, row)) for row in rows])
+            case t.Block(rows):
+                return sp.BlockMatrix([list(map(self.matrix, row)) for row in rows])
+            case t.Slice(base, kind, index):
+                line = slice(to(index) - 1, to(index))
+                return to(base)[line, :] if kind == "row" else to(base)[:, line]
+            case t.Div(left, right) | t.Power(left, right):
+                return self.by_entries(expr, type(expr), (left, right))
+            case t.Apply(function, arguments):
+                return self.by_entries(expr, lambda *each: t.Apply(function, each), arguments)
+            case t.Tabulate(indices, _, body):
+                return self.table(expr.shape, indices, body)
+        raise ValueError(f"SymPy has nothing for {type(expr).__name__}: use the answer's LaTeX")
+
+    def by_entries(self, expr: Expr, build: Any, operands: tuple[Expr, ...]) -> Any:
+        indices = (Symbol("r'"), Symbol("c'"))[: len(expr.shape.axes)]
+        return self.table(
+            expr.shape, indices, build(*[x if x.shape.is_scalar else t.Index(x, indices) for x in operands])
+        )
+
+    def table(self, shape: t.Shape, indices: tuple[Symbol, ...], body: Expr) -> Any:
+        row, column = sp.Dummy("r"), sp.Dummy("c")
+        places = (column,) if shape.is_row else (row, column)
+        entry = self.to_sympy(body).subs(
+            {self.to_sympy(index): at + 1 for index, at in zip(indices, places, strict=False)}
+        )
+        return sp.FunctionMatrix(*map(self.to_sympy, shape), sp.Lambda((row, column), entry))

@@ -1,0 +1,194 @@
+"""The shortest of the ways to write a normal form: factored, grouped, under one sum, with logarithms joined."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from derive.algebra.normal import factoring, inverses, products, substitution, sums, words
+from derive.algebra.normal.polynomial import (
+    ONE,
+    UNIT,
+    Atom,
+    Factors,
+    Kind,
+    Poly,
+    Rational,
+    by_part,
+    common_number,
+    letters_of,
+    raised,
+    ratio,
+    single,
+    without,
+)
+from derive.algebra.normal.ring import Ring
+from derive.algebra.writing import Writer, added, multiplied
+from derive.tree import build
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr, Shape
+from derive.tree.traversal import children
+
+_MOST_CHOICES, _LONGEST_FACTORED = 120, 14
+_COSTS: dict[type, int] = {
+    t.Mul: 0, t.Neg: 1, t.Transpose: 1, t.Index: 0, t.Power: 1, t.Div: 2, t.Reduce: 4, t.Tabulate: 200, t.Indicator: 6,
+    t.Block: 4, t.Hadamard: 3,
+}  # fmt: skip
+
+
+def cost(expr: Expr, known: dict[Expr, int] | None = None) -> int:
+    """About how much there is to read."""
+    known = {} if known is None else known
+    if isinstance(expr, t.Symbol | t.Number | t.Constant | t.Identity | t.Filled | t.Function):
+        return 4
+    if expr not in known:
+        match expr:
+            case t.Named(_, indices, arguments):
+                known[expr] = 4 + sum(cost(each, known) for each in (*indices, *arguments))
+            case t.Index(base, indices) | t.Slice(base, _, t.Expr() as indices):
+                subscripts = indices if isinstance(indices, tuple) else (indices,)
+                bracket = 0 if isinstance(base, t.Symbol | t.Index | t.Named) else 8
+                known[expr] = cost(base, known) + bracket + sum(cost(each, known) - 3 for each in subscripts)
+            case t.Power(base, t.Neg(t.ONE) | t.TWO):
+                known[expr] = cost(base, known) + 2
+            case _:
+                own = 3 * len(expr.terms) - 2 if isinstance(expr, t.Add) else _COSTS.get(type(expr), 4)
+                parts = (expr.upper, expr.body) if isinstance(expr, t.Reduce) else children(expr)
+                known[expr] = own + sum(cost(each, known) for each in parts)
+    return known[expr]
+
+
+class Layout(Writer):
+    def __init__(self, ring: Ring, sources: Iterable[Expr]) -> None:
+        super().__init__(ring, sources)
+        self.choices = _MOST_CHOICES
+        self.costs: dict[Expr, int] = {}
+
+    def cheapest(self, options: Iterable[Expr]) -> Expr:
+        return min(options, key=lambda each: cost(each, self.costs))
+
+    def sum(self, poly: Poly, shape: Shape) -> Expr:
+        flat = super().sum(poly, shape)
+        if len(poly) == 1 or self.choices <= 0:
+            return flat
+        self.choices -= 1
+        whole = self.scalar_products(poly) if shape.is_scalar else self.matrix_products(poly, shape)
+        return self.cheapest([flat, *whole, *self.groupings(poly, shape)])
+
+    def scalar_products(self, poly: Poly) -> Iterator[Expr]:
+        number, shared = _shared(poly)
+        if shared or number != 1:
+            rest = factoring.shifted_by(self.ring, poly, raised(shared, -1)).scaled(ratio(1, number))
+            yield self.product(shared, number, [self(rest)])
+        if len(poly) <= _LONGEST_FACTORED:
+            number, factors = factoring.factorised(self.ring, poly)
+            if number and (len(factors) != 1 or factors[0][1] != 1 or abs(number) != 1):
+                yield self.product(factors, number, [])
+        yield from self.joined_logarithms(poly)
+
+    def joined_logarithms(self, poly: Poly) -> Iterator[Expr]:
+        weights: dict[Atom, Poly] = {}
+        for (factors, _), coefficient in poly.items():
+            logs = [pair for pair in factors if pair[0].kind is Kind.LOG]
+            if len(logs) == 1 and logs[0][1] == 1 and logs[0][0].args:
+                weights.setdefault(logs[0][0], Poly())[without(factors, logs[0][0]), UNIT] = coefficient
+        for weight in list(dict.fromkeys(weights.values()))[:2]:
+            alike = [(log, k) for log, own in weights.items() for k in (1, -1, 2, -2) if own == weight.scaled(k)]
+            if len(alike) > 1:
+                inner = self.product(tuple(sorted((self.size_atom(log.args[0]), k) for log, k in alike)), 1, [])
+                rest = poly - products.times(self.ring, weight, Poly({(((log, 1),), UNIT): k for log, k in alike}))
+                joined = multiplied([self(weight), build.apply("log", inner)])
+                yield added([joined, self(rest)] if rest else [joined])
+
+    def matrix_products(self, poly: Poly, shape: Shape) -> Iterator[Expr]:
+        ring = self.ring
+        if len(parts := by_part(poly)) == 1:
+            ((part, scalar),) = parts.items()
+            yield multiplied([self(scalar), self.part(part, shape)])
+            return
+        number, shared = _shared(poly)
+        if shared or number != 1:
+            rest = factoring.shifted_by(ring, poly, raised(shared, -1)).scaled(ratio(1, number))
+            yield self.product(shared, number, [self(rest, shape)])
+        scale, core = inverses.content(ring, poly)
+        if scale.value is None and core:
+            yield multiplied([self(scale), self(core, shape)])
+        if (first := inverses.shared_letter(poly, 0)) is not None and first.columns != ONE:
+            rest_shape = Shape(self.size(first.columns), shape.columns)
+            yield self.chain(self.word((first,)), self(inverses.trimmed(ring, poly, 1, 0), rest_shape))
+        if (last := inverses.shared_letter(poly, -1)) is not None and last.rows != ONE:
+            rest_shape = Shape(shape.rows, self.size(last.rows))
+            yield self.chain(self(inverses.trimmed(ring, poly, 0, 1), rest_shape), self.word((last,)))
+        if (outer := inverses.outer_factors(ring, poly)) is not None and len(outer[2]) == 1:
+            (left_scale, column), (right_scale, row) = (inverses.content(ring, each) for each in outer[:2])
+            sides = [self(each, Shape(size, t.ONE)) for each, size in zip((column, words.transposed(ring, row)), shape, strict=True)]  # fmt: skip
+            scale = products.product(ring, (left_scale, right_scale, inverses.inverse(ring, outer[2], ONE)))
+            yield multiplied([self(scale), self.chain(sides[0], build.transpose(sides[1]))])
+
+    def chain(self, left: Expr, right: Expr) -> Expr:
+        """The product of two arrays, with their scalar factors in front."""
+        flat = multiplied([left, right])
+        inner = flat.operand if isinstance(flat, t.Neg) else flat
+        factors = sorted(inner.factors if isinstance(inner, t.Mul) else (inner,), key=lambda x: not x.shape.is_scalar)
+        result = build.multiply(*factors)
+        return flat if result.shape != flat.shape else t.Neg(result) if inner is not flat else result
+
+    def groupings(self, poly: Poly, shape: Shape) -> Iterator[Expr]:
+        summed = Poly({term: c for term, c in poly.items() if any(a.kind is Kind.SUM and k == 1 for a, k in (*term[0], (term[1], 1)))})  # fmt: skip
+        for chosen in dict.fromkeys((summed, poly)) if summed else ():
+            gathered = sums.under_one_sum(self.ring, chosen)
+            if gathered is not None and len(gathered[2]) < len(chosen) - 1:
+                index, body, rest = gathered
+                rest = rest + poly - chosen
+                yield added([self.gathered(index, body, shape), *[self(rest, shape)] * bool(rest)])
+        counts = Counter(key for term in poly for key in _features(term))
+        shared = [(count * _worth(key), key) for key, count in counts.items() if 1 < count < len(poly)]
+        for _, key in sorted(shared, key=lambda pair: -pair[0])[: 2 if len(poly) <= 6 else 1]:
+            group = Poly({term: value for term, value in poly.items() if key in _features(term)})
+            yield added([self(poly - group, shape), self(group, shape)])
+
+    def gathered(self, index: Atom, body: Poly, shape: Shape) -> Expr:
+        """A sum with the factors that do not vary in front of it."""
+        if not body:
+            return build.zeros(shape)
+        number, shared = _shared(body)
+        shared = tuple(pair for pair in shared if index not in pair[0].leaves)
+        body = factoring.shifted_by(self.ring, body, raised(shared, -1)).scaled(ratio(1, number))
+        return self.product(shared, number, [self.reduction("sum", index, body, shape)])
+
+    def reduction(self, operation: str, index: Atom, body: Poly, shape: Shape) -> Expr:
+        """From 0 or from 2, where that is shorter than from 1."""
+        plain, size = super().reduction(operation, index, body, shape), sums.size_of(index)
+        if not isinstance(plain, t.Reduce) or not size.offset or size.value is not None:
+            return plain
+        with self.inside(index) as (symbol,):
+            counter = single(self.ring.atom(Kind.SYMBOL, symbol)).shifted(size.offset)
+            inner = self(substitution.substituted(self.ring, body, {index: counter}), shape)
+        lower, upper = build.number(1 - size.offset), self.size(size.shifted(-size.offset))
+        return self.cheapest([plain, replace(plain, index=symbol, lower=lower, upper=upper, body=inner)])
+
+
+def _shared(poly: Poly) -> tuple[Rational, Factors]:
+    """The number and the factors that all terms have."""
+    tables = [dict(factors) for factors, _ in poly]
+    shared = []
+    for atom in tables[0]:
+        exponents = [table.get(atom, 0) for table in tables]
+        if min(exponents) > 0 or max(exponents) < 0:
+            shared.append((atom, min(exponents, key=abs)))
+    return common_number(poly.values()) * (-1 if max(poly.values()) < 0 else 1), tuple(shared)
+
+
+def _features(term: tuple[Factors, Atom]) -> list[tuple[str, Atom]]:
+    """What a term may have in common with others."""
+    factors, part = term
+    found = [("above" if exponent > 0 else "below", atom) for atom, exponent in factors]
+    word = letters_of(part)
+    return found + [("part", part)] + ([("first", word[0]), ("last", word[-1])] if word else [])
+
+
+def _worth(feature: tuple[str, Atom]) -> int:
+    name, atom = feature
+    plain = atom.kind in (Kind.SYMBOL, Kind.ARRAY, Kind.PRIME, Kind.PI, Kind.INDEX)
+    return (2 if plain else 5) + (name == "below") + (name == "part")
