@@ -17,18 +17,22 @@ class Survey:
     """Letters that a sum or a product runs over."""
     sizes: set[str] = field(default_factory=set)
     """Letters that end a range or give a dimension."""
+    subscripted: set[str] = field(default_factory=set)
+    """Letters that have an index such as i somewhere."""
     fixed: set[str] = field(default_factory=set)
     """Letters that a hypothesis of their own declares, as k ∈ {1, …, K} does."""
 
 
 def survey(formulas: Sequence[Tokens]) -> Survey:
     found = Survey()
-    found.fixed = {tokens[0].text for tokens in formulas if len(tokens) > 2 and tokens[1].sign == "in"}
+    found.fixed = {letter for tokens in formulas for letter in _fixed_by(tokens)}
     for run in (run for tokens in formulas for run in runs_in(tokens)):
         for place, token in enumerate(run):
             following = run[place + 1].sign if place + 1 < len(run) else ""
             if token.kind == "letter":
                 found.letters.add(token.text)
+                if following == "_" and run[place + 2].is_letter("i", "j", "k"):
+                    found.subscripted.add(token.text)
                 is_transpose = token.text == "T" and (len(run) == 1 or run[place - 1].sign in ("^", "-"))
                 is_inverted = (
                     following == "^" and has(run[place + 2].inside, ["-"]) and has(run[place + 3 : place + 4], ["()"])
@@ -43,6 +47,13 @@ def survey(formulas: Sequence[Tokens]) -> Survey:
                 last = split(run[place + 2 :], ",", "given", ";", "forall", *RELATIONS)[0]
                 found.sizes |= letters_in(split(last, "_", "^")[-1])
     return found
+
+
+def _fixed_by(tokens: Tokens) -> set[str]:
+    """The i and j of `i, j ∈ {1, …, n}`, or the k of `1 ≤ k ≤ K`."""
+    sides = split(tokens, "in", "<=")
+    subject = sides[0] if has(tokens, ["in"]) else sides[1] if len(sides) == 3 else ()
+    return letters_in(subject) if all(len(item) == 1 for item in split(subject, ",")) else set()
 
 
 def bound_letters(subscript: Tokens) -> set[str]:

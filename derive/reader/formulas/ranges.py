@@ -73,12 +73,26 @@ def statements(tokens: Tokens) -> list[Tokens]:
         continues = result and not pending and not is_statement and sign and sign.text == ","
         if continues and run and (run[0].kind == "number" or (dots_near and has(result[-1], ["="]))):
             result[-1] += comma + run
+        elif result and sign and sign.text == "," and _are_one_chain(result[-1], run):
+            result[-1] += (*comma, *pending, *comma, *run) if pending else comma + run
+            pending = ()
         elif is_statement:
             result.append(pending + comma + run if pending else run)
             pending = ()
         elif run:
             pending += comma + run if pending else run
     return [*result, pending] if pending else result
+
+
+def _are_one_chain(first: Tokens, second: Tokens) -> bool:
+    """`0 < a, b < 1` bounds both names on both sides."""
+    (before, signs), (after, later) = cut(first, RELATIONS), cut(second, RELATIONS)
+    are_rising = len(signs) == len(later) == 1 and {signs[0].text, later[0].text} <= {"<", "<="}
+    return (
+        are_rising
+        and not letters_in(before[0])
+        and bool(whole_name(split(before[1], ",")[-1]) and whole_name(after[0]))
+    )
 
 
 def ranges_in(statement: Tokens) -> list[Range] | None:

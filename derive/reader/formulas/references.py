@@ -95,6 +95,7 @@ def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:
     if cursor.peek().sign == "()" and (letter.text not in context.survey.values or has(cursor.peek().inside, [","])):
         inside = cursor.peek().inside
         is_function = stem(letter.text) in ("f", "g", "h", "F", "G") or has(inside, [",", "given", ";"])
+        is_function = is_function or (len(inside) == 1 and inside[0].kind == "letter")  # nobody writes a(x) for a x
         if letter.kind == "word" or letter.is_letter("p", "q") or has(inside, ["given", ";"]):
             name = written.name()
             raise error(f"nothing says what {name}(…) is: define it, as in {name}(x) := …", letter, cursor.peek())

@@ -10,7 +10,7 @@ from derive.reader.formulas.laws import read_law
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import ranges_in, statements
 from derive.reader.statements.hypotheses import constrain
-from derive.reader.statements.splitting import Statement
+from derive.reader.statements.splitting import Statement, trimmed
 from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, span_of, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
@@ -60,24 +60,19 @@ def read_value(parser: Parser, tokens: Tokens) -> Expr:
 
 def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
     """`…, i = 1, …, n` and `… for x > 0` after a claim are hypotheses."""
-    tokens = tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row"))
-    while tokens and tokens[-1].sign in (".", ",", ";"):
-        tokens = tokens[:-1]
+    tokens = trimmed(tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row")))
     if not tokens:
         raise error("the claim is empty")
     claim, *later = statements(tokens)
     is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
     for statement in later:
-        ranges = ranges_in(statement)
-        if ranges is None and not is_quantified:
+        is_bound = has(claim, ["=", "~"]) and not has(statement, ["=", "~", "approx", "propto", ":="])
+        if not (is_quantified or is_bound or ranges_in(statement)):
             raise error("give one claim at a time, and its conditions as hypotheses", *statement)
-        for each in ranges or ():
-            if each.upper and not has(statement, ["<="]):
-                ends = parser.expression(each.lower), parser.expression(each.upper)
-                parser.note_integers(ends[1], least=1)
-                parser.context.free_indices[Symbol(each.name)] = ends
-        if ranges is None or has(statement, ["<="]):
+        if has(statement, RELATIONS):
             constrain(parser, Statement(statement, ()))
+            if not is_quantified and not ranges_in(statement):
+                parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
 
 

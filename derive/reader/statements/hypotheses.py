@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.reader.context import Definition, Key
-from derive.reader.formulas.conditions import read_collection, read_conditions
+from derive.reader.formulas.conditions import all_of, read_collection, read_conditions
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.names import look_up, undeclared_symbol, whole_name
 from derive.reader.formulas.parser import Parser
-from derive.reader.formulas.ranges import bind_ranges, property_of
+from derive.reader.formulas.ranges import bind_ranges, property_of, ranges_in
 from derive.reader.inference import is_unknown, stem
 from derive.reader.statements.draws import parents_first, read_draw
 from derive.reader.statements.splitting import Statement, split_statements
@@ -20,26 +20,34 @@ from derive.reader.vocabulary import PROPERTIES
 from derive.tree import nodes as t
 from derive.tree.build import transpose
 from derive.tree.nodes import ZERO, Expr, Symbol
+from derive.tree.traversal import contains
 
 
 def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
     """Names first, then what refers to them."""
     listed = [statement for tokens in given for statement in split_statements(parser, tokens)]
     drawn = [each for each in listed if each.relation == "~"]
-    introduced = {
+    random = {target.key for each in drawn for target in subjects_of(parser, each)}
+    typed = {
         target.key
         for each in listed
-        if each.relation in ("in", "~") and not _is_count(each)
+        if each.relation == "in" and not _is_count(each)
         for target in subjects_of(parser, each)
     }
-    rest = [each for each in listed if each.relation != "~" and not _define(parser, each, introduced)]
+    chance = {target.written.letter.text for each in drawn for target in subjects_of(parser, each)}
+    # y = X w + ε defines y even if y has been given a shape, since it makes y random.
+    rest = [
+        each
+        for each in listed
+        if each.relation != "~"
+        and not _define(parser, each, random if letters_in(each.tokens) & chance else random | typed)
+    ]
     for statement in rest:
         if statement.relation in ("in", "to"):
             (_declare if statement.relation == "in" else _declare_function)(parser, statement)
     rest = [each for each in rest if each.relation != "to"]
     for statement in rest:
         _declare_array(parser, statement)
-    random = {target.key for each in drawn for target in subjects_of(parser, each)}
     for statement in rest:
         _declare_subjects(parser, statement, random)
     for statement in parents_first(drawn):
@@ -55,14 +63,26 @@ def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
 
 
 def constrain(parser: Parser, statement: Statement) -> None:
-    inner, indices, lowers, uppers = bind_ranges(parser, statement.ranges)
     tokens = statement.tokens
+    if statement.relation == "=" and (listed := ranges_in(tokens)):
+        for each in listed:  # `i = 1, …, n` by itself
+            ends = parser.expression(each.lower), parser.expression(each.upper)
+            parser.note_integers(ends[1], least=1)
+            parser.context.free_indices[Symbol(each.name)] = ends
+        return
+    inner, indices, lowers, uppers = bind_ranges(parser, statement.ranges)
     if len(tokens) > 1 and (word := property_of(tokens)):
         arrays = [inner.expression(item, tokens[-1]) for item in split(tokens[:-1], ",")]
         conditions = [_has_property(inner, array, word, tokens) for array in arrays if PROPERTIES[word]]
     else:
         conditions = read_conditions(inner, tokens)
+    guards = [each for guard in statement.guards for each in read_conditions(inner, guard)]
     for condition in conditions:
+        if contains(condition, t.Call):
+            parser.context.doubts.append(
+                "a hypothesis about a function is read at one point only: put its bounds in its declaration"
+            )
+        condition = t.Logic("or", (t.Logic("not", (all_of(guards),)), condition)) if guards else condition
         parser.context.facts.append(_quantified(parser, indices, lowers, uppers, condition))
 
 
@@ -88,7 +108,7 @@ def _is_count(statement: Statement) -> bool:
 
 def _define(parser: Parser, statement: Statement, introduced: set[Key]) -> bool:
     """`:=`, or a plain `=` with a name on its left that nothing else introduces."""
-    if statement.relation not in (":=", "="):
+    if statement.relation not in (":=", "=") or statement.guards or ranges_in(statement.tokens):
         return False
     sides, signs = cut(statement.tokens, [statement.relation])
     left, body = sides[0], sides[-1]
@@ -114,7 +134,8 @@ def _is_fresh(parser: Parser, target: Target, left: Tokens, body: Tokens, introd
     written = target.written
     if target.key in introduced or target.key in parser.context.entries or written.letter.word:
         return False
-    if written.below and any(name == written.name(()) for name, _ in introduced):
+    is_entry = written.letter.text in parser.context.survey.subscripted and not target.ranges
+    if written.below and (is_entry or any(name == written.name(()) for name, _ in introduced)):
         return False
     if target.name.endswith("^2") and stem(target.name) not in (r"\sigma", "s"):
         return False

@@ -1,0 +1,24 @@
+import pytest
+import sympy
+
+from proofs import check
+
+
+def test_sympy_goes_in_and_comes_out():
+    x, p = sympy.Symbol("x", real=True), sympy.Symbol("p", positive=True)
+    assert check(sympy.Eq(sympy.sqrt(p**2), p)).verdict == "proved"
+    assert check(sympy.Eq(sympy.Abs(x), x)).verdict == "wrong"
+    assert check(sympy.Eq(sympy.Abs(x), x), given=[x > 1]).verdict == "proved"
+    answer = check(r"\int_0^\infty t e^{-p t} \, dt = ?", given="p > 0").answer.sympy
+    assert answer.subs(dict.fromkeys(answer.free_symbols, 2)) == sympy.Rational(1, 4)
+
+
+def test_a_notebook_shows_typeset_verdicts():
+    shell = pytest.importorskip("IPython").InteractiveShell.instance()
+    from IPython.utils.capture import capture_output
+
+    shell.run_line_magic("load_ext", "proofs")
+    with capture_output() as captured:
+        shell.run_cell_magic("derive", "", "given x > 0\n\\sqrt{x^2} = x\n\n\\log x = x")
+    pages = [output.data["text/html"] for output in captured.outputs]
+    assert [">proved<" in pages[0], ">wrong<" in pages[1], "<msqrt>" in pages[0]] == [True] * 3

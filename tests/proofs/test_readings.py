@@ -1,0 +1,60 @@
+"""The contract on how a case is read, through to its verdict."""
+
+import pytest
+
+from proofs.result import Case
+from proofs.verdicts import judge
+
+SQUARE = r"L \in \mathbb{R}^{n \times n}"
+
+
+@pytest.mark.parametrize(
+    ("given", "claim", "verdict"),
+    [
+        ([], r"1 / 2 x = \frac{x}{2}", "true"),
+        ([], r"1 / 2 x = \frac{1}{2 x}", "true"),
+        ([], r"1 / 2 x = 2 x", "wrong"),
+        ([], r"f(x + y) = f(x) + f(y)", "unknown"),
+        ([], r"\frac{d}{dx} f(2x) = 2 f'(2x)", "true"),
+        ([], r"\frac{dy}{dx} = 2x", "unknown"),
+        ([r"x \in \mathbb{R}^n"], r"\hat{\mu} = \bar{x}", "unknown"),
+        ([r"A \in \mathbb{R}^{n \times n}"], r"\det e^A = e^{\operatorname{tr} A}", "unknown"),
+        ([r"k \in \mathbb{N}", "c := k"], r"\sum_{k=1}^n c = n c", "true"),
+        ([r"\sigma^2 > 0"], r"\sqrt{\sigma^2} = \sigma", "true"),
+        ([r"s^2 := a^2 + 1"], r"s^4 = (a^2 + 1) s \cdot s", "true"),
+        ([r"r_t \in \mathbb{R}, \quad t = 0, \dots, T"], r"\sum_{t=0}^T r_t = r_0 + \sum_{t=1}^T r_t", "true"),
+        ([r"n \in \mathbb{N}_0"], r"\sum_{i=1}^n 1 > 0", "wrong"),
+        ([r"x > 0", r"x < 0"], "x = x", "unknown"),
+        ([], r"\int x^2 \, dx = \frac{x^3}{3} + C", "true"),
+        ([], r"1 + 1 = 2 = 3 = 3", "wrong"),
+        (["0 < a, b < 1"], "a b < b", "true"),
+        ([SQUARE, r"L_{ij} = 0, \quad i < j"], r"\det L = \prod_{i=1}^n L_{ii}", "true"),
+        ([SQUARE, r"L_{ij} = 0 \text{ for } i < j"], r"\det L = 0", "wrong"),
+        ([SQUARE, r"x \in \mathbb{R}^n", r"x^T L x > 0, \quad \forall x \ne 0"], r"\operatorname{tr} L > 0", "unknown"),
+        ([SQUARE, r"\sum_{j=1}^n L_{ij} = 1"], r"L \mathbf{1} = \mathbf{1}", "true"),
+        ([r"f : \mathbb{R} \to \mathbb{R}", "f(-x) = -f(x)"], "f(0) = 0", "unknown"),
+        ([r"y \in \mathbb{R}", r"\epsilon \sim \mathcal{N}(0, 1)", r"y = a + \epsilon"], r"\mathbb{E}[y] = a", "true"),
+        (["x_1 = 1"], r"\sum_{i=1}^n x_i^2 \ge 1", "true"),
+        (["x_i > 0", r"i = 1, \dots, n"], r"\sum_{i=1}^n x_i > 0", "true"),
+        ([], r"\sqrt{x^2} = x, \quad x > 0", "true"),
+        ([], r"\frac{d}{dx} [u(x) v(x)] = u'(x) v(x) + u(x) v'(x)", "true"),
+        (
+            [r"x_i \sim \mathcal{N}(0, 1), \quad i = 1, \dots, n"],
+            r"p(x_1, \dots, x_n) = \mathcal{N}(x \mid 0, I)",
+            "true",
+        ),
+        (
+            [r"t \sim \mathrm{Gamma}(1, 1)", r"x_i \mid t \sim \mathcal{N}(0, 1/t), \quad i = 1, \dots, n"],
+            r"t \mid x_1, \dots, x_n \sim \mathrm{Gamma}(1 + n/2, 1 + x^T x / 2)",
+            "true",
+        ),
+        ([r"\theta \sim \mathrm{Dir}(1, 1)"], r"H(\theta) = 0", "true"),
+    ],
+)
+def test_verdict(given, claim, verdict):
+    result = judge(Case(claim, tuple(given), mend=False))
+    assert ("true" if result.accepted else result.verdict) == verdict
+
+
+def test_the_report_says_which_reading_held():
+    assert "a/bc is (a/b)c" in judge(Case(r"1 / 2 x = \frac{x}{2}")).assuming
