@@ -15,8 +15,8 @@ from derive.tree.nodes import Expr
 from derive.tree.problem import Formula, Hypotheses
 from derive.tree.traversal import walk
 from numeric.codegen import TARGETS, Definition, GenerationError, Output, load
+from numeric.codegen.lowering.signature import Signature
 from numeric.codegen.printing.functions import module_text, planned
-from numeric.codegen.signature import Signature
 from numeric.codegen.verification import reporting
 from numeric.codegen.verification.derivations import check_derivation
 from numeric.codegen.verification.inputs import Runner, batches

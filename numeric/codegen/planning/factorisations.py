@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numeric.codegen.matrices import (
+from numeric.codegen.stability.logspace import scaled
+from numeric.codegen.terms.core import HALF, ZERO, Axis, Term, bind, call, delta, fresh_axis, rename, rewrite
+from numeric.codegen.terms.matrices import (
     DEFINITE,
     as_outer,
     as_quadratic,
@@ -14,9 +16,7 @@ from numeric.codegen.matrices import (
     inverse,
     solution,
 )
-from numeric.codegen.stability.logspace import scaled
-from numeric.codegen.sums import opened, partition, renormalised, total
-from numeric.codegen.terms import HALF, ZERO, Axis, Term, bind, call, delta, fresh_axis, rename, rewrite
+from numeric.codegen.terms.sums import opened, partition, renormalised, total
 
 Extent = Callable[[Term], float]
 """How large a size is expected to be."""

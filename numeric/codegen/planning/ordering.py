@@ -9,8 +9,7 @@ from math import prod
 
 from numeric.codegen.planning.factorisations import Extent, cholesky, inverse_factor
 from numeric.codegen.planning.sharing import SharedProducts, power_groups
-from numeric.codegen.sums import opened
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     Axis,
     Term,
     add,
@@ -24,6 +23,7 @@ from numeric.codegen.terms import (
     rename,
     walk,
 )
+from numeric.codegen.terms.sums import opened
 
 _MOST_OPERANDS = 9
 """Every order is weighed up to here; beyond, neighbours are multiplied first."""

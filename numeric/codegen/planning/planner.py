@@ -6,21 +6,21 @@ from statistics import mean
 from typing import NamedTuple
 
 from numeric.codegen.definition import DIFFERENTIABLE, Definition
-from numeric.codegen.kernels import spelt_out
+from numeric.codegen.lowering.signature import Result, Signature
 from numeric.codegen.planning.factorisations import Extent, factorised
 from numeric.codegen.planning.ordering import Ordering, work
 from numeric.codegen.planning.scheduling import Setting, schedule
 from numeric.codegen.planning.sharing import with_shared_exponentials
 from numeric.codegen.planning.steps import Plan
-from numeric.codegen.signature import Result, Signature
 from numeric.codegen.stability.guards import guarded
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.merging import with_sums_merged
 from numeric.codegen.stability.residuals import with_explicit_residuals
-from numeric.codegen.stability.search import Stabiliser
 from numeric.codegen.stability.shifts import with_exponents_whole
-from numeric.codegen.sums import renormalised
-from numeric.codegen.terms import Term, rename, rewrite, standard_axes, walk
+from numeric.codegen.stability.stabiliser import Stabiliser
+from numeric.codegen.terms.core import Term, rewrite, standard, walk
+from numeric.codegen.terms.kernels import spelt_out
+from numeric.codegen.terms.sums import renormalised
 
 _LARGE, _SMALL = 100_000, 30
 _WORTHWHILE = 4
@@ -55,7 +55,7 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
             named = {
                 factorised(with_exponents_whole(term), extent): name for term, name in signature.user_names.items()
             }
-            names = {_standard(ordering.ordered(term)): name for term, name in named.items()}
+            names = {standard(ordering.ordered(term)): name for term, name in named.items()}
             chosen.append(
                 Alternative(large, work(ordered), _scheduled(results, definition, signature, target, large, names))
             )
@@ -64,10 +64,6 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
 
 def in_plain_operations(term: Term, target: str) -> Term:
     return rewrite(term, lambda each: spelt_out(each, target in DIFFERENTIABLE))
-
-
-def _standard(term: Term) -> Term:
-    return rename(term, standard_axes(term))
 
 
 def _extent(large: Term | None, fixed: dict[str, int]) -> Extent:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from numeric.codegen.lowering.signature import Result
 from numeric.codegen.names import Names
-from numeric.codegen.operations import ELEMENTWISE, OPERATIONS
 from numeric.codegen.planning.steps import (
     IN_BLOCK,
     REDUCTIONS,
@@ -19,8 +19,8 @@ from numeric.codegen.planning.steps import (
     stored,
     with_leaves,
 )
-from numeric.codegen.signature import Result
-from numeric.codegen.terms import ZERO, Axis, Input, Term, fresh_axis, rename, standard_axes, substitute, walk
+from numeric.codegen.terms.core import ZERO, Axis, Input, Term, fresh_axis, rename, standard_axes, substitute, walk
+from numeric.codegen.terms.operations import ELEMENTWISE, OPERATIONS
 
 _LONGEST_EXPRESSION = 11
 """In operands and operations. Anything longer is given a name."""
@@ -216,7 +216,9 @@ class _Scheduler:
             parameters = {
                 key: formal.new(named(view).data if view.op == "stored" else "size") for key, view in views.items()
             }
-            sides = [self._side([self.sides[step.name][side] for step in group], parameters) for side in (0, 1)]
+            inside, outside = [
+                self._side([self.sides[step.name][side] for step in group], parameters) for side in (0, 1)
+            ]
             made = tuple(final[step.name] for step in group)
             branch = Branch(
                 made,
@@ -224,7 +226,8 @@ class _Scheduler:
                 named(first.term.args[0]),
                 tuple(map(named, views.values())),
                 tuple(parameters.values()),
-                *sides,
+                inside,
+                outside,
             )
             nodes |= dict.fromkeys(made, branch)
         outputs = [replace(output, term=named(output.term)) for output in outputs]

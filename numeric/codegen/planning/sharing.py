@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from numeric.codegen.terms import Term, call, hold, product, rewrite, walk
+from numeric.codegen.terms.core import Term, call, hold, product, rewrite, walk
 
 
 def with_shared_exponentials(terms: Sequence[Term]) -> list[Term]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from numeric.codegen.terms import Axis, Term, walk
+from numeric.codegen.terms.core import Axis, Term, walk
 
 IN_BLOCK = -1
 """The number of the axis that runs over one block of rows."""

@@ -3,14 +3,16 @@
 from collections.abc import Collection, Sequence
 from string import ascii_lowercase
 
-from numeric.codegen.operations import ELEMENTWISE
 from numeric.codegen.planning.scheduling import is_host
 from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Branch, Plan, Stage, Step, is_blocked, references
 from numeric.codegen.printing.expressions import LIBRARIES, Expressions
 from numeric.codegen.printing.source import Source, indented, listed
-from numeric.codegen.terms import Axis, Term, multiply, walk
+from numeric.codegen.terms.core import Axis, Term, multiply, walk
+from numeric.codegen.terms.operations import ELEMENTWISE
 
 Order = Sequence[Axis]
+_UNIT = -2
+"""The number of an axis of length 1 that makes a vector a matrix."""
 
 _MATRIX_FUNCTIONS: dict[str, dict[str, str]] = {
     "cholesky": {"*": "{xp}.linalg.cholesky({0})"},
@@ -159,7 +161,8 @@ class Arrays:
             return self.arranged(
                 f"{self.view(left, term.bound)} @ {self.view(right, [*batch, inner, column])}", [*batch, column], order
             )
-        code = f"{self.view(left, [*batch, *(row or [Axis(inner.size, -2)]), inner])} @ {self.view(right, [*batch, inner, column])}"
+        rows = row or [Axis(inner.size, _UNIT)]
+        code = f"{self.view(left, [*batch, *rows, inner])} @ {self.view(right, [*batch, inner, column])}"
         if not row:
             code = f"({code})[..., 0, :]"
         elif [*batch, *row, column] != list(order):

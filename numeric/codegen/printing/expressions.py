@@ -6,10 +6,10 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from numeric.codegen.kernels import DEFINITIONS
-from numeric.codegen.operations import OPERATIONS
 from numeric.codegen.planning.scheduling import is_host
-from numeric.codegen.terms import HALF, Term
+from numeric.codegen.terms.core import HALF, Term
+from numeric.codegen.terms.kernels import DEFINITIONS
+from numeric.codegen.terms.operations import OPERATIONS
 
 LIBRARIES = {"numpy": "np", "numba": "np", "jax": "jnp", "torch": "torch"}
 _LOOSE, _SUM, _PRODUCT, _POWER, _ATOM = range(5)

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from numeric.codegen.bounds import ANYWHERE
 from numeric.codegen.definition import DIFFERENTIABLE, Definition
-from numeric.codegen.kernels import DEFINITIONS
+from numeric.codegen.lowering.signature import Parameter, Result, Signature, signature_of
 from numeric.codegen.names import Names
-from numeric.codegen.operations import ELEMENTWISE
 from numeric.codegen.planning.ordering import Ordering
 from numeric.codegen.planning.planner import Alternative, in_plain_operations, plans
 from numeric.codegen.planning.scheduling import Setting, schedule
@@ -17,8 +15,10 @@ from numeric.codegen.printing.arrays import Arrays
 from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.loops import Loops
 from numeric.codegen.printing.source import Source, listed
-from numeric.codegen.signature import Parameter, Result, Signature, signature_of
-from numeric.codegen.terms import Input, Term, add, entry, multiply, walk
+from numeric.codegen.terms.bounds import ANYWHERE
+from numeric.codegen.terms.core import Input, Term, add, entry, multiply, walk
+from numeric.codegen.terms.kernels import DEFINITIONS
+from numeric.codegen.terms.operations import ELEMENTWISE
 
 _FEW_OPERATIONS = 3
 """Up to here, taking arrays in blocks costs more than it saves."""

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Sequence
 from itertools import groupby
 
+from numeric.codegen.lowering.signature import Signature
 from numeric.codegen.names import Names
-from numeric.codegen.operations import CONDITIONS, ELEMENTWISE
 from numeric.codegen.planning.scheduling import is_host
 from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Plan, Stage, Step, is_blocked, references
 from numeric.codegen.printing.arrays import TOTALS, Arrays
 from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.source import indented, listed
-from numeric.codegen.signature import Signature
-from numeric.codegen.terms import Axis, Term, walk
+from numeric.codegen.terms.core import Axis, Term, walk
+from numeric.codegen.terms.operations import CONDITIONS, ELEMENTWISE
 
 _FACTORISATIONS = {"cholesky": "_cholesky", "inverse_factor": "_invert_triangle"}
 _SOLVES = {"forward": False, "cholesky_solve": True}
@@ -79,7 +79,8 @@ class Loops:
         call = f"{name}({', '.join(given)})"
         if stage.rows:
             combine = listed([TOTALS[step.term.op][1] for step in made])
-            call = f"_over_rows({', '.join([name, self.arrays.size(stage.rows), self.arrays.width(stage), combine, *given])})"
+            extent = self.arrays.size(stage.rows), self.arrays.width(stage)
+            call = f"_over_rows({', '.join([name, *extent, combine, *given])})"
         return [
             *(f"{step.name} = {self.arrays.start(step)}" for step in fills),
             f"{results} = {call}" if made else call,
@@ -175,9 +176,8 @@ class Loops:
 
     def _solve(self, step: Step) -> list[str]:
         (lower, vector), sides = step.term.args, step.term.bound
-        return [
-            f"_substitute({self._matrix(lower.data, lower.indices, sides)}, {vector.data}, {step.name}, {_SOLVES[step.term.op]})"
-        ]
+        factor = self._matrix(lower.data, lower.indices, sides)
+        return [f"_substitute({factor}, {vector.data}, {step.name}, {_SOLVES[step.term.op]})"]
 
     def _block(self, step: Step) -> list[str]:
         (whole,) = step.term.args

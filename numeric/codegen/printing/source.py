@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 
 from numeric.codegen.names import Names
-from numeric.codegen.operations import OPERATIONS
 from numeric.codegen.printing.expressions import constant_name
 from numeric.codegen.printing.helpers import ARRAY_TYPES, COMPANIONS, PREAMBLES, helpers, imports
-from numeric.codegen.terms import Term, walk
+from numeric.codegen.terms.core import Term, walk
+from numeric.codegen.terms.operations import OPERATIONS
 
 WIDTH = 116
 

@@ -279,7 +279,7 @@ def _over_rows(kernel: Callable[..., Any], count: int, width: int, combine: tupl
 def _compiled_elementwise(kernel: Callable[..., None], outputs: int, *arguments: Any) -> Any:
     shape = np.broadcast(*arguments).shape if len(arguments) > 1 else arguments[0].shape
     results = [np.empty(shape) for _ in range(outputs)]
-    flat = [
+    flat: list[Any] = [
         x.ravel() if x.shape == shape else np.broadcast_to(x, shape).flatten() if x.ndim else float(x)
         for x in (*arguments, *results)
     ]

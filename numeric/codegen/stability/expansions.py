@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from numeric.codegen.kernels import TAIL_START, fraction_tail, polynomial
-from numeric.codegen.lowering import normal_density
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import HALF, ONE, PI, Term, add, call, hold, number, rewrite
+from numeric.codegen.terms.core import HALF, ONE, PI, Term, add, call, hold, number, rewrite
+from numeric.codegen.terms.kernels import TAIL_START, fraction_tail, normal_density, polynomial
 
 Rewriting = dict[str, Callable[[Term], Term]]
 """By the name of a function, its value in other terms."""
@@ -131,7 +130,7 @@ def _trigamma(x: Term) -> Term:
 
 def _far_left(outer: Callable[[Term], Term], variable: Callable[[Term], Term]) -> Expansion:
     tails = map(_normal_tail, (2, 4, 6))
-    return Expansion(variable, _beyond(TAIL_START), tuple(lambda x, tail=tail: outer(tail(x)) for tail in tails))  # type: ignore[misc]
+    return Expansion(variable, _beyond(TAIL_START), tuple(lambda x, tail=tail: outer(tail(x)) for tail in tails))
 
 
 _LOG = _taylor("log", lambda n: Fraction((-1) ** (n + 1), n) if n else Fraction(0), Fraction(1, 4))

@@ -1,6 +1,6 @@
 """0 log 0 = 0, where floats would say NaN."""
 
-from numeric.codegen.terms import ONE, ZERO, Term, call, hold, number, rewrite, where
+from numeric.codegen.terms.core import ONE, ZERO, Term, call, hold, number, rewrite, where
 
 _FLOOR = number(-(10**250))
 """In place of log 0 inside a matrix product: 0 times it is 0, and its exponential is 0 too."""

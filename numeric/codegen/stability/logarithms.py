@@ -6,9 +6,8 @@ from itertools import islice
 from math import gcd, lcm
 
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     HALF,
-    ONE,
     ZERO,
     Factors,
     Term,
@@ -57,8 +56,8 @@ def _gathered(term: Term) -> Term:
         return term
     for addend in addends:
         log = next((base for base, power in addend.factors if power == 1 and _argument(base)), None)
-        if log:
-            groups.setdefault((addend / log).factors, []).append((_argument(log) or ONE, addend.coefficient))
+        if log and (argument := _argument(log)):
+            groups.setdefault((addend / log).factors, []).append((argument, addend.coefficient))
         else:
             rest += addend
     for factors, members in groups.items():

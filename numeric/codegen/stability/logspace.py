@@ -4,9 +4,8 @@ from fractions import Fraction
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
-from numeric.codegen.operations import ELEMENTWISE
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     ONE,
     ZERO,
     Term,
@@ -21,6 +20,7 @@ from numeric.codegen.terms import (
     walk,
     where,
 )
+from numeric.codegen.terms.operations import ELEMENTWISE
 
 EXPONENTIAL = frozenset(("exp", "ndtr", "gamma", "power"))
 """The operations whose values leave the range of floats long before their logarithms do."""
@@ -82,6 +82,8 @@ def scaled(term: Term) -> Scaled:
     if term.op == "hold":
         inner = scaled(term.args[0])
         return inner if inner.exponent != ZERO else Scaled(rebuild(term, [inner.mantissa]))
+    if term.op == "log" and term.args[0].op == "gamma":
+        return Scaled(call("gammaln", in_log_space(term.args[0].args[0])))
     if term.op in ("log", "log1p"):
         inner = scaled(term.args[0] if term.op == "log" else term.args[0] + 1)
         if inner.mantissa.op == "add" and inner.mantissa.args[0] == ONE:

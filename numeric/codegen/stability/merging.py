@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from numeric.codegen.operations import ELEMENTWISE
-from numeric.codegen.sums import opened, partition, total
-from numeric.codegen.terms import ZERO, Axis, Term, add, bind, fresh_axis, hold, product, rename, rewrite, walk
+from numeric.codegen.terms.core import ZERO, Axis, Term, add, bind, fresh_axis, hold, product, rename, rewrite, walk
+from numeric.codegen.terms.operations import ELEMENTWISE
+from numeric.codegen.terms.sums import opened, partition, total
 
 _ARITHMETIC = frozenset(("add", "mul", "number", "hold"))
 

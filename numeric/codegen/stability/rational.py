@@ -7,8 +7,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from numeric.codegen.operations import ELEMENTWISE
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     Term,
     add,
     call,
@@ -19,6 +18,7 @@ from numeric.codegen.terms import (
     scale,
     walk,
 )
+from numeric.codegen.terms.operations import ELEMENTWISE
 
 _MOST_MONOMIALS = 600
 _HIGHEST_DEGREE = 24

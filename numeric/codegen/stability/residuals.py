@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from numeric.codegen.matrices import as_outer, as_quadratic, energy, solution
-from numeric.codegen.sums import opened, partition, total
-from numeric.codegen.terms import Term, fresh_axis, rename, rewrite, walk
+from numeric.codegen.terms.core import Term, fresh_axis, rename, rewrite, walk
+from numeric.codegen.terms.matrices import as_outer, as_quadratic, energy, solution
+from numeric.codegen.terms.sums import opened, partition, total
 
 
 def with_explicit_residuals(term: Term) -> Term:

@@ -7,43 +7,40 @@ from itertools import islice
 
 import numpy as np
 
-from numeric.codegen.bounds import ANYWHERE, Bounds
 from numeric.codegen.definition import DIFFERENTIABLE
-from numeric.codegen.operations import CONDITIONS, ELEMENTWISE, OPERATIONS
 from numeric.codegen.stability.expansions import BASIC, EXPANSIONS, IDENTITIES, Expansion, replaced
 from numeric.codegen.stability.logarithms import with_logarithms_combined
-from numeric.codegen.stability.logspace import by_cases, in_log_space, scaled, with_complements, without_offsets
+from numeric.codegen.stability.logspace import (
+    by_cases,
+    in_log_space,
+    scaled,
+    with_complements,
+    without_offsets,
+)
 from numeric.codegen.stability.rational import apart, cancelled, rationalised
 from numeric.codegen.stability.trial import Mask, Trial
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     ONE,
     TRUE,
     ZERO,
-    Input,
     Term,
     call,
     hold,
-    multiply,
-    number,
-    rebuild,
     rewrite,
     substitute,
     walk,
-    where,
 )
+from numeric.codegen.terms.operations import OPERATIONS
 
 _MOST_REGIONS = 4
 _MOST_ELIMINATIONS = 6
-_LARGEST_EXPRESSION = 400
-_BINARY = Bounds(0, 1, integer=True)
 _BUDGET = 30_000
 _SHORTLIST = 8
 _WORTH_OF_DIGITS = 20
-_ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
-_BRANCHES = frozenset(("where", "max", "min", "abs", "sign", "floor", "ceil", *CONDITIONS))
+"""In multiplications: the most that is paid for accuracy beyond what the condition number demands."""
 
 
-class _Budget:
+class Budget:
     """In operations of the forms that are tried, so that the same formula always gives the same code."""
 
     def __init__(self) -> None:
@@ -53,94 +50,9 @@ class _Budget:
         self.left -= len(walk(form))
         return self.left > 0
 
-
-class Stabiliser:
-    def __init__(self, target: str) -> None:
-        self._target = target
-        self._done: dict[Term, Term] = {}
-        self._found: dict[Term, Term] = {}
-
-    def stable(self, term: Term) -> Term:
-        """Every largest scalar expression in the term is searched on its own, with the rest as its variables."""
-        if term not in self._done:
-            self._done[term] = self._stable(term)
-        return self._done[term]
-
-    def _stable(self, term: Term) -> Term:
-        if term.op not in ELEMENTWISE or term.op in CONDITIONS or term.op in ("where", "hold"):
-            return rebuild(term, map(self.stable, term.args))
-        if term.op == "mul":  # factors over different axes cannot cancel one another, and must not be made to meet
-            groups: dict[frozenset[object], Term] = {}
-            for base, power in term.factors:
-                key = frozenset(base.axes if base.op in ELEMENTWISE else [base])
-                groups[key] = groups.get(key, ONE) * base**power
-            if len(groups) > 1 or term.coefficient != 1:
-                return multiply(number(term.coefficient), *map(self.stable, groups.values()))
-        leaves = [each for each in walk(term, into=_is_scalar) if not _is_scalar(each)]
-        variables = [Term("input", data=Input(f"v{place}", leaf.bounds)) for place, leaf in enumerate(leaves)]
-        abstract = rewrite(substitute(term, dict(zip(leaves, variables, strict=True))), _with_short_arguments)
-        return substitute(self._best(abstract, _Budget()), dict(zip(variables, map(self.stable, leaves), strict=True)))
-
-    def _best(self, term: Term, budget: _Budget) -> Term:
-        if term not in self._found:
-            self._found[term] = self._search(term, budget) if _is_risky(term) else term
-        return self._found[term]
-
-    def _search(self, term: Term, budget: _Budget) -> Term:
-        """Where the whole is too large to search, or no form of it is accurate, its parts are searched instead."""
-        if _written_length(term) > _LARGEST_EXPRESSION:
-            return rebuild(term, (self._best(arg, budget) for arg in term.args))
-        trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in DIFFERENTIABLE)
-        if not trial.failures(term).any():
-            return term
-        for flag in (each for each in walk(term) if each.op == "input" and each.bounds == _BINARY):
-            return self._by_flag(term, flag, budget)
-        found = _Search(term, trial, self._target, budget).run()
-        if not trial.failures(found).any():
-            return found
-        budget.left = max(budget.left, _BUDGET // 20)
-        by_parts = rebuild(term, (self._best(arg, budget) for arg in term.args))
-        return min(found, by_parts, key=lambda each: trial.failures(each).sum())
-
-    def _by_flag(self, term: Term, flag: Term, budget: _Budget) -> Term:
-        """A variable that is 0 or 1 selects one of two simpler terms, and often these mirror each other."""
-        off, on = (rewrite(substitute(term, {flag: value}), with_complements) for value in (ZERO, ONE))
-        side = hold(2 * flag - 1)
-        for leaf in (each for each in walk(on) if each.op == "input" and each.bounds == ANYWHERE):
-            mirrored = substitute(on, {leaf: -leaf})
-            for sign, factor in (1, ONE), (-1, side):
-                if cancelled(off - sign * mirrored) == ZERO:
-                    return factor * substitute(self._best(on, budget), {leaf: hold(side * leaf)})
-        return where(call("==", flag, ONE), self._best(on, budget), self._best(off, budget))
-
-
-def _written_length(term: Term) -> int:
-    lengths: dict[Term, int] = {}
-    for each in walk(term):
-        lengths[each] = 1 if each.is_constant else 1 + sum(lengths[arg] for arg in each.args)
-    return lengths[term]
-
-
-def _with_short_arguments(term: Term) -> Term:
-    """Φ(c / σ − μ / σ) as Φ((c − μ) / σ)."""
-    if term.op in _ARITHMETIC:
-        return term
-    plain = (min(x, cancelled(x), key=_written_length) if x.ops <= _ARITHMETIC else x for x in term.args)
-    return rebuild(term, plain)
-
-
-def _is_scalar(term: Term) -> bool:
-    return term.op in ELEMENTWISE
-
-
-def _is_risky(term: Term) -> bool:
-    """A polynomial is left as it is written, and so is one call on polynomials."""
-    parts = [each for each in walk(term) if not each.is_constant]
-    calls = [each for each in parts if each.op not in _ARITHMETIC | _BRANCHES]
-    roots = [each for each in parts if any(power < 0 or power.denominator > 1 for _, power in each.factors)]
-    if calls in ([], [term]) and term.op != "log":
-        return any(root in walk(*each.args) for each in parts if each.op == "add" for root in roots)
-    return bool(parts)
+    def top_up(self) -> None:
+        """Enough for a small part of an expression that has used it all."""
+        self.left = max(self.left, _BUDGET // 20)
 
 
 def _spellings(term: Term) -> Iterator[Term]:
@@ -174,8 +86,8 @@ def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, lis
                 yield rest, [hold(first), *whole]
 
 
-class _Search:
-    def __init__(self, term: Term, trial: Trial, target: str, budget: _Budget) -> None:
+class Search:
+    def __init__(self, term: Term, trial: Trial, target: str, budget: Budget) -> None:
         self.trial, self.target, self.budget = trial, target, budget
         self._expansions: dict[object, Term] = {}
         self.basic = rewrite(replaced(term, BASIC), with_complements)

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from numeric.codegen.stability.logspace import EXPONENTIAL, Scaled, scaled
-from numeric.codegen.sums import opened, total
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     ONE,
     ZERO,
     Axis,
@@ -19,6 +18,7 @@ from numeric.codegen.terms import (
     walk,
     where,
 )
+from numeric.codegen.terms.sums import opened, total
 
 
 class Shifted(NamedTuple):
@@ -82,7 +82,16 @@ def normalised(quotient: Term, rows: Term | None) -> Term:
                 if not _is_exponential(1 / rest):
                     others = quotient / above * denominator
                     return others * rest * rename(weight, member) / total(axes, weight)
-    return substitute(quotient, {part: found.value for part, found in _shifts(quotient, rows).items()})
+    return _spread(substitute(quotient, {part: found.value for part, found in _shifts(quotient, rows).items()}))
+
+
+def _spread(term: Term) -> Term:
+    """An exponential goes inside a sum of exponentials that it multiplies, where the shifts then cancel."""
+    outside = next((base for base, _ in term.factors if base.op == "exp"), None)
+    for base, power in term.factors:
+        if outside and base.op == "add" and power == 1 and _is_exponential(base):
+            return term / base / outside * add(*(_spread(addend * outside) for addend in base.args))
+    return term
 
 
 def logarithm(term: Term, rows: Term | None) -> Term:
@@ -132,4 +141,4 @@ def with_exponents_whole(term: Term) -> Term:
 
 
 def _opaque(term: Term) -> Term:
-    return Term("opaque", (term,)) if term.args and term.op != "opaque" else term
+    return Term("opaque", (term,)) if term.args and term.op != "opaque" and not term.is_constant else term

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from derive.tree import build
 from derive.tree import nodes as t
-from numeric.codegen.accuracy import WELL_CONDITIONED, condition_numbers, relative_errors, true_values
-from numeric.codegen.operations import OPERATIONS
-from numeric.codegen.sampling import hard_points
 from numeric.codegen.stability.expansions import BASIC, replaced
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.rational import cancelled
-from numeric.codegen.terms import Term, call, rewrite, walk
+from numeric.codegen.terms.core import Term, call, rewrite, walk
+from numeric.codegen.terms.operations import OPERATIONS
+from numeric.codegen.verification.accuracy import WELL_CONDITIONED, condition_numbers, relative_errors, true_values
+from numeric.codegen.verification.sampling import hard_points
 
 Mask = NDArray[np.bool_]
 
@@ -65,7 +65,7 @@ class Trial:
         (unknown,) = np.nonzero((errors > _TOLERANCE) & np.isfinite(errors) & np.isnan(self._conditions))
         self._conditions[unknown] = condition_numbers(self._trees, self._points, self._true, unknown, self._inexact)
         excused = np.where(self._conditions > WELL_CONDITIONED, self._conditions / 10, self._conditions / 250)
-        return errors > _TOLERANCE * np.fmax(1, excused)  # type: ignore[no-any-return]
+        return errors > _TOLERANCE * np.fmax(1, excused)
 
     def blemishes(self, candidate: Term) -> Mask:
         """Where digits are lost, whether or not the condition number excuses it."""
@@ -87,7 +87,7 @@ class Trial:
         if term.op not in ("mul", "number"):
             return OPERATIONS[term.op].compute(*args, *([term.data] if term.data else []))
         powers = [np.power(np.float64(arg), float(power)) for arg, (_, power) in zip(args, term.factors, strict=True)]
-        value = reduce(np.multiply, powers, np.float64(term.coefficient))
+        value: Any = reduce(np.multiply, powers, np.float64(term.coefficient))
         if any(base.op in _LOGARITHMS for base in term.args):  # 0 log 0 = 0, as `guards` sees to later
             value = np.where(reduce(np.logical_or, (power == 0 for power in powers)), 0.0, value)
         return value

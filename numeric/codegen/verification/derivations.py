@@ -9,8 +9,8 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim, Hypotheses
 from derive.tree.traversal import contains, unnamed
-from numeric.codegen.accuracy import Floats
 from numeric.codegen.errors import GenerationError
+from numeric.codegen.verification.accuracy import Floats
 from numeric.codegen.verification.inputs import Arguments, Batch, Runner, describe_point
 from numeric.oracle import Finding, Inconclusive, evaluate, evaluator_at, examine, measure
 from numeric.oracle.floats import Floats as FloatArithmetic

@@ -10,12 +10,12 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import walk
-from numeric.codegen.accuracy import Floats
-from numeric.codegen.bounds import ANYWHERE, Bounds
-from numeric.codegen.declarations import declarations_of
 from numeric.codegen.errors import GenerationError
+from numeric.codegen.lowering.declarations import declarations_of
 from numeric.codegen.names import identifier
-from numeric.codegen.sampling import hard_points, within
+from numeric.codegen.terms.bounds import ANYWHERE, Bounds
+from numeric.codegen.verification.accuracy import Floats
+from numeric.codegen.verification.sampling import hard_points, within
 from numeric.oracle import Inconclusive, draw_point, satisfies
 
 _SCALAR_POINTS = 480

@@ -10,8 +10,14 @@ from derive.tree import nodes as t
 from derive.tree.build import apply
 from derive.tree.nodes import Expr
 from derive.tree.traversal import rewrite, unnamed
-from numeric.codegen.accuracy import WELL_CONDITIONED, Floats, condition_numbers, relative_errors, true_values
 from numeric.codegen.errors import GenerationError
+from numeric.codegen.verification.accuracy import (
+    WELL_CONDITIONED,
+    Floats,
+    condition_numbers,
+    relative_errors,
+    true_values,
+)
 from numeric.codegen.verification.inputs import Arguments, Batch, Runner, describe_point
 from numeric.oracle import Inconclusive
 
@@ -65,7 +71,7 @@ def _values(run: Runner, batch: Batch, outputs: int, broadcasts: bool) -> list[l
     def attempt(arguments: Arguments) -> Sequence[Any]:
         try:
             return run(*arguments)
-        except (np.linalg.LinAlgError, ArithmeticError):
+        except (ValueError, ArithmeticError):  # a matrix that rounds to a singular one, or 1 / (n − 1) at n = 1
             return [np.nan] * outputs
 
     if broadcasts:
@@ -93,7 +99,7 @@ def _measure(found: Precision, batch: Batch, output: int, expr: Expr, true: Floa
     errors = relative_errors(np.array([np.broadcast_to(value, shape) for value in values]), true)
     conditions, (doubtful,) = np.zeros(batch.count), np.nonzero(errors > _NEGLIGIBLE)
     conditions[doubtful] = condition_numbers([expr], batch.points, true, doubtful, batch.inexact)
-    for row in np.flatnonzero(np.isfinite(true).all(axis=(1, 2))):
+    for row in np.flatnonzero(np.isfinite(true).all(axis=(1, 2))).tolist():
         example = Example(batch.arguments(row), output, true[row].reshape(shape), errors[row], row < batch.ordinary)
         if conditions[row] <= WELL_CONDITIONED:
             found.examples.append(example)

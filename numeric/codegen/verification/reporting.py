@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from derive.tree.nodes import Symbol
-from numeric.codegen.accuracy import WELL_CONDITIONED, Floats
 from numeric.codegen.names import identifier
 from numeric.codegen.printing.source import WIDTH
+from numeric.codegen.verification.accuracy import WELL_CONDITIONED, Floats
 from numeric.codegen.verification.derivations import MONTE_CARLO, Derivation
 from numeric.codegen.verification.inputs import describe_point
 from numeric.codegen.verification.precision import TOLERANCE, Example, Precision

@@ -6,7 +6,7 @@ from functools import reduce
 from math import inf, isnan, pi
 from typing import NamedTuple
 
-from numeric.codegen.terms import Term
+from numeric.codegen.terms.core import Term
 
 
 class Bounds(NamedTuple):
@@ -136,7 +136,7 @@ def bounds_of(term: Term) -> Bounds:
         case "number":
             return exactly(term.data)
         case "input":
-            return term.data.bounds  # type: ignore[no-any-return]
+            return term.data.bounds
         case "add":
             return reduce(Bounds.plus, (arg.bounds for arg in term.args))
         case "mul":

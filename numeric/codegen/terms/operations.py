@@ -158,7 +158,10 @@ OPERATIONS: dict[str, Operation] = {
     "where": Operation("choice", np.where, _choice, "{xp}.where({0}, {1}, {2})", _both("{1} if {0} else {2}"), 4),
     # As `where`, but each side is computed only where it is wanted.
     "piecewise": Operation("choice", np.where, _choice, "{xp}.where({0}, {1}, {2})", _both("{1} if {0} else {2}"), 4),
-    "polynomial": Operation("series", lambda x, data: np.polyval(data[1], x), None, "_polynomial({0}, {1})", {"numba": "_horner({0}, {1})"}, 40),
+    "polynomial": Operation(
+        "series", lambda x, data: np.polyval(data[1], x), None, "_polynomial({0}, {1})",
+        {"numba": "_horner({0}, {1})"}, 40,
+    ),
     "hold": Operation("value", lambda x: x, lambda x: x, "{0}", cost=0),
 }  # fmt: skip
 

@@ -6,8 +6,7 @@ A matrix is a term together with the two axes that are its rows and columns.
 from itertools import combinations
 from typing import NamedTuple
 
-from numeric.codegen.sums import connected, opened, partition, total
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     ONE,
     ZERO,
     Axis,
@@ -20,6 +19,7 @@ from numeric.codegen.terms import (
     product,
     rename,
 )
+from numeric.codegen.terms.sums import connected, opened, partition, total
 
 SEMIDEFINITE, DEFINITE = 1, 2
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from itertools import combinations
 
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     ZERO,
     Axis,
     Factors,

@@ -6,14 +6,17 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from numeric.codegen.bounds import Bounds
+from numeric.codegen.terms.bounds import Bounds
 
 DECADES = 12
 """Magnitudes run from 10^−DECADES to 10^DECADES."""
 
 
 def hard_points(bounds: Sequence[Bounds], count: int, rng: np.random.Generator) -> NDArray[np.float64]:
-    """One row for each variable. In the first sixth of the columns all are ordinary."""
+    """One row for each variable. In the first sixth of the columns all are ordinary.
+
+    In the last quarter one lies near another or near a product of two, as a draw lies near its mean.
+    """
     shape = len(bounds), count
     signs = rng.choice([-1.0, 1.0], shape)
     ordinary = 2 * rng.standard_normal(shape)
@@ -30,11 +33,17 @@ def hard_points(bounds: Sequence[Bounds], count: int, rng: np.random.Generator) 
     chosen[rng.integers(len(bounds), size=count), np.arange(count)] = True
     chosen[:, : count // 6] = False
     points = np.where(chosen, extreme, ordinary)
-    for column in range(count - count // 6 * (len(bounds) > 1), count):
-        first, second = rng.choice(len(bounds), 2, replace=False)
-        value = points[first, column] = abs(kinds[rng.integers(3)][first, column])
-        points[second, column] = value + ordinary[second, column] * rng.choice([0.0, 1.0, value**0.5])
-    return np.array([within(row, each) for row, each in zip(points, bounds, strict=True)])
+    points = np.array([within(row, each) for row, each in zip(points, bounds, strict=True)])
+    for column in range(count - count // 4 * (len(bounds) > 1), count):
+        target, *others = rng.permutation(len(bounds))[:3]
+        first, second = points[others[0], column], points[others[-1], column]
+        centre = first * second if len(others) > 1 and rng.random() < 0.4 else first
+        spread = rng.choice([0.0, 1.0, abs(centre) ** 0.5, 5 * second])
+        value, (lower, upper, *_, integer) = centre + spread * ordinary[target, column], bounds[target]
+        value = round(value) if integer else value
+        if lower < value < upper and abs(value) < 10.0**DECADES:
+            points[target, column] = value
+    return points
 
 
 def within(values: NDArray[np.float64], bounds: Bounds) -> NDArray[np.float64]:

@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from numeric.codegen.operations import OPERATIONS
 from numeric.codegen.stability.logspace import gamma_sign
-from numeric.codegen.terms import HALF, PI, ZERO, Term, call, hold, number, where
+from numeric.codegen.terms.core import HALF, PI, ZERO, Term, call, hold, number, where
+from numeric.codegen.terms.operations import OPERATIONS
 
 TAIL_START = 2
 """From here on the continued fraction of the normal tail replaces the quotient of φ and Φ."""
 _POLE = 4  # x ↦ 1 / (x + _POLE) maps a half line to an interval on which the tail functions are very smooth
 _FRACTION_DEPTH = 400
+
+
+def normal_density(x: Term) -> Term:
+    return call("exp", -(x**2) / 2) / (2 * PI) ** HALF
 
 
 def polynomial(x: Term, name: str, coefficients: list[Any]) -> Term:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from numeric.codegen.terms import (
+from numeric.codegen.terms.core import (
     FALSE,
     INFINITY,
     ONE,
     TRUE,
+    UNDEFINED,
     ZERO,
     Term,
     add,
@@ -35,7 +36,9 @@ def _log(x: Term) -> Term | None:
         return x.args[0]
     if x == ZERO:
         return -INFINITY
-    if x.op == "number" and x.data > 0:
+    if x.op == "number" and x.data < 0:
+        return UNDEFINED
+    if x.op == "number":
         return add(*(Term("log", (number(prime),)) * times for prime, times in prime_factors(x.data)))
     if x.op != "mul":
         return None

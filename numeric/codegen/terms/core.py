@@ -15,7 +15,7 @@ from math import floor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from numeric.codegen.bounds import Bounds
+    from numeric.codegen.terms.bounds import Bounds
 
 Factors = tuple[tuple["Term", Fraction], ...]
 
@@ -72,7 +72,7 @@ class Term:
 
     @cached_property
     def bounds(self) -> Bounds:
-        from numeric.codegen.bounds import bounds_of
+        from numeric.codegen.terms.bounds import bounds_of
 
         return bounds_of(self)
 
@@ -238,7 +238,7 @@ def prime_factors(value: Fraction) -> Iterator[tuple[int, int]]:
 
 def call(op: str, *args: Term, data: Any = None) -> Term:
     """One of `operations.OPERATIONS`."""
-    from numeric.codegen.identities import simplified
+    from numeric.codegen.terms.identities import simplified
 
     return simplified(op, args) or Term(op, args, data)
 
@@ -324,6 +324,10 @@ def standard_axes(term: Term) -> dict[Axis, Axis]:
     for axis in term.axes:
         names[axis] = axis if axis.number < 0 else fresh_axis(axis.size, names.values())
     return names
+
+
+def standard(term: Term) -> Term:
+    return rename(term, standard_axes(term))
 
 
 def rebuild(term: Term, args: Iterable[Term]) -> Term:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from derive.tree.nodes import Symbol
-from numeric.codegen.bounds import NATURAL
-from numeric.codegen.declarations import declarations_of
 from numeric.codegen.definition import Definition
 from numeric.codegen.errors import GenerationError
-from numeric.codegen.lowering import NOWHERE, Lowering
+from numeric.codegen.lowering.context import NOWHERE, Lowering
+from numeric.codegen.lowering.declarations import declarations_of
 from numeric.codegen.names import Names
-from numeric.codegen.terms import Axis, Input, Term, entry, position, walk
+from numeric.codegen.terms.bounds import NATURAL
+from numeric.codegen.terms.core import Axis, Input, Term, entry, position, walk
 
 _USUAL_COUNTS = ("n", "N", "T")
 

@@ -9,9 +9,9 @@ from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import unnamed
-from numeric.codegen.bounds import ANYWHERE, Bounds, exactly
-from numeric.codegen.matrices import DEFINITE, SEMIDEFINITE
-from numeric.codegen.terms import Input
+from numeric.codegen.terms.bounds import ANYWHERE, Bounds, exactly
+from numeric.codegen.terms.core import Input
+from numeric.codegen.terms.matrices import DEFINITE, SEMIDEFINITE
 
 Ranges = tuple[tuple[Symbol, Expr], ...]
 """Indices that run from 1 to a size."""
