@@ -41,9 +41,9 @@ from derive.rules.probability.trees import (
 )
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply
-from derive.tree.distributions import support
+from derive.tree.distributions import support, validity
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
-from derive.tree.traversal import substitute, unnamed
+from derive.tree.traversal import children, substitute, unnamed
 
 
 class Factor(NamedTuple):
@@ -74,6 +74,7 @@ class Posterior(NamedTuple):
 
 
 def condition(law: t.Law, ctx: Context) -> Posterior:
+    _check_parents(law.model, ctx)
     original = law
     law = _apart_from_points(_localised(_with_prefixes(law, ctx), ctx), ctx)
     given: dict[Symbol, Expr] = {}
@@ -97,6 +98,15 @@ def condition(law: t.Law, ctx: Context) -> Posterior:
     if not forms and posterior.weight == ONE:
         _record(original, posterior.model, model, ctx)
     return _given_forms(posterior, forms, ctx)
+
+
+def _check_parents(model: Model, ctx: Context) -> None:
+    """A draw that is itself a parameter must be a valid one all over its support: a normal is no rate."""
+    parents = {draw.target: draw for draw in model if not draw.indices}
+    for draw in model:
+        for each in validity(draw.distribution):
+            if len(each.free) == 1 and (parent := parents.get(*each.free)) and parent.symbol in children(each):
+                require(inside(ctx, ancestors(model, parent.symbol)), each)
 
 
 def _with_prefixes(law: t.Law, ctx: Context) -> t.Law:

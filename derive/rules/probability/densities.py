@@ -7,8 +7,9 @@ from derive.rules.context import Context
 from derive.rules.probability.conditioning import Posterior, condition
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import density, log_density
-from derive.rules.probability.laws import density_of, law_of
+from derive.rules.probability.laws import density_of, law_of, statistic_of
 from derive.rules.probability.models import drawn, is_discrete
+from derive.rules.probability.ranges import line_of
 from derive.rules.probability.reasoning import (
     closed,
     expectation,
@@ -20,9 +21,9 @@ from derive.rules.probability.reasoning import (
     with_spread,
 )
 from derive.rules.probability.recognition import best_known, continuous_law, discrete_law
-from derive.rules.probability.trees import conjunction, divide, negate, only_where
+from derive.rules.probability.trees import conjunction, divide, negate, only_where, replace_nodes
 from derive.tree import nodes as t
-from derive.tree.build import apply, multiply, subtract
+from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.distributions import DISTRIBUTIONS, support, validity
 from derive.tree.nodes import ONE, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import substitute, unnamed
@@ -139,7 +140,18 @@ def entropy_rule(node: Expr, ctx: Context) -> Expr:
         ctx.step(node, value, "the mean of minus the log density")
         return value
 
-    return first(ctx, lambda: t.Entropy(_named(posterior, ctx)), of_draws)
+    def of_line() -> Expr | None:
+        """A line moves masses without changing them, and stretches a density."""
+        (value, *others), model, u = posterior.values, posterior.model, names_for(ctx, node).variable()
+        core = statistic_of(value, drawn(model))
+        if others or core == value or not core.shape.is_scalar or not value.shape.is_scalar:
+            return None
+        if (line := line_of(replace_nodes(value, {core: u}), u, ctx)) is None or not ctx.facts.nonzero(line[1]):
+            return None
+        stretch = t.ZERO if is_discrete(core, model) else apply("log", apply("abs", line[1]))
+        return add(t.Entropy(law_of(core, model, inside(ctx, model))), stretch)
+
+    return first(ctx, lambda: t.Entropy(_named(posterior, ctx)), of_draws, of_line)
 
 
 def divergence_rule(node: Expr, ctx: Context) -> Expr:

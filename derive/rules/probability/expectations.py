@@ -20,7 +20,7 @@ from derive.rules.probability.reasoning import (
     inside,
     names_for,
     opposite,
-    require,
+    unshown,
     with_spread,
 )
 from derive.rules.probability.scalar_integrals import integrate
@@ -147,8 +147,9 @@ def _through_statistic(value: Expr, model: Model, ctx: Context) -> Expr | None:
     if (core == value and not _mixes(value, drawn(model))) or (len(model) == 1 and core == model[0].target):
         return None
     law = law_of(core, model, ctx)
-    if law.name != "normal" or has_switch(function, u):  # else the mean is continuous down to the variance 0
-        require(ctx, *validity(law))
+    # The mean of a smooth function of a normal is right at the variance 0 too.
+    if (law.name != "normal" or has_switch(function, u)) and unshown(ctx, validity(law)):
+        return None
     ctx.step(t.Law((core,), ancestors(model, core)), law, "the one quantity that matters", kind="distributed")
     return expect(function, u, law, inside(ctx, [Draw(u, law)]))
 

@@ -22,7 +22,7 @@ from derive.rules.probability.trees import (
     times,
 )
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, number, total
+from derive.tree.build import add, apply, multiply, number, rational_value, total
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, substitute, unnamed, walk
 
@@ -92,7 +92,8 @@ def termwise(
     """Apply a linear operator to a scalar, given what it makes of a product of factors."""
     terms = []
     for coefficient, factors, ranges in _Expansion(symbols, names_for(ctx, expr, *symbols)).monomials(expr, ctx):
-        term = times(coefficient, operator(factors, reduce(lambda where, each: where.within(*each), ranges, ctx)))
+        where = reduce(lambda outer, each: outer.within(*each), ranges, ctx)
+        term = times(coefficient, operator(factors, where))
         for index, lower, upper in reversed(ranges if term != ZERO else ()):
             term = t.Reduce("sum", index, lower, upper, term)
         terms.append(term)
@@ -248,4 +249,12 @@ def _merged(monomials: list[Monomial]) -> list[Monomial]:
     alike: dict[tuple[tuple[Expr, ...], tuple[Range, ...]], list[Expr]] = {}
     for coefficient, factors, ranges in monomials:
         alike.setdefault((tuple(sorted(factors, key=repr)), ranges), []).append(coefficient)
-    return [Monomial(add(*coefficients), *key) for key, coefficients in alike.items()]
+    totals = {key: _total(coefficients) for key, coefficients in alike.items()}
+    return [Monomial(coefficient, *key) for key, coefficient in totals.items() if coefficient != ZERO]
+
+
+def _total(terms: list[Expr]) -> Expr:
+    """With the numbers added up, so that a divergent term is seen to cancel."""
+    values = [rational_value(term) for term in terms]
+    others = [term for term, value in zip(terms, values, strict=True) if value is None]
+    return add(*others, number(sum(value for value in values if value is not None)))

@@ -19,6 +19,7 @@ from derive.rules.probability.trees import (
     power,
     replace_nodes,
     root,
+    times,
 )
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract, zeros
@@ -209,6 +210,8 @@ def _switch(expr: Expr, x: Symbol) -> Expr | None:
             return expr
         case t.Belongs(_, "integers") | t.OneOf():
             return expr
+        case t.Cases((t.Relation(_, left, right) as condition, *_)) if left.shape.is_scalar and right.shape.is_scalar:
+            return condition
     return None
 
 
@@ -236,12 +239,19 @@ def pieces(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Iterator[
         if body != zeros(body.shape):
             yield body, interval
         return
+    if isinstance(switch, t.Relation) and x not in switch.free:
+        truth = decide(ctx, switch.left, switch.operator, switch.right)
+        yield from pieces(_settled(body, switch, _TRUE if truth else _FALSE), x, interval, ctx)
+        return
     local = ctx.bind([x], interval.conditions(x))
     if (plainer := _as_comparisons(switch, x, local)) is not None:
         yield from pieces(_settled(body, switch, plainer), x, interval, ctx)
         return
     left, right = _sides(switch)
-    found = chart(left, right, x, local) if x not in right.free else chart(subtract(left, right), ZERO, x, local)
+    if known := next((sign for sign in (1, -1) if local.facts.positive(times(number(sign), subtract(left, right)))), 0):
+        found = Chart((), known)
+    else:
+        found = chart(left, right, x, local) if x not in right.free else chart(subtract(left, right), ZERO, x, local)
     for lower, upper, sign in _stretches(found, switch, interval.discrete, ctx):
         if (part := _overlap(interval, lower, upper, ctx)) is not None:
             yield from pieces(_settled(body, switch, _value(switch, sign)), x, part, ctx)

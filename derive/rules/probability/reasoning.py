@@ -8,7 +8,7 @@ from derive.rules.context import Context, is_closed, is_operator
 from derive.rules.probability.trees import Names, depends
 from derive.tree import nodes as t
 from derive.tree.build import for_all
-from derive.tree.distributions import draw_support, validity
+from derive.tree.distributions import DISTRIBUTIONS, support, validity
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import map_children, walk
 
@@ -103,8 +103,20 @@ def conclude(ctx: Context, node: Expr, value: Expr, reason: str) -> None:
 def inside(ctx: Context, model: Sequence[t.Draw]) -> Context:
     """Where the drawn symbols may be anywhere in their supports. A law is defined only if its parameters are valid."""
     valid = [for_all(draw.indices, draw.sizes, each) for draw in model for each in validity(draw.distribution)]
-    supports = [each for draw in model for each in draw_support(draw)]
+    supports = [
+        for_all(draw.indices, draw.sizes, each if DISTRIBUTIONS[draw.distribution.name].discrete else _strict(each))
+        for draw in model
+        for each in support(draw.distribution, draw.target)
+    ]
     return ctx.bind([draw.symbol for draw in model], [*valid, *supports]) if model else ctx
+
+
+def _strict(condition: Expr) -> Expr:
+    """A continuous draw is almost never at an end of its support."""
+    match condition:
+        case t.Relation("<=" | ">=" as operator, left, right):
+            return t.Relation("<" if operator == "<=" else ">", left, right)
+    return condition
 
 
 def within(ctx: Context, indices: Sequence[Symbol], sizes: Sequence[Expr]) -> Context:

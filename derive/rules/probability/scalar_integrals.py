@@ -4,23 +4,25 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import partial
 from math import factorial, perm
+from typing import TypeGuard
 
-from derive.algebra import differentiate, expand
+from derive.algebra import Stuck, differentiate, expand
 from derive.rules.context import Context
 from derive.rules.probability.families import Region, title
 from derive.rules.probability.kernels import coefficients, recognise
 from derive.rules.probability.last_resort import integrate_with_sympy
 from derive.rules.probability.moments import Sorted, log_moment, product_of, sort_factors
+from derive.rules.probability.monomials import termwise
 from derive.rules.probability.normal_integrals import normal_integral
-from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, over_pieces, piecewise_linearly
+from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, line_of, over_pieces, piecewise_linearly
 from derive.rules.probability.reasoning import by_cases, decide, first, names_for, require
 from derive.rules.probability.substitutions import changes_of_variable
-from derive.rules.probability.trees import divide, exp, is_infinite, natural, negate, power, root, times
+from derive.rules.probability.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.distributions import validity
-from derive.tree.nodes import INFINITY, PI, TWO, ZERO, Expr, Symbol
-from derive.tree.traversal import substitute
+from derive.tree.nodes import INFINITY, ONE, PI, TWO, ZERO, Expr, Symbol
+from derive.tree.traversal import rewrite, substitute, walk
 
 _MOST_CHANGES = 3
 _REGIONS: dict[Interval, Region] = {POSITIVE: "positive", UNIT: "unit interval"}
@@ -33,6 +35,7 @@ def integrate(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
         return first(
             where,
             lambda: _exactly(part, x, stretch, where, _MOST_CHANGES),
+            lambda: _by_tails(part, x, stretch, where),
             lambda: integrate_with_sympy(part, x, stretch, where),
         )
 
@@ -53,10 +56,11 @@ def _product(x: Symbol, changes: int, factors: Sequence[Expr], interval: Interva
         ctx.step(t.Integral(product_of(factors), x, *interval[:2]), value, result[1])
         return value
 
-    rules = (_gaussian, _exponential, _power, _kernel, _inverse_gaussian)
+    rules = (_gaussian, _power, _kernel, _exponential, _inverse_gaussian)
     return first(
         ctx,
         *(partial(directly, rule) for rule in rules),
+        lambda: _with_cumulative(factors, x, interval, ctx, changes),
         lambda: _changed(product_of(factors), x, interval, ctx, changes - 1) if changes else None,
     )
 
@@ -99,27 +103,88 @@ def _inverse_gaussian(found: Sorted, x: Symbol, interval: Interval, ctx: Context
 
 def _exponential(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
     """xᵏ exp(c + r x)."""
-    if found.logs or found.others:
+    if found.logs or found.others or (parts := _exponential_parts(found, x, ctx)) is None:
         return None
-    constant, present = coefficients(add(*found.tilts), x, ctx)
-    rate, k = present.pop("linear", ZERO), len(found.entries)
-    if (degree := natural(present.pop("log", ZERO))) is None or present:
-        return None
-    k += degree
+    constant, rate, k = parts
     if is_infinite(interval.lower):
         require(ctx, t.Relation(">", rate, ZERO))
     if is_infinite(interval.upper):
         require(ctx, t.Relation("<", rate, ZERO))
 
-    def primitive(point: Expr, where: Context) -> Expr:
-        if is_infinite(point):
-            return ZERO
-        if rate == ZERO or not decide(where, rate, "!="):
-            return divide(power(point, k + 1), number(k + 1))
-        return multiply(exp(times(rate, point)), _by_parts(point, k, rate))
+    def difference(where: Context) -> Expr:
+        lower, upper = (ZERO if is_infinite(end) else _primitive(end, k, rate, where) for end in interval[:2])
+        return subtract(upper, lower)
 
-    value = by_cases(lambda where: subtract(primitive(interval.upper, where), primitive(interval.lower, where)), ctx)
-    return multiply(exp(constant), value), "an antiderivative, by parts" if k and rate != ZERO else "an antiderivative"
+    reason = "an antiderivative, by parts" if ZERO not in (k, rate) else "an antiderivative"
+    return multiply(exp(constant), by_cases(difference, ctx)), reason
+
+
+def _exponential_parts(found: Sorted, x: Symbol, ctx: Context) -> tuple[Expr, Expr, Expr] | None:
+    """c, r and k, if the entries and the tilts make xᵏ exp(c + r x) with a natural k."""
+    constant, present = coefficients(add(*found.tilts), x, ctx)
+    rate, k = present.pop("linear", ZERO), expand(add(present.pop("log", ZERO), number(len(found.entries))), ctx.facts)
+    return None if present or not (ctx.facts.integer(k) and ctx.facts.nonnegative(k)) else (constant, rate, k)
+
+
+def _primitive(x: Expr, k: Expr, rate: Expr, ctx: Context) -> Expr:
+    """An antiderivative of xᵏ exp(r x). May raise `Undecided`."""
+    if rate == ZERO or not decide(ctx, rate, "!="):
+        return divide(power(x, add(k, ONE)), add(k, ONE))
+    if (degree := natural(k)) is not None:
+        return multiply(exp(times(rate, x)), _by_parts(x, degree, rate))
+    j, decay = names_for(ctx, x, k, rate).index(), negate(rate)
+    head = t.Reduce("sum", j, ZERO, k, divide(power(multiply(decay, x), j), apply("factorial", j)))
+    scale = divide(apply("factorial", k), power(decay, add(k, ONE)))
+    return t.Neg(scale if x == ZERO else multiply(scale, exp(times(rate, x)), head))
+
+
+def _with_cumulative(factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: Context, changes: int) -> Expr | None:
+    """xᵏ exp(r x) times factors Φ(a + b x), by parts: those become normal densities."""
+    found = sort_factors(factors, x, ctx)
+    lines = [line_of(each.arguments[0], x, ctx) if _is_cumulative(each) else None for each in found.others]
+    if not lines or None in lines or found.logs or (parts := _exponential_parts(found, x, ctx)) is None:
+        return None
+    (constant, rate, k), product = parts, multiply(*found.others)
+    if rate != ZERO:
+        require(ctx, t.Relation("!=", rate, ZERO))
+    primitive = multiply(exp(constant), _primitive(x, k, rate, ctx))
+
+    def edge(end: Expr) -> Expr:
+        if not is_infinite(end):
+            return substitute(multiply(primitive, product), {x: end})
+        vanishes = ctx.facts.negative if end == INFINITY else ctx.facts.positive
+        if not any(map(vanishes, [rate, *(line[1] for line in lines if line)])):
+            raise Stuck("the integral may diverge")
+        return ZERO
+
+    edges = subtract(edge(interval.upper), edge(interval.lower))
+    rest = multiply(primitive, differentiate(product, x))
+    left, right = (t.Integral(body, x, *interval[:2]) for body in (product_of(factors), rest))
+    ctx.step(left, subtract(edges, right), "by parts")
+    return subtract(edges, _exactly(rest, x, interval, ctx, changes))
+
+
+def _is_cumulative(expr: Expr) -> TypeGuard[t.Apply]:
+    return isinstance(expr, t.Apply) and expr.function == "Phi"
+
+
+def _by_tails(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr | None:
+    """On each half line, write Φ(a) as 1 − Φ(−a) where it tends to 1, so that no term diverges needlessly."""
+    if not body.shape.is_scalar or not any(map(_is_cumulative, walk(body))) or not any(map(is_infinite, interval[:2])):
+        return None
+
+    def on(half: Interval) -> Expr:
+        grows = ctx.facts.positive if is_infinite(half.upper) else ctx.facts.negative
+
+        def turned(node: Expr) -> Expr:
+            if _is_cumulative(node) and (line := line_of(node.arguments[0], x, ctx)) and grows(line[1]):
+                return subtract(ONE, apply("Phi", negate(node.arguments[0])))
+            return node
+
+        where = ctx.given(*half.conditions(x))
+        return termwise(rewrite(body, turned), [x], where, lambda factors, local: _product(x, 0, factors, half, local))
+
+    return add(on(Interval(MINUS_INFINITY, ZERO)), on(POSITIVE)) if interval == Interval() else on(interval)
 
 
 def _power(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
