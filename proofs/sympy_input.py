@@ -5,6 +5,7 @@ from typing import Any
 
 from derive.algebra.interchange import from_sympy
 
+from derive.errors import DeriveError
 from derive.printer import claim_latex, hypotheses_latex, latex
 
 
@@ -16,7 +17,10 @@ def spell_out(claim: Any, given: Sequence[Any]) -> tuple[str, tuple[str, ...]]:
         if isinstance(item, str):
             texts.append(item)
             continue
-        problem = from_sympy(item)
+        try:
+            problem = from_sympy(item)
+        except ValueError as error:
+            raise DeriveError(str(error)) from None
         hypotheses = problem.hypotheses
         implied += hypotheses_latex(hypotheses)
         texts.append(

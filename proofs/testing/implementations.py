@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -170,18 +171,15 @@ def _is_smoothly_off(comparison: _Comparison, mismatch: _Mismatch) -> bool:
         return not isinstance(mismatch.found, ArithmeticError | np.linalg.LinAlgError)
     if mismatch.found.dtype != float:
         return False
-    try:
-        below, here, above = (
-            np.concatenate([each.ravel() for each in comparison.call(comparison.nudged(mismatch.point, step, 0))])
-            for step in (-1e-7, 0, 1e-7)
-        )
-    except Exception:
-        return False
-    with np.errstate(all="ignore"):
-        slope, bend = np.abs(above - below).max(), np.abs(above - 2 * here + below).max()
-        return bool(
-            bend < 1e-3 * slope and np.abs(mismatch.found.ravel() - mismatch.expected.ravel()).max() > 1e3 * bend
-        )
+    error = np.abs(mismatch.found.ravel() - mismatch.expected.ravel()).max()
+    for step in (1e-7, -1e-7):  # each way by itself, since a smallest failure often sits on the edge of a branch
+        with suppress(Exception), np.errstate(all="ignore"):
+            moved = (comparison.call(comparison.nudged(mismatch.point, count * step, 0)) for count in range(3))
+            here, near, far = (np.concatenate([each.ravel() for each in results]) for results in moved)
+            slope, bend = np.abs(far - here).max(), np.abs(far - 2 * near + here).max()
+            if 1e3 * bend < min(slope, error):
+                return True
+    return False
 
 
 def _describe(formula: Formula, mismatch: _Mismatch, is_wrong: bool) -> str:

@@ -6,7 +6,7 @@ from proofs import check
 
 def test_sympy_goes_in_and_comes_out():
     x, p = sympy.Symbol("x", real=True), sympy.Symbol("p", positive=True)
-    assert check(sympy.Eq(sympy.sqrt(p**2), p)).verdict == "proved"
+    assert check(sympy.Eq(sympy.log(p**2 + p), sympy.log(p) + sympy.log(p + 1))).verdict == "proved"
     assert check(sympy.Eq(sympy.Abs(x), x)).verdict == "wrong"
     assert check(sympy.Eq(sympy.Abs(x), x), given=[x > 1]).verdict == "proved"
     answer = check(r"\int_0^\infty t e^{-p t} \, dt = ?", given="p > 0").answer.sympy
