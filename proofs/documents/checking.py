@@ -1,0 +1,76 @@
+"""Checking each step of a document against the one before."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from proofs.documents.attempts import Doubt
+from proofs.documents.conventions import with_conventions
+from proofs.documents.judging import Outcome, in_rounds, judge_step
+from proofs.documents.model import Document, JudgeAll, Step, StepResult
+from proofs.documents.origins import find_origin
+from proofs.result import Result
+
+
+def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResult]:
+    """One result for each step, in order. `judge_all` is called a few times, each time with a batch of cases."""
+    steps = document.steps
+    outcomes = with_conventions(document, in_rounds([judge_step(step.plan) for step in steps], judge_all), judge_all)
+    origins = _trace_slips(steps, outcomes, judge_all)
+    slips = {
+        step.number: replace(outcome.attempt.case, mend=True)
+        for step, outcome in zip(steps, outcomes, strict=True)
+        if outcome.result.verdict == "wrong" and step.number not in origins and outcome.attempt
+        if outcome.attempt.sides[1] == step.right and not step.plan.draft.premises
+    }
+    mended = dict(zip(slips, judge_all(list(slips.values())) if slips else (), strict=True))
+    for step, outcome in zip(steps, outcomes, strict=True):
+        result, origin = outcome.result, origins.get(step.number)
+        if (diagnosed := mended.get(step.number)) and diagnosed.verdict == "wrong":
+            result = replace(diagnosed, assuming=result.assuming, seconds=result.seconds + diagnosed.seconds)
+        yield StepResult(step, _explained(step, result, outcome.doubt, origin), outcome.attempt and outcome.attempt.case, origin)
+
+
+def _trace_slips(steps: Sequence[Step], outcomes: list[Outcome], judge_all: JudgeAll) -> dict[int, Step]:
+    """The slip that each step carries on. A step that is valid only from a wrong result gets its own outcome back."""
+    origins: dict[int, Step] = {}
+    slips: list[Step] = []
+    by_chain: dict[int, Step] = {}
+    by_left: dict[str, list[Step]] = {}
+    results = {step.plan.draft.chain: step for step in steps}
+    inquiries = {}
+    for step in steps:
+        draft, outcome = step.plan.draft, outcomes[step.number]
+        used = outcome.uses if outcome.uses is not None else draft.premises[0].chain if draft.premises else None
+        if used in by_chain and used != draft.chain:
+            if outcome.otherwise and outcome.uses is not None and outcome.otherwise.result.verdict == "wrong":
+                outcomes[step.number] = outcome = outcome.otherwise
+            elif outcome.result.verdict == "wrong":  # the author may have gone back to the right result
+                doubt = Doubt(f"it does not follow from the wrong result at {by_chain[used].place}")
+                outcomes[step.number] = outcome = Outcome(Result("unknown", doubt.reason), outcome.attempt)
+            if outcome.result.verdict in ("wrong", "proved", "holds"):
+                origins[step.number] = by_chain[used]
+                by_chain.setdefault(draft.chain, by_chain[used])
+        elif outcome.result.verdict == "wrong":
+            if slips:
+                inquiries[step.number] = find_origin(step, slips[-8:], results, by_left.get(step.left, [])[-2:])
+            slips.append(step)
+            by_chain.setdefault(draft.chain, step)
+        by_left.setdefault(step.left, []).append(step)
+    for number, origin in zip(inquiries, in_rounds(list(inquiries.values()), judge_all), strict=True):
+        if origin:
+            origins[number] = origins.get(origin.number, origin)
+    return origins
+
+
+def _explained(step: Step, result: Result, doubt: Doubt | None, origin: Step | None) -> Result:
+    if origin:
+        where = str(origin.place) if origin.place.file == step.place.file else f"{origin.place.file}, {origin.place}"
+        verb = "carries on" if result.verdict == "wrong" else "follows from, and so carries on,"
+        return replace(result, reason=f"it {verb} the slip at {where}")
+    if result.verdict == "wrong" and step.plan.draft.premises:
+        premise = step.plan.draft.premises[0]
+        return replace(result, reason=f"it does not follow from {premise.left} = {premise.right}")
+    if doubt and doubt.advice:
+        note = f"% derive: {doubt.advice}" if step.place.file.lower().endswith("tex") else f"<!-- derive: {doubt.advice} -->"
+        return replace(result, advice=f"a comment before the step would help, such as: {note}")
+    return result

@@ -1,0 +1,87 @@
+"""A step with its part in the argument and its surroundings, before it is turned into cases."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from proofs.documents.chains import Sign
+from proofs.documents.model import Role
+from proofs.documents.scope import Fact, View
+from proofs.documents.sentences import Formula, Unit
+from proofs.documents.terms import Call
+from proofs.documents.text import Text
+
+
+@dataclass
+class Passage:
+    """What is true of a whole problem."""
+
+    ranges: dict[str, str] = field(default_factory=dict)
+    varied: dict[str, Call] = field(default_factory=dict)
+    """What is differentiated or optimised over, by base name."""
+    used: set[str] = field(default_factory=set)
+    varying: tuple[str, ...] = ()
+    """What a note says that constants are free of."""
+    has_independence: bool = False
+    has_multiplier: bool = False
+    shapes: dict[tuple[str, int], Fact] = field(default_factory=dict)
+    """What the steps so far have shown to be a vector or a matrix."""
+
+
+@dataclass(frozen=True)
+class Premise:
+    """An equation that later ones may be derived from."""
+
+    left: str
+    right: str
+    chain: int
+    variable: Call | None = None
+    """If the left side is a derivative, worked out."""
+    time: int = 0
+
+
+@dataclass(frozen=True)
+class Form:
+    """Another way in which the document has written a defined name."""
+
+    fact: Fact
+    chain: int
+
+
+@dataclass
+class Draft:
+    formula: Formula
+    sign: Sign
+    left: Text
+    right: Text
+    earlier: tuple[str, ...]
+    """The first side of its chain and the few before `left`; empty for the first step."""
+    chain: int
+    titles: tuple[str, ...]
+    view: View
+    passage: Passage
+    lead: Unit | None
+    words: str
+    """Those that lead up to it, and the remark on its row."""
+    inline: bool
+    after_proportional: bool
+    provisional: tuple[Fact, ...]
+    """Solutions, special cases and equations that hold here only if the author says so."""
+    forms: tuple[Form, ...]
+    role: Role = "claim"
+    reason: str = ""
+    tentative: bool = False
+    """It may be no claim: unless it holds, it keeps its role."""
+    premises: tuple[Premise, ...] = ()
+    """What it is said to follow from, the likeliest first."""
+    doubt: str = ""
+    cites: tuple[int, ...] = ()
+    """The chains whose labels the words before it name."""
+
+    @property
+    def head(self) -> str:
+        return self.earlier[0] if self.earlier else self.left.string
+
+    @property
+    def claim(self) -> str:
+        return f"{self.left.string} {self.sign.spelling} {self.right.string}"

@@ -1,0 +1,142 @@
+"""Random variables introduced in words: "i.i.d. N(μ, σ²)", "Gaussian with mean m and covariance S"."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from derive.reader.tokens import has, split
+from derive.tree.distributions import DISTRIBUTIONS
+from proofs.documents.properties import F, Mention
+from proofs.documents.ranges import for_all
+from proofs.documents.scope import Fact, Scope
+from proofs.documents.sentences import Unit
+from proofs.documents.terms import Call, Name, tokens_of, written
+
+_ALIASES = {alias for kind in DISTRIBUTIONS.values() for alias in kind.aliases.split()} | {"mvn", "binom"}
+_VALUE = rf"(?:{F}|zero|\d+)"
+_NORMAL = re.compile(r"\b(?:gaussian|normal(?:ly)?)\b", re.IGNORECASE)
+_MEAN = re.compile(rf"\b(?:mean|expectation|expected value)(?: vector)? (?P<value>{_VALUE})|(?P<zero>zero[- ]mean|cent(?:er|r)ed)")
+_SPREAD = re.compile(
+    rf"\b(?P<kind>variance|covariance|precision|standard deviation)(?: matrix)? (?P<value>{_VALUE})|(?P<unit>unit variance)"
+)
+_NAMED = re.compile(
+    r"\b(?P<family>bernoulli|poisson|exponential|geometric|categorical|gamma|beta|binomial|dirichlet|laplace)\w*\b"
+    rf"[^⟦]{{0,50}}?(?P<first>parameters?|rate|mean|probability|probabilities|shape|location) (?P<one>{_VALUE})"
+    rf"(?:,? and (?P<second>rate|scale|(?:success )?probability)? ?(?P<two>{_VALUE}))?",
+    re.IGNORECASE,
+)
+_ONE_DRAW = re.compile(r"\b(?:one|a|a single|a new|a fresh|a random) (?:draw|sample|point|observation) (?:drawn )?from\b")
+_UNNAMED = re.compile(r"\b(?:given|conditional on|conditioned on|within)\b[^⟦]{0,30}⟦\d+⟧.*")
+
+
+def is_distribution(latex: str) -> bool:
+    tokens = tokens_of(latex)
+    if len(tokens) < 2:
+        return False
+    is_named = tokens[0].word in _ALIASES or tokens[0].is_letter(r"\mathcal{N}", "N", r"\mathcal{U}", r"\chi")
+    return is_named and tokens[0].text != "exp" and sum(token.kind == "group" for token in tokens[1:]) <= 2 and not has(tokens, ["+", "-"])
+
+
+def draw(name: Call | Name, law: str, ranges: Mapping[str, str], given: str = "", assumed: str = "") -> Fact:
+    subject = name.name if isinstance(name, Call) else name
+    statement = name.latex + (rf" \mid {given}" if given else "") + rf" \sim {law}"
+    return Fact("draw", (subject,), for_all(statement, [subject], ranges), law, assumed=assumed)
+
+
+def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[str, str]) -> Iterator[Fact]:
+    ranges = {**ranges, **mention.ranges}
+    words = _UNNAMED.sub("", mention.after) if "with probability" in mention.after else mention.after
+    noise = mention.before if re.search(r"variables?|noise|errors?|samples?|draws?", mention.before) else ""
+    for call in (call for call in mention.calls if call.arguments is None):
+        name = call.name
+        chance = re.search(rf"(?:equals?|is|to) {F} with probability {F}", words)
+        if chance and (weights := scope.lexicon.plain(tokens_of(sentence.formula(chance[2])))):
+            yield from _label(call, sentence.formula(chance[1]), weights.name, ranges)
+            yield from _component(name, sentence.formula(chance[1]), mention, sentence, scope, ranges)
+        elif _ONE_DRAW.search(words) and not name.indices and not _law(words, sentence):
+            yield from _one_more(name, scope)
+        elif law := _law(f"{noise} {words}", sentence):
+            yield draw(call, law, ranges)
+        elif not _NORMAL.search(words) and re.search(r"random|has|have|with|i\.?i\.?d", f"{noise} {words}"):
+            if law := _normal(f"{noise} {words}", sentence):
+                yield draw(call, law, ranges, assumed=f"{name.latex} is normal (only its mean and variance are given)")
+
+
+def _law(words: str, sentence: Unit) -> str | None:
+    for mark in re.finditer(F, words):
+        formula = sentence.formula(mark[1]).strip(" .,")
+        if is_distribution(formula) and not has(tokens_of(formula)[-1].inside, ["given", ";"]):
+            return formula
+    if re.search(r"standard (?:normal|gaussian)s?\b(?! (?:pdf|cdf|density|cumul|distribution f))", words, re.IGNORECASE):
+        return r"\mathcal{N}(0, I)" if "vector" in words else r"\mathcal{N}(0, 1)"
+    if _NORMAL.search(words):
+        return _normal(words, sentence)
+    if match := re.search(rf"uniform\w*[^⟦]{{0,30}}\b(?:on|over|in) (?:the interval )?{F}", words):
+        return rf"\mathrm{{Uniform}}({sentence.formula(match[1]).strip(' .,')[1:-1]})"
+    if match := _NAMED.search(words):
+        family = match["family"].capitalize()
+        one, two = (_value(match[group], sentence) for group in ("one", "two"))
+        one = f"1/({one})" if family in ("Exponential", "Geometric") and match["first"] == "mean" else one
+        two = f"1/({two})" if family == "Gamma" and match["second"] == "scale" else two
+        return rf"\mathrm{{{family}}}({', '.join(filter(None, [one, two]))})"
+    return None
+
+
+def _normal(words: str, sentence: Unit) -> str | None:
+    mean, spread = _MEAN.search(words), _SPREAD.search(words)
+    if not (mean and spread):
+        return None
+    value = _value(spread["value"], sentence) or "1"
+    forms = {"precision": "({})^{{-1}}", "standard deviation": "({})^2"}
+    return rf"\mathcal{{N}}({_value(mean['value'], sentence) or 0}, {forms.get(spread['kind'], '{}').format(value)})"
+
+
+def _value(words: str | None, sentence: Unit) -> str:
+    """Of `σ² > 0` it is σ²."""
+    if mark := re.fullmatch(F, words or ""):
+        return sentence.formulas[int(mark[1]) - 1].chains[0].sides[0].string if int(mark[1]) and sentence.formulas[int(mark[1]) - 1].chains else "0"
+    return "0" if words == "zero" else words or ""
+
+
+def _label(call: Call, value: str, weights: Name, ranges: Mapping[str, str]) -> Iterator[Fact]:
+    if weights.indices == (value.strip(),):
+        yield draw(call, rf"\mathrm{{Categorical}}({weights.stem})", ranges)
+    elif value.strip() == "1":
+        yield draw(call, rf"\mathrm{{Bernoulli}}({weights.latex})", ranges)
+
+
+def _component(
+    label: Name, value: str, mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[str, str]
+) -> Iterator[Fact]:
+    """In "given its label the point is Gaussian …", the point is the family of data that was declared last."""
+    clause = _UNNAMED.search(sentence.words, mention.start)
+    law = _law(clause[0], sentence) if clause else None
+    points = [fact for fact in scope.recent if fact.kind == "shape" and fact.subject.base != label.base]
+    points = [fact for fact in points if fact.subject.indices == label.indices]
+    if law and points:
+        yield draw(points[-1].subject, law, ranges, f"{label.latex} = {value}")
+
+
+def _one_more(name: Name, scope: Scope) -> Iterator[Fact]:
+    """One draw more from the model of the family with the same letter."""
+    pending, done = [name], set[str]()
+    for each in pending:
+        facts = [fact for fact in scope.about(each.base) if fact.subject.indices and fact.kind in ("draw", "shape")]
+        if each.base in done or not any(fact.kind == "draw" for fact in facts):
+            continue
+        done.add(each.base)
+        for fact in facts:
+            index = fact.subject.indices[0]
+            statement = re.sub(rf"_(?:\{{\s*{index}\s*\}}|{index})", " ", fact.latex.partition(r", \quad")[0])
+            yield Fact(fact.kind, (fact.subject._replace(indices=()),), statement, fact.body)
+            pending += [other for other in scope.lexicon.names(fact.latex) if other.indices == (index,)]
+
+
+def law_of_density(point: str, density: str) -> str | None:
+    """N(m, S), of N(x | m, S) at the point x."""
+    tokens = tokens_of(density)
+    if not is_distribution(density) or len(tokens) != 2:
+        return None
+    first, *parameters = split(tokens[1].inside, "given", ";")
+    if not parameters:
+        return density
+    return f"{written(tokens[:1])}({written(parameters[0])})" if written(first) == point else None

@@ -1,0 +1,92 @@
+"""The verdict on one step. Many steps are judged side by side, in rounds."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar, cast
+
+from proofs.documents.alternatives import alternatives, with_signs
+from proofs.documents.attempts import Attempt, Doubt, Plan
+from proofs.documents.model import JudgeAll
+from proofs.result import Case, Result, Verdict
+
+_Value = TypeVar("_Value")
+Inquiry = Generator[list[Case], list[Result], _Value]
+"""Asks for batches of cases to be judged, and ends with its answer."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    attempt: Attempt | None = None
+    doubt: Doubt | None = None
+    uses: int | None = None
+    """The earlier chain, if any, whose result makes the step valid."""
+    otherwise: "Outcome | None" = None
+    """The outcome if that chain has a slip."""
+
+
+def in_rounds(inquiries: Sequence[Inquiry[_Value]], judge_all: JudgeAll) -> list[_Value]:
+    answers: dict[int, _Value] = {}
+    results: dict[Case, Result] = {}
+    waiting: dict[int, list[Case] | None] = dict.fromkeys(range(len(inquiries)))
+    while waiting:
+        for at, asked in list(waiting.items()):
+            try:
+                waiting[at] = next(inquiries[at]) if asked is None else inquiries[at].send([results[case] for case in asked])
+            except StopIteration as finished:
+                answers[at] = finished.value
+                del waiting[at]
+        if cases := list(dict.fromkeys(case for asked in waiting.values() for case in asked or () if case not in results)):
+            results.update(zip(cases, judge_all(cases), strict=True))
+    return [answers[at] for at in range(len(inquiries))]
+
+
+def judge_step(plan: Plan) -> Inquiry[Outcome]:
+    draft, tried = plan.draft, list[tuple[Attempt, Result]]()
+    for batch in filter(None, (plan.attempts[:1], plan.attempts[1:])):
+        tried += zip(batch, (yield [each.case for each in batch]), strict=True)
+        if passed := next((pair for pair in tried if pair[1].accepted), None):
+            return passing(*passed)
+    failures = sorted((pair for pair in tried if pair[1].verdict == "wrong"), key=lambda pair: bool(pair[0].doubts))
+    if not tried or (draft.tentative and not draft.premises and not failures):
+        return _undecided(plan, plan.obstacle or Doubt("it could not be decided"))
+    failed, result = (failures or tried)[0]
+    options = list(alternatives(draft, failed) if failures else with_signs(draft, failed))
+    readable = [(each, each.attempt) for each in options if isinstance(each.attempt, Attempt)]
+    judged = list(zip(readable, (yield [found.case for _, found in readable]), strict=True))
+    doubts = [each.excuse for (each, _), other in judged if other.accepted and each.excuse] + list(failed.doubts)
+    doubts += [each.attempt for each in options if each.is_needed and isinstance(each.attempt, Doubt)]
+    doubts += [
+        Doubt(f"it could not be decided if {found.assuming[-1] if found.assuming else 'read otherwise'}")
+        for (each, found), other in judged
+        if each.is_needed and other.verdict == "unknown"
+    ]
+    if not failures:
+        outcome = _undecided(plan, Doubt(result.reason), failed)
+    elif doubts:
+        outcome = _undecided(plan, doubts[0]._replace(reason=f"false as read, but {doubts[0].reason}"), failed, is_false=True)
+    else:
+        outcome = Outcome(_assuming(result, failed), failed)
+    for (each, found), other in judged:
+        if other.accepted and not each.excuse:
+            return replace(passing(found, other), uses=each.chain, otherwise=outcome)
+    return outcome
+
+
+def passing(attempt: Attempt, result: Result) -> Outcome:
+    result = result if attempt.is_exact else replace(result, verdict="holds", steps=())
+    return Outcome(_assuming(result, attempt), attempt)
+
+
+def _assuming(result: Result, attempt: Attempt) -> Result:
+    """Without what the reader inferred about the tables that stand for densities."""
+    assuming = dict.fromkeys(each for each in (*attempt.assuming, *result.assuming) if r"\check" not in each)
+    return replace(result, assuming=tuple(assuming))
+
+
+def _undecided(plan: Plan, doubt: Doubt, attempt: Attempt | None = None, is_false: bool = False) -> Outcome:
+    draft = plan.draft
+    if draft.role in ("claim", "unreadable"):
+        return Outcome(Result("unknown", doubt.reason), attempt, doubt)
+    reason = draft.reason + (f"; not confirmed: {doubt.reason}" if draft.premises and attempt else "")
+    return Outcome(Result(cast(Verdict, draft.role), reason), attempt if is_false else None)

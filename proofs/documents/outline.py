@@ -1,0 +1,156 @@
+"""Going through a document's headings, sentences and displays in order."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from derive.reader.tokens import has, runs_in, split
+from proofs.documents import wording
+from proofs.documents.densities import densities_in
+from proofs.documents.drafts import Passage
+from proofs.documents.draws import draws_from
+from proofs.documents.pieces import PART_LEVEL, PROBLEM_LEVEL
+from proofs.documents.properties import Mention, facts_from, mentions_in
+from proofs.documents.ranges import for_all, index_letters, stated_ranges, usual_ranges
+from proofs.documents.roles import Argument
+from proofs.documents.scope import Fact, Scope, View
+from proofs.documents.sentences import Unit
+from proofs.documents.statements import is_normalised
+from proofs.documents.terms import Lexicon, derivative_variables, tokens_of
+
+
+class Outline:
+    def __init__(self, units: Sequence[Unit]) -> None:
+        self.lexicon = Lexicon(index_letters(_formulas(units)))
+        self.scope = Scope(self.lexicon)
+        self.argument = Argument(self.scope)
+        self.endings: dict[tuple[str, ...], View] = {}
+        self.views: dict[int, tuple[tuple[str, ...], View]] = {}
+        """By block: the headings above a formula, and what is in force after it."""
+        self._headings: list[Unit] = []
+        self._said = ""
+        for problem in _problems(units):
+            self._start(problem)
+            for unit in problem:
+                {"heading": self._heading, "note": self._note, "sentence": self._sentence}.get(unit.kind, self._display)(unit)
+                view, titles = self.scope.view(), self.argument.titles
+                self.views |= {formula.block: (titles, view) for formula in unit.formulas}
+                self.endings |= {titles[:length]: view for length in range(len(titles) + 1)}
+
+    def _start(self, problem: Sequence[Unit]) -> None:
+        formulas, words = list(_formulas(problem)), " ".join(unit.words for unit in problem)
+        passage = Passage(self.argument.passage.ranges | usual_ranges(formulas))
+        passage.has_independence = bool(wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas))
+        passage.has_multiplier = bool(wording.MULTIPLIER.search(words))
+        self.scope.problem += 1
+        self.scope.random = set()
+        for tokens in (tokens_of(side.string) for unit in problem for formula in unit.formulas for chain in formula.chains for side in chain.sides):
+            optimised = [each for run in runs_in(tokens) for at, token in enumerate(run[:-2]) if token.word in ("argmax", "argmin", "max", "min") and run[at + 1].sign == "_" for each in split(run[at + 2].contents, ",")]
+            calls = filter(None, map(self.lexicon.plain, [*derivative_variables(tokens), *optimised]))
+            passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
+            self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
+        self.argument.start_problem(passage)
+
+    def _heading(self, unit: Unit) -> None:
+        outer = [each for each in self._headings if each.level < unit.level]
+        if unit.level == PROBLEM_LEVEL or wording.PROBLEM_TITLE.match(unit.words):
+            outer = [each for each in outer if each.level < PROBLEM_LEVEL and not (wording.PROBLEM_TITLE.match(each.words) and unit.level >= PROBLEM_LEVEL)]
+        self._headings = [*outer, unit]
+        self.argument.titles = tuple(each.words for each in self._headings)
+        self._said = ""
+        self._notice_steps_of_em(unit.words)
+
+    def _note(self, unit: Unit) -> None:
+        formula = unit.formulas[0]
+        text = formula.text.string
+        if match := re.fullmatch(r"\s*(?:(fixed|varying)\s+(.+)|(skip))\s*", text, re.DOTALL):
+            calls = [self.lexicon.plain(each) for each in split(tokens_of((match[2] or "").strip("$ ")), ",")]
+            self.argument.obey(match[1] or match[3], list(filter(None, calls)))
+            for call in filter(None, calls if match[1] == "fixed" else ()):
+                self._fix(self.scope.definition(call.name))
+        else:
+            self.argument.suppose(formula)
+
+    def _display(self, unit: Unit) -> None:
+        self._notice_covariances(unit)
+        self.argument.read(unit.formulas[0], unit, self._with_earlier(unit.words) if unit.lead else "")
+        self._said = ""
+
+    def _sentence(self, unit: Unit) -> None:
+        words = unit.words
+        self._notice_covariances(unit)
+        for number, formula in enumerate(unit.formulas, 1):
+            self.argument.read(formula, unit, self._with_earlier(words.partition(f"⟦{number}⟧")[0]))
+            if function := re.fullmatch(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", formula.text.string, re.DOTALL):
+                if call := self.lexicon.plain(tokens_of(function[1])):
+                    self.scope.add(Fact("shape", (call.name,), formula.text.string.strip(" .,")))
+        ranges = self.argument.passage.ranges | dict(stated_ranges(" ".join(each.text.string for each in unit.formulas)))
+        for mention in mentions_in(unit, self.lexicon):
+            self._mention(mention, unit, ranges)
+        self._notice_steps_of_em(words)
+        has_relation = any(chain.signs for formula in unit.formulas for chain in formula.chains)
+        self._said = "" if has_relation else words
+
+    def _with_earlier(self, words: str) -> str:
+        """"Set this to zero. We get …" is one thought."""
+        is_lasting = any(cue.search(self._said) for cue in (wording.SETS_TO_ZERO, wording.DROPS_CONSTANTS, wording.APPROXIMATES))
+        return f"{self._said} {words}" if is_lasting and self._said != words else words
+
+    def _mention(self, mention: Mention, sentence: Unit, ranges: dict[str, str]) -> None:
+        words, before = sentence.words, sentence.words[: mention.start]
+        if wording.ASKS.search(before) or re.search(r"(?i)\b(?:if|when|whether)\b[^,]*$", before) and not re.search(r"(?i)^(?:if|when)\b", before):
+            return
+        if wording.HOLDS_FIXED.search(f"{mention.before} {mention.after or words[mention.start :][:40]} {before[-25:]}"):
+            for call in mention.calls:
+                self._fix(self.scope.definition(call.name))
+        introduces = not wording.RECALLS.search(words) and bool(wording.INTRODUCES.search(before) or mention.before or mention.after)
+        is_explained = bool(mention.after) and bool(re.search(r"(?i)\b(?:let|where|here|now|denote)\b", before))
+        for fact in [*facts_from(mention, sentence, ranges), *draws_from(mention, sentence, self.scope, ranges)]:
+            old = self.scope.definition(fact.subject)
+            if old and (old.problem == self.scope.problem or not (introduces and is_explained)) and fact.kind != "definition":
+                continue
+            is_drawn = any(each.kind == "draw" and each.problem == self.scope.problem for each in self.scope.about(fact.subject.base))
+            if fact.assumed and is_drawn and not fact.kind == "shape":
+                continue
+            is_weak = fact.assumed or fact.kind in ("described", "doubt")
+            self.scope.add(replace(fact, explains=True), introduces=introduces and (is_explained or not is_weak))
+
+    def _notice_covariances(self, unit: Unit) -> None:
+        """A capital that stands as a normal's spread is positive definite."""
+        for formula in unit.formulas:
+            for run in (run for chain in formula.chains for side in chain.sides for run in runs_in(tokens_of(side.string))):
+                for head, bracket in zip(run, run[1:], strict=False):
+                    if head.is_letter(r"\mathcal{N}") and has(bracket.inside, [","]):
+                        spread = split(split(bracket.inside, ",")[-1], "^")[0]
+                        call = self.lexicon.plain(spread)
+                        if call and call.name.stem != "I" and call.name.letter.lstrip("\\")[0].isupper() and not self.scope.definition(call.name):
+                            bound = rf"{call.name.latex} \succ 0"
+                            self.scope.add(Fact("bound", (call.name,), for_all(bound, [call.name], {}), assumed=bound), introduces=False)
+
+    def _notice_steps_of_em(self, words: str) -> None:
+        says_fixed = wording.HOLDS_FIXED.search(words) and re.search("responsibilit|posterior|weights", words)
+        if says_fixed or (wording.M_STEP.search(words) and not wording.E_STEP.search(words)):
+            for fact in list(self.scope.recent):
+                if fact.kind == "definition" and is_normalised(fact) and self.scope.definition(fact.subject) == fact:
+                    self._fix(fact)
+
+    def _fix(self, fact: Fact | None) -> None:
+        if fact and not fact.fixed and fact.parameters is None:
+            self.scope.change(fact, replace(fact, fixed=True))
+
+
+def _formulas(units: Sequence[Unit]) -> Iterator[str]:
+    return (formula.text.string for unit in units for formula in unit.formulas)
+
+
+def _problems(units: Sequence[Unit]) -> Iterator[Sequence[Unit]]:
+    """A problem starts at a heading that is named like one, or at one of the outermost level that repeats."""
+    counts = Counter(unit.level for unit in units if unit.kind == "heading")
+    repeated = [level for level, count in counts.items() if count > 1 and level != PART_LEVEL]
+    outermost, start = min(repeated, default=0), 0
+    for at, unit in enumerate(units):
+        if unit.kind == "heading" and (unit.level <= outermost or wording.PROBLEM_TITLE.match(unit.words)):
+            yield units[start:at]
+            start = at
+    yield units[start:]

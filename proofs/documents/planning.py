@@ -1,0 +1,223 @@
+"""From a step to the cases that would decide it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from derive.errors import ReadError
+from derive.reader.tokeniser import tokenise
+from derive.reader.tokens import Cursor, Tokens, has, runs_in, split
+from proofs.documents import constants, wording
+from proofs.documents.attempts import Attempt, Doubt, Plan, attempt, facts_for, remember_shapes
+from proofs.documents.consequences import consequence_attempts
+from proofs.documents.densities import defined_density, densities_in, is_abstract, rewritten, written_out
+from proofs.documents.drafts import Draft
+from proofs.documents.macros import RUNAWAY
+from proofs.documents.ranges import for_all
+from proofs.documents.scope import Fact
+from proofs.documents.statements import has_constant, without_constant
+from proofs.documents.tables import Tabled, as_tables, as_unknowns
+from proofs.documents.terms import Name, has_chance, has_operator, tokens_of, written
+
+_MOST_ATTEMPTS = 3
+_ARBITRARY = "the distributions are arbitrary, positive and over finite ranges"
+
+
+def plan(draft: Draft) -> Plan:
+    if draft.role != "claim" and not draft.tentative:
+        return Plan(draft, obstacle=Doubt(draft.reason))
+    if RUNAWAY in draft.claim:
+        return Plan(draft, obstacle=Doubt("a macro in it calls itself, or writes more than the limit"))
+    try:
+        for side in (draft.left, draft.right):
+            tokenise(side.string)
+    except ReadError as error:
+        return Plan(draft, obstacle=Doubt(str(error)))
+    found = list(consequence_attempts(draft)) if draft.premises else []
+    if draft.reason not in ("a solution", "an update rule"):
+        direct = list(attempts_at(draft, draft.left.string, draft.right.string))
+        doubts = list(_doubts(draft))
+        found = [each.doubting(*doubts) if isinstance(each, Attempt) else each for each in direct] + found
+    attempts = tuple({each.case: each for each in reversed(found) if isinstance(each, Attempt)}.values())[::-1]
+    if attempts and draft.role == "claim":
+        remember_shapes(attempts[0], draft)
+    return Plan(draft, attempts, next((each for each in found if isinstance(each, Doubt)), None))
+
+
+def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = ()) -> Iterator[Attempt | Doubt]:
+    """As written where the reader can take it, and else rewritten into what it can."""
+    if optima := _objectives(left, right):
+        yield from _same_optimum(draft, *optima)
+        return
+    view, count = draft.view, 0
+    has_definitions = any(defined_density(each, view) for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon))
+    forms = [(left, right), *(tuple(written_out(side, view, each) for side in (left, right)) for each in (True, False))]
+    for form in dict.fromkeys(forms):
+        for found in _concrete(draft, _over_members(form[0]), _over_members(form[1]), instead):
+            count += isinstance(found, Attempt)
+            yield found
+        if count and not has_definitions:
+            return
+    for form in dict.fromkeys(forms[:0:-1]) if any(is_abstract(side, view) or has_chance(tokens_of(side)) for side in forms[2]) else ():
+        for found in _abstract(draft, form, has_definitions):
+            count += isinstance(found, Attempt)
+            yield found
+            if count >= _MOST_ATTEMPTS:
+                return
+    if not count and not instead:
+        yield from _with_later_forms(draft, left, right)
+
+
+def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:
+    facts = facts_for(draft, left, right, instead=instead) + list(_memberships(left + right))
+    if draft.sign.kind != "propto" and not (has_constant(left) or has_constant(right)):
+        yield attempt(draft, left, right, facts)
+        return
+    varying, is_sure = constants.varying_in(draft)
+    found = attempt(draft, left, right, facts, varying=varying)
+    if draft.sign.kind == "propto" and constants.is_logarithm(draft):
+        yield attempt(draft, left, rf"{right} + \text{{const}}", facts, relation="=", varying=varying)
+    if isinstance(found, Attempt) and varying and not is_sure:
+        found = found.doubting(Doubt("it is unclear which variable the constant is free of", f"varying {varying[0]}"))
+    yield found
+
+
+def _abstract(draft: Draft, sides: tuple[str, ...], has_definitions: bool) -> Iterator[Attempt | Doubt]:
+    view = draft.view
+    if any(fact.kind == "draw" for fact in view.select(*sides)) and not any(is_abstract(side, view) for side in sides):
+        return
+    if tabled := as_tables(sides, view):
+        found = tabled_attempt(draft, tabled)
+        if isinstance(found, Attempt) and (has_definitions or not tabled.is_faithful or any(fact.kind == "draw" for fact in view.select(*sides))):
+            found = found.doubting(Doubt("it does not hold for arbitrary distributions, and the model is not read in full"))
+        elif isinstance(found, Attempt) and tabled.variables > 1 and (draft.passage.has_independence or tabled.variables > 2):
+            found = found.doubting(Doubt("it does not hold for arbitrary distributions, and may rest on an independence"))
+        yield found
+    elif any(has_chance(tokens_of(side)) for side in sides):
+        yield from _any_random_variables(draft, sides)
+    if (not tabled or tabled.variables > 3) and (unknowns := as_unknowns(sides, view)) and not has_constant(sides[1]):
+        found = tabled_attempt(draft, unknowns)
+        doubt = Doubt("it does not follow by algebra alone, and nothing says what the densities are", r"p(x) := …")
+        yield found.doubting(doubt) if isinstance(found, Attempt) else found
+
+
+def tabled_attempt(draft: Draft, tabled: Tabled) -> Attempt | Doubt:
+    left, right = tabled.sides
+    is_loose = draft.sign.kind == "propto" or has_constant(left) or has_constant(right)
+    if is_loose and not tabled.varying:
+        return Doubt("it is unclear which variable the constant is free of")
+    facts = [*tabled.facts, *(fact for fact in facts_for(draft, left, right) if fact.kind != "draw")]
+    relation = "=" if draft.sign.kind == "propto" and constants.is_logarithm(draft) else ""
+    found = attempt(draft, left, right + r" + \text{const}" * bool(relation), facts, relation=relation, varying=tabled.varying if is_loose else ())
+    return replace(found, assuming=(_ARBITRARY,), is_exact=r"\int" not in draft.claim and "partial" not in draft.claim and "nabla" not in draft.claim) if isinstance(found, Attempt) else found
+
+
+def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Attempt | Doubt]:
+    """Variables of which nothing is known are arbitrary functions of one outcome."""
+    view = draft.view
+    if any(has(run, ["given"]) for side in sides for run in runs_in(tokens_of(side))):
+        return
+    names = [name for name in view.depends(*sides).values() if _is_random(name, draft)]
+    facts = [fact for fact in facts_for(draft, *sides) if fact.subject.base not in [name.base for name in names]]
+    if not names or any(name.indices or name.bold or name.called for name in names) or any(fact.kind == "draw" for fact in facts):
+        return
+    outcome = (Name(r"\varsigma", "", (), False, r"\varsigma"),)
+    model = [r"\varpi \in \Delta_{\varkappa}", r"\varsigma \sim \mathrm{Categorical}(\varpi)"]
+    for name, letter in zip(names, "abcdefgh", strict=False):
+        model += [rf"\check{{{letter}}} \in \mathbb{{R}}^{{\varkappa}}", rf"{name.latex} := \check{{{letter}}}_{{\varsigma}}"]
+    found = attempt(draft, sides[0], sides[1], [*(Fact("bound", outcome, each) for each in model), *facts])
+    if isinstance(found, Attempt):
+        found = replace(found.provided(f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"), is_exact=False)
+        if draft.passage.has_independence or any(fact.kind in ("constraint", "shape") for name in names for fact in view.about(name)) or draft.provisional:
+            found = found.doubting(Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …"))
+    yield found
+
+
+def _is_random(name: Name, draft: Draft) -> bool:
+    is_said = any("random" in fact.latex or "estimator" in fact.latex for fact in draft.view.about(name) if fact.kind == "described")
+    return is_said or name.stem in ("X", "Y", "Z", r"\epsilon", r"\varepsilon") or name.stem.startswith(r"\hat")
+
+
+def _with_later_forms(draft: Draft, left: str, right: str) -> Iterator[Attempt | Doubt]:
+    """Where the first form of a defined name cannot be read, its last may be."""
+    used = {fact.subject.base for fact in draft.view.select(left, right) if fact.kind == "definition"}
+    forms = {form.fact.subject.base: form.fact for form in draft.forms if form.fact.subject.base in used}
+    if forms:
+        yield from (each for each in attempts_at(draft, left, right, list(forms.values())) if isinstance(each, Attempt))
+
+
+def _over_members(side: str) -> str:
+    """A sum over the members of an unknown set is one over all indices with an arbitrary indicator."""
+
+    def restrict(run: Tokens, at: int) -> tuple[str, int] | None:
+        below = run[at + 2].contents if run[at].sign in ("sum", "prod") and has(run[at + 1 : at + 2], ["_"]) and run[at + 2 :] else ()
+        if len(below) == 5 and below[1].sign == "in" and below[2].kind == "letter" and below[3].sign == "_":
+            index = below[0].text
+            return rf"{written(run[at : at + 1])}_{{{index} : \check{{I}}_{{{index}, {written(below[4].contents)}}} = 1}}", at + 3
+        return None
+
+    result = rewritten(tokens_of(side), restrict) if r"\in" in side else side
+    return result if r"\check{I}" in result else side
+
+
+def _memberships(latex: str) -> Iterator[Fact]:
+    if r"\check{I}" in latex:
+        name = Name(r"\check{I}", "", ("i", "j"), False, r"\check{I}_{i, j}")
+        yield Fact("bound", (name,), for_all(rf"{name.latex} \in \{{0, 1\}}", [name], {}))
+
+
+def _objectives(left: str, right: str) -> tuple[str, str, bool, tuple[str, ...]] | None:
+    """Of arg max f = arg max g: f, g, whether the senses agree, and the variables."""
+    parts = []
+    for side in (left, right):
+        cursor = Cursor(tokens_of(side))
+        if cursor.peek().word not in ("argmax", "argmin") or cursor.peek(1).sign != "_" or len(cursor.tokens) < 4:
+            return None
+        parts.append((cursor.next().word, cursor.script("_"), written(cursor.rest)))
+    (sense, variables, first), (other_sense, others, second) = parts
+    is_same = written(variables) == written(others)
+    return (first, second, sense == other_sense, tuple(map(written, split(variables, ",")))) if is_same else None
+
+
+def _same_optimum(draft: Draft, first: str, second: str, agree: bool, varying: tuple[str, ...]) -> Iterator[Attempt | Doubt]:
+    """Enough, though not needed: the objectives differ by a constant, perhaps after a logarithm is taken."""
+    sign, doubt = "" if agree else "-", Doubt("the objectives differ by more than a constant or a logarithm")
+    second = without_constant(second)
+    inner = replace(draft, passage=replace(draft.passage, varying=varying))
+    for left in (first, rf"\log \left( {first} \right)"):
+        right = rf"{sign}\left( {second} \right)"
+        found = [*attempts_at(inner, left, right), *attempts_at(inner, left, rf"{right} + \text{{const}}")]
+        yield from (replace(each.doubting(doubt), is_exact=False) if isinstance(each, Attempt) else each for each in found)
+
+
+def _doubts(draft: Draft) -> Iterator[Doubt]:
+    """Why the step may be true in a way that was not read."""
+    view, left, right = draft.view, draft.left.string, draft.right.string
+    if draft.doubt:
+        yield Doubt(draft.doubt)
+    if draft.tentative:
+        yield Doubt(f"it may be {draft.reason or 'a definition'}")
+    if wording.APPROXIMATES.search(draft.words):
+        yield Doubt("the text calls it an approximation")
+    if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
+        yield Doubt("it rests on a side remark that was not read")
+    before, after = view.depends(*draft.earlier, left), view.depends(right)
+    is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
+    for base, name in after.items():
+        if base not in before and not (name.stem == "C" and has_constant(right)) and not _is_grounded(name, draft, is_loose):
+            yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
+    if not is_loose and not has_operator(tokens_of(left)):
+        for base, name in view.depends(left).items():
+            if base not in after and not _is_grounded(name, draft, True):
+                yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
+    for fact in view.select(left, right):
+        is_idle = "triangular" in fact.latex and not re.search(re.escape(fact.subject.stem) + r"\}?_", left + right)
+        if fact.kind == "doubt" and not is_idle:
+            yield Doubt(f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …")
+
+
+def _is_grounded(name: Name, draft: Draft, is_enough: bool) -> bool:
+    """Whether the document has said what kind of thing it is."""
+    is_size = name.latex in draft.passage.ranges.values()
+    kinds = {fact.kind for fact in draft.view.about(name) if not fact.assumed or fact.kind != "shape"}
+    return is_enough and (is_size or name.base in draft.passage.varied or bool(kinds & {"shape", "bound", "draw", "constraint", "definition"}) or name.letter in (r"\sigma", r"\Sigma", r"\mu"))

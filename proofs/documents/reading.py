@@ -1,0 +1,96 @@
+"""From a file to its blocks and steps."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from derive.errors import DeriveError
+from proofs.documents.attempts import Plan
+from proofs.documents.chains import boxes_in
+from proofs.documents.formats import Loader
+from proofs.documents.model import Answer, Block, Document, Role, Step
+from proofs.documents.outline import Outline
+from proofs.documents.pieces import Piece
+from proofs.documents.planning import plan
+from proofs.documents.sentences import plain_text, units_of
+from proofs.documents.text import Sources, Text
+
+MOST_STEPS = 5_000
+MOST_FORMULAS = 20_000
+LONGEST_FORMULA = 20_000
+
+
+def read_document(path: Path | str) -> Document:
+    """Raises `DeriveError` if the file cannot be read or is past a limit. Nothing is judged yet."""
+    loader = Loader(Path(path))
+    pieces, sources = loader.pieces(), loader.sources
+    _refuse_too_much(loader.path, pieces, sources)
+    units = units_of(pieces)
+    if sum(len(chain.signs) for unit in units for formula in unit.formulas for chain in formula.chains) > MOST_STEPS:
+        raise DeriveError(f"{path} has more than the limit of {MOST_STEPS:,} steps")
+    outline = Outline(units)
+    shown = {at: number for number, at in enumerate(at for at, piece in enumerate(pieces) if piece.kind != "note")}
+    boxes = {at: list(boxes_in(pieces[at].text)) for at in shown if pieces[at].kind in ("inline", "display")}
+    plans = sorted(map(plan, outline.argument.drafts), key=lambda each: (each.draft.formula.block, _offset(each)))
+    steps = tuple(_step(number, each, shown, boxes, sources) for number, each in enumerate(plans))
+    answers = tuple(_answers(boxes, steps, outline, sources))
+    blocks = tuple(_block(pieces[at], sources) for at in shown)
+    return Document(loader.path, tuple(loader.files), blocks, steps, answers, tuple(loader.notes), loader.settings, sources, outline.endings)
+
+
+def _refuse_too_much(path: Path, pieces: Sequence[Piece], sources: Sources) -> None:
+    formulas = [piece.text for piece in pieces if piece.kind in ("inline", "display", "note")]
+    if len(formulas) > MOST_FORMULAS:
+        raise DeriveError(f"{path} has more than the limit of {MOST_FORMULAS:,} formulas")
+
+
+def _block(piece: Piece, sources: Sources) -> Block:
+    text = piece.text.string if piece.kind in ("inline", "display") else plain_text(piece.text.string)
+    assert piece.kind != "note"
+    return Block(piece.kind, "" if piece.kind == "break" else text, sources.place(piece.text.starts[0]), piece.level)
+
+
+def _offset(planned: Plan) -> int:
+    formula, sign = planned.draft.formula.text, planned.draft.sign.text
+    return max(formula.starts.index(sign.starts[0]) if sign.starts[0] in formula.starts else 0, 0)
+
+
+def _step(number: int, planned: Plan, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources) -> Step:
+    draft = planned.draft
+    sign, first = draft.sign.text, planned.attempts[0] if planned.attempts else None
+    traced = Text.join([draft.left, Text.standing_for(f" {draft.sign.spelling} ", sign.starts[0], sign.ends[-1]), draft.right])
+    role: Role = "unreadable" if draft.role == "claim" and first is None else draft.role
+    is_own = first is not None and first.case.claim == traced.string
+    return Step(
+        number=number,
+        place=sources.place(sign.starts[0]),
+        block=shown[draft.formula.block],
+        offset=_offset(planned),
+        role=role,
+        left=draft.left.string,
+        relation=draft.sign.spelling,
+        right=draft.right.string,
+        head=draft.head,
+        given=first.case.given if first and is_own else draft.view.hypotheses(draft.left.string, draft.right.string),
+        varying=first.case.varying if first and is_own else (),
+        problem=draft.titles,
+        boxed=any(_overlap(box, draft.right) for box in boxes[draft.formula.block]),
+        source=sources.excerpt(Text.join([sign, draft.right])),
+        plan=planned,
+        traced=traced,
+        sources=sources,
+    )
+
+
+def _overlap(box: Text, side: Text) -> bool:
+    return bool(box and side) and min(box.starts) < max(side.ends) and min(side.starts) < max(box.ends)
+
+
+def _answers(boxes: dict[int, list[Text]], steps: Sequence[Step], outline: Outline, sources: Sources) -> Iterator[Answer]:
+    by_block: dict[int, list[Step]] = {}
+    for step in steps:
+        by_block.setdefault(step.plan.draft.formula.block, []).append(step)
+    for at, found in boxes.items():
+        for box in filter(None, found):
+            titles, view = outline.views[at]
+            inside = [step.number for step in by_block.get(at, []) if _overlap(box, step.plan.draft.right)]
+            yield Answer(box.string, titles, sources.place(box.starts[0]), view.hypotheses(box.string), max(inside, default=None))

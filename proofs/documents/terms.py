@@ -1,0 +1,223 @@
+"""The names in a formula, found from its tokens alone: before anything is known about their shapes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from derive.errors import ReadError
+from derive.reader import vocabulary
+from derive.reader.formulas.names import subscript_items, take_name
+from derive.reader.spelling import spell_token
+from derive.reader.tokeniser import tokenise
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, has, is_just, runs_in, split, unwrapped
+
+_SPELLINGS = {sign: spelling for spelling, sign in reversed(vocabulary.SIGNS.items())}
+_SPELLINGS |= {"given": r"\mid", "against": r"\,\|\,", "at": r"\Big|", "if": r"\text{if}", "otherwise": r"\text{otherwise}"}
+_DELIMITERS = {
+    "()": ("(", ")"), "[]": ("[", "]"), "(]": ("(", "]"), "[)": ("[", ")"), "{}": ("{", "}"), r"\{\}": (r"\{", r"\}"),
+    "⟨⟩": (r"\langle ", r"\rangle"), "⌊⌋": (r"\lfloor ", r"\rfloor"), "⌈⌉": (r"\lceil ", r"\rceil"),
+    "||": (r"\lvert ", r"\rvert"), "‖‖": (r"\lVert ", r"\rVert"), ".|": (r"\left.", r"\right|"), r"\{.": (r"\left\{", r"\right."),
+}  # fmt: skip
+_OPERATOR_WORDS = {word.lower() for word in vocabulary.BARE_WORDS} | {"const", "constant", "arg", "mvn", "binom", "eig"}
+_CHANCE_WORDS = frozenset(["var", "cov", "pr", "prob", "kl", "sd", "corr"])
+_CHANCE_LETTERS = (r"\mathbb{E}", r"\mathbb{P}", r"\mathbb{V}", r"\mathbb{H}")
+
+
+class Name(NamedTuple):
+    stem: str
+    """The letter, with its accent."""
+    label: str
+    """The scripts that are no indices."""
+    indices: tuple[str, ...]
+    bold: bool
+    latex: str
+    called: bool = False
+    """A bracket follows it."""
+
+    @property
+    def base(self) -> str:
+        return self.stem + self.label
+
+    @property
+    def letter(self) -> str:
+        """Without accent."""
+        return re.sub(r"^\\(?:hat|tilde|bar|check)\{(.*)\}$", r"\1", self.stem)
+
+
+class Call(NamedTuple):
+    """A name, or its square, with or without arguments."""
+
+    name: Name
+    squared: bool = False
+    arguments: Tokens | None = None
+
+    @property
+    def latex(self) -> str:
+        return self.name.latex + "^2" * self.squared
+
+
+@lru_cache(maxsize=8192)
+def tokens_of(latex: str) -> Tokens:
+    """Empty where the formula is broken."""
+    try:
+        return tokenise(latex)
+    except ReadError:
+        return ()
+
+
+def written(tokens: Iterable[Token]) -> str:
+    """LaTeX for the tokens, the same however they were typed."""
+    text = ""
+    for token in tokens:
+        piece = _written(token)
+        is_tight = not text or text[-1] in "_^" or piece[0] in "_^',({"
+        text += piece if is_tight else " " + piece
+    return text
+
+
+def _written(token: Token) -> str:
+    if token.kind == "group":
+        opener, closer = _DELIMITERS.get(token.text) or (rf"\begin{{{token.text}}}", rf" \end{{{token.text}}}")
+        return opener + written(token.inside) + closer
+    if token.kind == "sign":
+        return _SPELLINGS.get(token.text, token.text)
+    if token.kind == "word" and token.text in ("log", "ln", "exp", "det", "max", "min", "lim"):
+        return "\\" + token.text
+    return rf"\mathrm{{{token.text}}}" if token.kind == "letter" and token.upright else spell_token(token)
+
+
+def every_token(tokens: Tokens) -> Iterator[Token]:
+    return (token for run in runs_in(tokens) for token in run)
+
+
+def is_number(tokens: Tokens, *values: str) -> bool:
+    tokens = unwrapped(tokens[1:] if has(tokens[:1], ["-", "+"]) else tokens)
+    text = tokens[0].text.removeprefix(r"\mathbf{").removesuffix("}") if len(tokens) == 1 else ""
+    return text in values if values else text[:1].isdigit()
+
+
+def has_derivative(tokens: Tokens) -> bool:
+    return any(derivative_variables(tokens)) or any(token.sign == "nabla" for token in every_token(tokens))
+
+
+def derivative_variables(tokens: Tokens) -> Iterator[Tokens]:
+    for run in runs_in(tokens):
+        for at, token in enumerate(run[:-2]):
+            above, below = run[at + 1].contents, run[at + 2].contents
+            if token.sign in ("nabla", "partial") and run[at + 1].sign == "_":
+                yield from filter(None, split(below, ","))
+            elif token.sign == "frac" and above and below[1:] and _is_d(above[0]) and _is_d(below[0]):
+                yield next(filter(None, split(below[1:], "partial")), below)
+
+
+def _is_d(token: Token) -> bool:
+    return token.sign == "partial" or token.is_letter("d")
+
+
+def has_chance(tokens: Tokens) -> bool:
+    """Whether there is an expectation, a variance or the probability of an event."""
+    for run in runs_in(tokens):
+        for token, following in zip(run, run[1:], strict=False):
+            is_plain = token.is_letter("E") and (following.sign in ("[]", r"\{\}", "_") or token.upright)
+            if token.word in _CHANCE_WORDS or token.is_letter(*_CHANCE_LETTERS) or is_plain:
+                return True
+    return False
+
+
+def has_operator(tokens: Tokens) -> bool:
+    """Whether the formula asks for something to be worked out, as a derivative or an integral does."""
+    found = (token.sign == "int" or token.word in ("lim", "argmax", "argmin") for token in every_token(tokens))
+    return has_derivative(tokens) or has_chance(tokens) or any(found)
+
+
+class Lexicon:
+    """Knows which letters a document uses as indices: those tell `x_i`, one of a family, from a name like `σ_x`."""
+
+    def __init__(self, indices: Iterable[str]) -> None:
+        self.indices = frozenset(indices)
+        self._names: dict[str, tuple[Name, ...]] = {}
+
+    def names(self, latex: str) -> tuple[Name, ...]:
+        if latex not in self._names:
+            self._names[latex] = tuple(dict.fromkeys(self.names_in(tokens_of(latex))))
+        return self._names[latex]
+
+    def is_index(self, name: Name) -> bool:
+        return name.stem in self.indices and not (name.indices or name.label or name.bold or name.called)
+
+    def names_in(self, tokens: Tokens) -> Iterator[Name]:
+        """Without variables of integration, the d of a derivative and the T of a transpose."""
+        bound, at = set[str](), 0
+        while at < len(tokens):
+            token = tokens[at]
+            if token.sign == "int" and not bound:
+                bound = {"d"} | {after.text for each, after in pairwise(tokens[at:]) if _is_d(each)}
+            if taken := self.take(tokens, at):
+                name, scripts, at = taken
+                if name.stem not in bound or name.indices:
+                    yield name
+                yield from self._names_in_exponent(scripts[0])
+                yield from (each for each in self.names_in(scripts[1]) if each.indices)
+                continue
+            at += 1
+            if token.sign == "^" and at < len(tokens):
+                yield from self._names_in_exponent(tokens[at].contents)
+                at += 1
+            elif token.sign == "frac" and all(each.contents and _is_d(each.contents[0]) for each in tokens[at : at + 2]):
+                yield from (name for each in tokens[at : at + 2] for name in self.names_in(each.contents[1:]))
+                at += 2
+            else:
+                yield from (each for each in self.names_in(token.inside) if each.stem not in bound or each.indices)
+
+    def take(self, tokens: Tokens, at: int) -> tuple[Name, tuple[Tokens, Tokens], int] | None:
+        """The name that starts here, the exponent and the subscript that it took, and where it ends."""
+        token = tokens[at]
+        if token.kind != "letter" and (token.kind != "word" or token.word in _OPERATOR_WORDS):
+            return None
+        cursor = Cursor(tokens)
+        cursor.place = at
+        try:
+            found, exponent = take_name(cursor)
+        except ReadError:
+            return None
+        above = split(found.bracketed[0].inside, ",") if found.bracketed else []
+        items = [*subscript_items(found.below), *above]
+        indices = tuple(written(item) for item in items if self._is_index(item))
+        labels = ["".join(each.text for each in item) for item in items if not self._is_index(item)]
+        label = ("_" + "".join(labels) if labels else "") + "".join("^" + each.text for each in found.label)
+        latex = spell_token(token) + (f"_{{{written(found.below)}}}" if found.below else "")
+        latex += f"^{{{written(found.label + found.bracketed)}}}" if found.label or found.bracketed else ""
+        name = Name(token.text, label, indices, token.bold, latex + "'" * found.primes, cursor.peek().sign in BRACKETS)
+        return name, (exponent, found.below), cursor.place
+
+    def call(self, tokens: Tokens) -> Call | None:
+        """If the tokens are one name, perhaps squared, perhaps with arguments."""
+        tokens = unwrapped(tokens)
+        if len(tokens) > 1 and tokens[0].sign == "{}":
+            tokens = (*tokens[0].inside, *tokens[1:])
+        if not tokens or not (taken := self.take(tokens, 0)):
+            return None
+        name, (exponent, _), at = taken
+        if not exponent and has(tokens[at : at + 1], ["^"]) and at + 1 < len(tokens):
+            exponent, at = tokens[at + 1].contents, at + 2
+        if [token.text for token in exponent] not in ([], ["2"]):
+            return None
+        if at == len(tokens):
+            return Call(name, bool(exponent))
+        return Call(name, bool(exponent), tokens[at].inside) if is_just(tokens[at:], *BRACKETS) else None
+
+    def plain(self, tokens: Tokens) -> Call | None:
+        """If the tokens are one name without arguments."""
+        call = self.call(tokens)
+        return call if call and call.arguments is None else None
+
+    def _names_in_exponent(self, exponent: Tokens) -> Iterator[Name]:
+        is_transpose = len(exponent) <= 2 and exponent and exponent[-1].is_letter("T") and exponent[0].kind != "number"
+        return iter(()) if is_transpose else self.names_in(exponent)
+
+    def _is_index(self, item: Tokens) -> bool:
+        return any(token.kind == "letter" and token.text in self.indices for token in every_token(item))
