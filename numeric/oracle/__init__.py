@@ -3,7 +3,7 @@
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.finding import Counterexample, Evidence, Finding
 from numeric.oracle.points import Estimate, draw_point, evaluate, evaluator_at, satisfies
-from numeric.oracle.verdict import examine
+from numeric.oracle.search.verdict import examine
 
 __all__ = [
     "Counterexample",

@@ -94,7 +94,7 @@ class Arithmetic(ABC):
     def identity(self, size: int) -> Array:
         return np.where(np.eye(size, dtype=bool), self.array(1.0), self.array(0.0))[None]
 
-    def only(self, defined: Array, values: Array) -> Array:
+    def only(self, defined: Array | np.bool_, values: Array) -> Array:
         """`values` where `defined`, and NaN elsewhere."""
         return values if defined.all() else np.where(defined, values, self.array(np.nan))
 

@@ -45,7 +45,7 @@ def _polygamma(order: arb, x: arb) -> arb:
 def _binomial(n: arb, k: arb) -> arb:
     if k.is_integer() and not n.is_nan():
         if k < 256:
-            return ZERO if k < 0 else n.bin(int(k.unique_fmpz()))
+            return ZERO if k < 0 else n.bin(int(float(k)))
         if n < 0:
             return k.cos_pi() * (k - n).gamma() * (k + 1).rgamma() * (-n).rgamma()
     return (n + 1).gamma() * (k + 1).rgamma() * (n - k + 1).rgamma()

@@ -88,7 +88,7 @@ def evolve(objective: Objective, starts: Array, rng: np.random.Generator, genera
         points[lowest < best] = (means + chosen[:, 0])[lowest < best]
         best = np.minimum(best, lowest)
         means = means + chosen.mean(axis=1)
-        shapes = np.linalg.qr(np.concatenate([chosen * (0.8 / elite) ** 0.5, 0.2**0.5 * shapes], axis=1), mode="r")
+        shapes = np.linalg.qr(np.concatenate([chosen * (0.8 / elite) ** 0.5, 0.2**0.5 * shapes], axis=1)).R
         if (np.abs(shapes).max(axis=(1, 2)) < 1e-12 * (1 + np.abs(means).max(axis=1))).all():
             break
     return points, best
@@ -104,8 +104,8 @@ def constrained(problem: Callable[[Array], tuple[Array, Array, Array]], start: A
     def linearised(key: bytes) -> list[tuple[Array, Array]]:
         point = np.frombuffer(key)
         steps = 1e-6 * np.maximum(np.abs(point), 1)
-        parts = problem(point + _stencil(dimension)[0][: 2 * dimension + 1] * steps)
-        parts = tuple(np.nan_to_num(part, nan=1e30, posinf=1e30, neginf=-1e30) for part in parts)
+        values = problem(point + _stencil(dimension)[0][: 2 * dimension + 1] * steps)
+        parts = [np.nan_to_num(part, nan=1e30, posinf=1e30, neginf=-1e30) for part in values]
         return [(part[0], (part[1 : dimension + 1] - part[dimension + 1 :]).T / (2 * steps)) for part in parts]
 
     def piece(which: int, derivative: int, scale: float = 1) -> Callable[[Array], Array]:

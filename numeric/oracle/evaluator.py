@@ -30,10 +30,13 @@ class Log:
     """By `time.monotonic`."""
     methods: set[str] = field(default_factory=set)
     statistical: bool = False
+    """The current trial rests on sampling."""
     work: float = 0
     """Roughly in operations on balls. Budgets count this and not time, so that the same seed gives the same report."""
     entries: int = 0
     """How many numbers have been computed."""
+    memo: dict[Any, Any] = field(default_factory=dict)
+    """For rules to keep what is dear to compute, for as long as one claim is examined."""
     thorough: bool = False
     """The run is to confirm a counterexample, so searches go further."""
 
@@ -90,6 +93,7 @@ class Evaluator:
             if self._parent is not None and self._bound.isdisjoint(expr.free):
                 result = self._parent.value(expr)
                 if self._rows is not None and len(result) > 1:
+                    self.allow(len(self._rows) * result[0].size)
                     result = result[self._rows]
             elif (rule := _rules().get(type(expr))) is not None:
                 result = rule(self, expr)
@@ -99,6 +103,11 @@ class Evaluator:
                 raise Inconclusive(f"a {type(expr).__name__.lower()} has no numeric value here")
             self._known[expr] = result
         return result
+
+    def allow(self, entries: float) -> None:
+        """Refuses an array that would take too much memory."""
+        if entries > 8 * LARGEST_BATCH[self.arithmetic.rigorous]:
+            raise Inconclusive("the arrays are too large")
 
     def source(self, expr: Expr) -> tuple[Array, Array]:
         """An array, and the element of it that each of the batch takes: `value` without copying a large array."""

@@ -101,7 +101,8 @@ class Landscape:
 
     def everything(self) -> Raw | None:
         """Every candidate, if they are few."""
-        options, shapes = [], {}
+        options: list[tuple[float, float]] = []
+        shapes = {}
         for symbol, region in self.space.regions.items():
             if not region.discrete or not isinstance(region, Box | Choice):
                 return None

@@ -10,6 +10,10 @@ from numeric.oracle.claims.maximisers import Maximiser, is_maximiser
 from numeric.oracle.claims.trial import Test
 
 
+def _stacked(group: t.Group) -> t.Block:
+    return t.Block(tuple((t.Vec(item),) for item in group.items))
+
+
 def choose_test(claim: Claim, hypotheses: Hypotheses) -> tuple[Test, Hypotheses]:
     """The hypotheses come back with any symbols that the test adds."""
     left, right = claim.left, claim.right
@@ -22,9 +26,7 @@ def choose_test(claim: Claim, hypotheses: Hypotheses) -> tuple[Test, Hypotheses]
         case "=" if is_maximiser(left) or is_maximiser(right):
             return Maximiser(left, right), hypotheses
         case "=" if isinstance(left, t.Group) and isinstance(right, t.Group):
-            return Equality(
-                *(t.Block(tuple((t.Vec(item),) for item in side.items)) for side in (left, right))
-            ), hypotheses
+            return Equality(_stacked(left), _stacked(right)), hypotheses
         case "=":
             return Equality(left, right), hypotheses
         case "!=":

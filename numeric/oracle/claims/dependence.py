@@ -39,7 +39,7 @@ class Independence(Test):
         if self._ratio:
             left_signs, right_signs = (np.abs(arithmetic.sign(side)) for side in sides[:2])
             if (left_signs + right_signs == 1).any():
-                return Trial(Outcome.FAILS, *sides[:2], note="one side is 0 and the other is not")
+                return Trial(Outcome.FAILS, sides[0], sides[1], note="one side is 0 and the other is not")
             if arithmetic.undefined(here - there).any():
                 return Trial(Outcome.UNDEFINED)
         if not all(each.contains(0) for each in (here - there).flat):

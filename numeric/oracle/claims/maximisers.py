@@ -1,6 +1,10 @@
 """Tests `arg max f = v` by looking for a feasible point that is better than v. Nothing less refutes it."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
+from flint import arb
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
@@ -24,6 +28,17 @@ def is_maximiser(expr: Expr) -> bool:
     return isinstance(node := unnamed(expr), t.Optimum) and node.argument
 
 
+class Candidate(NamedTuple):
+    loss: arb
+    point: Array
+    """The variable's value, or those of several in one column."""
+
+    def distance(self, other: "Candidate") -> float:
+        """Relative to this point's size."""
+        here, there = self.point.astype(float), other.point.astype(float)
+        return float(np.abs(here - there).max() / (np.abs(here).max() or 1.0))
+
+
 class Maximiser(Test):
     def __init__(self, left: Expr, right: Expr) -> None:
         super().__init__(left, right)
@@ -31,7 +46,6 @@ class Maximiser(Test):
         optimum, self._claimed = map(unnamed, (right, left) if self._flipped else (left, right))
         assert isinstance(optimum, t.Optimum)
         self._program: Program = program_of(optimum)
-        self._sign = -1 if optimum.sense == "max" else 1
         self._costly = self._program.costly
         self.certain = not any(is_heavy(side) or contains(side, t.Derivative) for side in (optimum.body, self._claimed))
         self.clamped = any(
@@ -149,53 +163,54 @@ class Maximiser(Test):
         return space.bind(base, moved)
 
     def _verdict(self, at: Evaluator, contenders: list[Evaluator]) -> Trial:
-        arithmetic, program = at.arithmetic, self._program
-        own = at.value(program.loss)[0]
+        arithmetic, space = at.arithmetic, self._program.space
+        own, feasible = self._candidate(at, 0), space.satisfied(at)[0]
         rivals = [
-            (each.spread(each.value(program.loss))[row], each, row)
+            rival
             for each in contenders
-            for row in np.flatnonzero(
-                program.space.satisfied(each) & arithmetic.finite(each.value(program.loss)).ravel()
-            )
+            for row in np.flatnonzero(space.satisfied(each)).tolist()
+            if (rival := self._candidate(each, row)).loss.is_finite()
         ]
-        feasible = program.space.satisfied(at)[0]
-        if not rivals and not (feasible and arithmetic.finite(own).all()):
-            return Trial(Outcome.UNDEFINED)
-        if not feasible and any(at.truth(relaxed(fact))[0] == 0 for fact in program.space.facts):
-            return self._failure(at, *min(rivals, key=lambda rival: rival[0].item().mid())[1:], "is not feasible")
-        if better := [rival for rival in rivals if (rival[0] < own).all()]:
-            loss, evaluator, row = min(better, key=lambda rival: rival[0].item().mid())
-            gain = (own - loss).item().mid().str(3, radius=False)
-            return self._failure(at, evaluator, row, f"is beaten by the other one, whose objective is better by {gain}")
-        if feasible and not arithmetic.finite(own).all() and not arithmetic.undefined(own).any():
+        if not (feasible and own.loss.is_finite()):
+            return self._off_domain(at, own, rivals) if rivals else Trial(Outcome.UNDEFINED)
+        if better := [rival for rival in rivals if rival.loss < own.loss]:
+            return self._beaten(own, better)
+        loss = np.array([own.loss], dtype=object)
+        if digits_of(arithmetic, loss, loss) < min(digits_needed(at.log, True), 4) and not own.loss.contains(0):
             return Trial(Outcome.VAGUE)
-        if not feasible or not arithmetic.finite(own).all():
-            best = min(rivals, key=lambda rival: rival[0].item().mid())
-            trial = self._failure(at, *best[1:], "is outside the objective's domain")
-            touches = not feasible or any(self._distance(at, *rival[1:]) < 0.05 for rival in rivals)
-            if touches:
-                trial.outcome = Outcome.DEGENERATE
-            return trial
-        if digits_of(arithmetic, own, own) < min(digits_needed(at.log, True), 4) and not own.item().contains(0):
+        if arithmetic.radii(own.point).max() > 1e-4 * (1e-3 + np.abs(arithmetic.floats(own.point)).max()):
             return Trial(Outcome.VAGUE)
-        if not all(
-            (arithmetic.radii(at.value(each)) <= 1e-4 * (1e-3 + np.abs(at.floats(each)).max())).all()
-            for each in program.variables
-        ):
+        tied = [rival for rival in rivals if abs(float(rival.loss - own.loss)) <= 1e-13 * abs(float(own.loss))]
+        return Trial(Outcome.AGREES, note=SEVERAL if any(own.distance(rival) > 0.005 for rival in tied) else "")
+
+    def _off_domain(self, at: Evaluator, own: Candidate, rivals: list[Candidate]) -> Trial:
+        """The claimed point is not feasible, or the objective has no value there."""
+        space, best = self._program.space, min(rivals, key=lambda rival: rival.loss.mid())
+        feasible = space.satisfied(at)[0]
+        if any(at.truth(relaxed(fact))[0] == 0 for fact in space.facts):
+            return self._failure(own, best, "is not feasible")
+        if better := [rival for rival in rivals if rival.loss < own.loss]:
+            return self._beaten(own, better)
+        if feasible and not own.loss.is_nan():
             return Trial(Outcome.VAGUE)
-        tied = [rival for rival in rivals if abs(float((rival[0] - own).item())) <= 1e-13 * abs(float(own.item()))]
-        return Trial(
-            Outcome.AGREES, note=SEVERAL if any(self._distance(at, *rival[1:]) > 0.005 for rival in tied) else ""
+        if feasible and all(own.distance(rival) > 0.05 for rival in rivals):
+            return self._failure(own, best, "is outside the objective's domain")
+        return replace(self._failure(own, best, "is on the edge of the domain, not in it"), outcome=Outcome.DEGENERATE)
+
+    def _candidate(self, evaluator: Evaluator, row: int) -> Candidate:
+        loss, *values = (
+            evaluator.spread(evaluator.value(each))[row] for each in (self._program.loss, *self._program.variables)
+        )
+        return Candidate(
+            loss.item(), values[0] if len(values) == 1 else np.vstack([each.reshape(-1, 1) for each in values])
         )
 
-    def _distance(self, at: Evaluator, other: Evaluator, row: int) -> float:
-        pairs = [(at.floats(each)[0], other.spread(other.floats(each))[row]) for each in self._program.variables]
-        return max(np.abs(here - there).max() / (np.abs(here).max() or 1.0) for here, there in pairs)
+    def _beaten(self, own: Candidate, better: list[Candidate]) -> Trial:
+        best = min(better, key=lambda rival: rival.loss.mid())
+        gain = (own.loss - best.loss).mid().str(3, radius=False)
+        return self._failure(own, best, f"is beaten by the other one, whose objective is better by {gain}")
 
-    def _failure(self, at: Evaluator, other: Evaluator, row: int, fault: str) -> Trial:
-        def point(evaluator: Evaluator, row: int) -> Array:
-            values = [evaluator.spread(evaluator.value(each))[row] for each in self._program.variables]
-            return values[0] if len(values) == 1 else np.concatenate([each.reshape(-1, 1) for each in values])
-
-        sides = (point(at, 0), point(other, row)) if self._flipped else (point(other, row), point(at, 0))
-        return Trial(Outcome.FAILS, *sides, note=f"the claimed point ({'left' if self._flipped else 'right'}) {fault}")
+    def _failure(self, own: Candidate, rival: Candidate, fault: str) -> Trial:
+        if self._flipped:
+            return Trial(Outcome.FAILS, own.point, rival.point, note=f"the claimed point (left) {fault}")
+        return Trial(Outcome.FAILS, rival.point, own.point, note=f"the claimed point (right) {fault}")

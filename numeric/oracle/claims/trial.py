@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 import numpy as np
+from flint import arb
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
-from derive.tree.traversal import walk
+from derive.tree.traversal import contains, walk
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator, Log
 
@@ -21,6 +23,8 @@ class Outcome(Enum):
     """One side diverges. It is undefined there, but a claim that it never meets is wrong."""
     VAGUE = auto()
     """The balls are too wide to tell."""
+    UNCONFIRMED = auto()
+    """It seemed to fail, and a second look neither bore that out nor dismissed it."""
     TIE = auto()
     """Sides that must differ are equal as far as the precision goes."""
     DEGENERATE = auto()
@@ -36,8 +40,11 @@ class Trial:
     note: str = ""
     undefined: str = ""
     """The side that is undefined, if it is only one."""
+    sampled: bool = False
+    """It rests on Monte Carlo."""
 
 
+@lru_cache(maxsize=256)
 def is_heavy(expr: Expr) -> bool:
     """Whether it takes an inexact method, point by point, and so is too slow to search with."""
     return any(
@@ -59,6 +66,9 @@ class Test(ABC):
     def __init__(self, left: Expr, right: Expr) -> None:
         self.left, self.right = left, right
         self.heavy = is_heavy(left) or is_heavy(right)
+
+    def mentions(self, *kinds: type[Expr]) -> bool:
+        return contains(self.left, *kinds) or contains(self.right, *kinds)
 
     @abstractmethod
     def judge(self, evaluator: Evaluator) -> list[Trial]:
@@ -84,11 +94,11 @@ def digits_needed(log: Log, heavy: bool) -> float:
 
 def digits_of(arithmetic: Arithmetic, left: Array, right: Array) -> float:
     """How many digits of two overlapping arrays of balls are known to be the same."""
-    radius = max((each.rad() for each in (left - right).flat), default=0)
+    radius = max((each.rad() for each in (left - right).flat), default=arb(0))
     if not radius > 0:
         return arithmetic.bits * 0.30103
     scale = max(each.abs_lower() for side in (left, right) for each in side.flat)
-    ratio = float(((scale if scale > 0 else 1) / radius).log()) / 2.302585 if radius.is_finite() else 0.0
+    ratio = float(((scale if scale > 0 else arb(1)) / radius).log()) / 2.302585 if radius.is_finite() else 0.0
     # Where both sides may be 0 there is no scale to go by, so more is asked.
     return min(ratio if scale > 0 else ratio * 2 / 3, arithmetic.bits * 0.30103)
 

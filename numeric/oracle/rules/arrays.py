@@ -1,6 +1,7 @@
 """Building arrays, taking them apart, and linear algebra."""
 
 from functools import reduce
+from math import prod
 
 import numpy as np
 
@@ -29,6 +30,7 @@ def _select(evaluator: Evaluator, base: Expr, indices: dict[int, Expr]) -> Array
         valid = valid & inside
     if not array.size:
         return evaluator.arithmetic.full((1, *array.shape[1 + len(indices) :]), np.nan)
+    evaluator.allow(max(map(len, (rows, *places))) * prod(array.shape[1 + len(places) :]))
     result = array[(rows, *places)]
     return evaluator.arithmetic.only(valid.reshape(-1, *[1] * (result.ndim - 1)), result)
 

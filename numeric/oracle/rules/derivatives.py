@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from math import prod
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def places(evaluator: Evaluator, variable: Expr) -> Array:
     """Where each entry of a plain variable lies in its symbol's flattened value, or −1 where it is out of range."""
     if isinstance(variable, t.Symbol):
         dimensions = evaluator.dimensions(variable)
-        return np.arange(np.prod(dimensions)).reshape(1, *dimensions)
+        return np.arange(prod(dimensions)).reshape(1, *dimensions)
     assert isinstance(variable, t.Index)
     result = evaluator.spread(places(evaluator, variable.base))
     valid = np.ones(evaluator.batch, dtype=bool)
@@ -45,7 +46,7 @@ def covered(evaluator: Evaluator, symbol: t.Symbol, parts: Sequence[Expr]) -> Ar
     """Which entries of the symbol lie in these members or entries of it."""
     dimensions = evaluator.dimensions(symbol)
     where = np.hstack([evaluator.spread(places(evaluator, each)).reshape(evaluator.batch, -1) for each in parts])
-    return (np.arange(np.prod(dimensions)) == where[:, :, None]).any(axis=1).reshape(-1, *dimensions)
+    return (np.arange(prod(dimensions)) == where[:, :, None]).any(axis=1).reshape(-1, *dimensions)
 
 
 def _patched(evaluator: Evaluator, node: Patched) -> Array:
@@ -94,6 +95,7 @@ def _derivative(evaluator: Evaluator, node: t.Derivative) -> Array:
     count = targets.shape[1]
     whole, centre = evaluator.spread(evaluator.value(root)), evaluator.value(node.body)
     flat = whole.reshape(batch, -1)
+    evaluator.allow(3 * count * max(flat.size, batch * centre[0].size))
     steps = step_sizes(arithmetic, np.take_along_axis(flat, targets, axis=1), centre, _nesting(node.body))
 
     def moved(multiples: Array) -> Array:

@@ -48,8 +48,8 @@ def _both_sides(evaluator: Evaluator, node: t.Limit, bits: int, inexact: bool) -
         directions = (1 if point > 0 else -1,)
     sides = [_one_side(evaluator, node, point, direction, bits, inexact) for direction in directions]
     # A side on which the function is not defined at all, as for x log x, has no say.
-    sides = [side for side in sides if side is not None] or [[NAN] * int(np.prod(evaluator.dimensions(node)))]
-    results = [_common(first, last) for first, last in zip(sides[0], sides[-1], strict=True)]
+    limits = [side for side in sides if side is not None] or [[NAN] * int(np.prod(evaluator.dimensions(node)))]
+    results = [_common(first, last) for first, last in zip(limits[0], limits[-1], strict=True)]
     return np.array(results, dtype=object).reshape(1, *evaluator.dimensions(node))
 
 

@@ -50,7 +50,7 @@ def descend(space: Space, base: Evaluator, starts: Raw, loss: Loss, iterations: 
         return constrained(problem, np.nan_to_num(chart.start[owner]))
 
     independent = _independent_equations(chart)
-    ends = np.array([from_start(owner) for owner in owners])
+    ends = np.array([from_start(owner) for owner in range(len(owners))])
     if space.equations:
         return Chart(space, base, chart.at(ends, owners)[0]).project()
     # At a corner of a constraint the search may stop just outside it, so go back a little towards the start.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from math import prod
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class Palette:
 
     def reals(self, tempers: Array, dimensions: tuple[int, ...]) -> Array:
         """Of shape (len(tempers), *dimensions)."""
-        count, entries = len(tempers), int(np.prod(dimensions))
+        count, entries = len(tempers), prod(dimensions)
         dice = self.rng.integers(0, 8, (3, count))
         styles = _STYLES[tempers, dice[0]]
         values = self._stocks[styles[:, None], self.rng.integers(0, _STOCK, (count, entries))]

@@ -5,6 +5,7 @@ a matrix made orthonormal). For searching, `unfold` maps unconstrained coordinat
 """
 
 from dataclasses import dataclass, field
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +111,7 @@ class Box(Region):
                 return np.array(sign * float(literal))
             return sign * np.expand_dims(evaluator.floats(bound.limit), tuple(range(1, len(self.symbol.family) + 1)))
         dimensions = evaluator.dimensions(self.symbol)
-        result = np.full((evaluator.batch, int(np.prod(dimensions)) + 1), -np.inf)
+        result = np.full((evaluator.batch, prod(dimensions) + 1), -np.inf)
         rows = np.arange(evaluator.batch)
         for each in bound.quantifiers:
             first, counts = index_range(evaluator, each.lower, each.upper)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -65,11 +66,15 @@ class Sampler:
         undeclared = sorted(reached.difference(hypotheses.symbols), key=repr)
         self.symbols = [symbol for symbol in dict.fromkeys(hypotheses.symbols) if symbol in reached] + undeclared
         sizes = size_symbols([*exprs, *facts, *self.symbols]) & reached
-        about_sizes = [fact for fact in facts if fact.free <= sizes and fact not in about_functions]
+        about_sizes = [
+            fact for fact in facts if fact.free <= sizes and not size_symbols([fact]) and fact not in about_functions
+        ]
         self.chooser = SizeChooser([each for each in self.symbols if each in sizes], about_sizes, log.rng)
         self.space = Space(
             [each for each in self.symbols if each not in sizes], [fact for fact in facts if fact not in about_sizes]
         )
+        shapes = {each.shape for expr in (*exprs, *facts) for each in walk(expr)}
+        self._matrices = [shape for shape in shapes if shape.is_matrix and all(size.free <= sizes for size in shape)]
         self.palette = Palette(log.rng, constants_in([*exprs, *facts]))
 
     def base(self, arithmetic: Arithmetic, sizes: Sizes) -> Evaluator:
@@ -79,17 +84,18 @@ class Sampler:
 
     def entries(self, base: Evaluator) -> int:
         """How many numbers make up one point."""
-        return sum(int(np.prod(base.dimensions(symbol))) for symbol in self.space.regions)
+        return sum(prod(base.dimensions(symbol)) for symbol in self.space.regions)
 
     def cost(self, base: Evaluator) -> float:
         """Of making and checking one point, for which a matrix may have to be factorised."""
         shapes = [base.dimensions(symbol) for symbol in self.space.regions]
-        return float(sum(np.prod(shape) * (1 + min(shape[-2:]) / 3) for shape in shapes))
+        return float(sum(prod(shape) * (1 + min(shape[-2:]) / 3) for shape in shapes))
 
     def draw(self, floats: Arithmetic, sizes: Sizes, tempers: Array, *, insist: bool = False) -> Batch | None:
         """With `insist`, where chance meets the inequalities nowhere, a descent looks for a way into them."""
         base, space = self.base(floats, sizes), self.space
         cost = self.entries(base) ** (2 if space.equations else 1) * (10 if space.equations else 1)
+        cost = max([cost, *(base.size(rows) * base.size(columns) // 4 for rows, columns in self._matrices)])
         if cost > _MOST_ENTRIES:
             raise Inconclusive("the arrays are too large")
         tempers = tempers[: max(_MOST_ENTRIES // (cost + 1), 1) if space.regions else 1][

@@ -66,7 +66,8 @@ class Space:
         }
 
     def _build(self, base: Evaluator, make: Callable[[Region, Evaluator], Array]) -> tuple[Raw, Evaluator]:
-        raw, values = {}, {}
+        raw: Raw = {}
+        values: Raw = {}
         for symbol, region in self.regions.items():
             earlier = base.bind(values) if symbol in self._dependent else base
             raw[symbol] = make(region, earlier)

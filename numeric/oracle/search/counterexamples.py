@@ -1,0 +1,159 @@
+"""Shrinks a counterexample to small sizes and round numbers, and writes it down."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from flint import arb
+
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.balls import Balls
+from numeric.oracle.claims.trial import Outcome
+from numeric.oracle.errors import Inconclusive, OutOfTime
+from numeric.oracle.finding import Counterexample, Shown
+from numeric.oracle.floats import Floats
+from numeric.oracle.rules.functions import describe
+from numeric.oracle.sampling.palette import ROUND
+from numeric.oracle.sampling.sizes import Sizes
+from numeric.oracle.sampling.space import Raw, count, take
+from numeric.oracle.search.hunting import NOISE, relative_slack, rounded
+from numeric.oracle.search.judging import Judge, Point
+
+
+def _clutter(raw: Raw, rows: int) -> Array:
+    """How hard each point is to check by hand. Zeros count against it, since they hide what goes wrong."""
+    total = np.zeros(rows)
+    for values in raw.values():
+        values = values.reshape(rows, -1)
+        fractions = (values % 1 != 0) * 2 + (values * 4 % 1 != 0) * 8
+        total += (np.log1p(np.abs(values)) + 0.3 * (values < 0) + 0.9 * (values == 0) + fractions).sum(axis=1)
+    return total
+
+
+def _plainest_failure(judge: Judge, sizes: Sizes, raw: Raw, below: float = np.inf) -> Point | None:
+    """Among these points, of those with less clutter than `below`."""
+    sampler, test = judge.sampler, judge.test
+    clutter = _clutter(raw, count(raw))
+    with Floats() as floats:
+        evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
+        promising = sampler.space.satisfied(evaluator) & (clutter < below)
+        if not test.heavy:
+            seen = promising & (relative_slack(test, evaluator) <= (1e-13 if test.strict else -NOISE))
+            promising = seen if seen.any() else promising
+    rows = np.flatnonzero(promising)[np.unique(clutter[promising], return_index=True)[1]]
+    # Without a screening in floats, the very plainest points are too often those at which any formula works.
+    rows = rows[len(rows) // 3 :][: 1 + test.certain] if test.heavy else rows[:3]
+    points = judge.points(sizes, take(raw, rows), np.full(len(rows), ROUND)) if len(rows) else []
+    return points[-1] if points and points[-1].trial.outcome is Outcome.FAILS else None
+
+
+def _round_failure(judge: Judge, sizes: Sizes) -> Point | None:
+    with Floats() as floats:
+        batch = judge.sampler.draw(floats, sizes, np.full(48, ROUND))
+    return _plainest_failure(judge, sizes, batch.raw) if batch else None
+
+
+def _simplified(judge: Judge, point: Point) -> Point:
+    """Rounds the values, and scales them down for as long as the claim still fails."""
+    for digits in (1, 2, 4):
+        if found := _plainest_failure(judge, point.sizes, rounded(point.raw, digits, significant=True)):
+            point = found
+            break
+    factors = np.concatenate([np.linspace(1, 0.1, 19), np.geomspace(0.1, 1e-9, 25)])
+    for symbol in (
+        [] if judge.test.heavy else [each for each, values in point.raw.items() if np.abs(values).max() > 3][:4]
+    ):
+        versions = take(point.raw, np.zeros(len(factors), dtype=int))
+        versions[symbol] = np.rint(np.multiply.outer(factors, point.raw[symbol][0])) + 0.0
+        point = _plainest_failure(judge, point.sizes, versions, _clutter(point.raw, 1)[0]) or point
+    return point
+
+
+def _smaller_sizes(judge: Judge, sizes: Sizes) -> Iterator[Sizes]:
+    current, seen = np.array(list(sizes.values()), dtype=int), [sizes]
+    one_or_two = [np.minimum(current, 1 + (np.arange(len(current)) == place)) for place in range(len(current))]
+    growing = [np.minimum(current, cap) for cap in (2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 48, 100)]
+    for wish in (np.minimum(current, 1), *one_or_two * (not judge.test.heavy), *growing):
+        if (
+            (smaller := judge.sampler.chooser.near(wish)) is not None
+            and smaller not in seen
+            and sum(smaller.values()) < current.sum()
+        ):
+            seen.append(smaller)
+            yield smaller
+
+
+def shrink(judge: Judge, point: Point) -> Point:
+    judge.log.functions = point.functions
+    if not point.raw and not point.sizes:
+        return point
+    try:
+        for sizes in (*islice(_smaller_sizes(judge, point.sizes), 2 if judge.test.heavy else 12), point.sizes):
+            if found := _round_failure(judge, sizes):
+                return found
+        return _simplified(judge, point)
+    except (Inconclusive, OutOfTime):
+        return point
+
+
+def _number(ball: arb, digits: int) -> Shown:
+    if not ball.is_finite():
+        return "∞" if ball > 0 else "−∞" if ball < 0 else "undefined"
+    if ball.contains(0):
+        return 0
+    value = float(ball)
+    digits = int(min(digits, max(ball.rel_accuracy_bits() * 0.30103, 3)))
+    if digits > 17 or not 1e-300 < abs(value) < 1e300:
+        return str(ball.mid().str(digits, radius=False))
+    value = value if ball.is_integer() else float(f"{value:.{digits}g}")
+    return int(value) if value % 1 == 0 and abs(value) < 1e15 else value
+
+
+def shown(values: Array, digits: int = 17) -> Shown:
+    return (
+        _number(values.item(), digits)
+        if values.ndim == 0
+        else [shown(values[row, ...], digits) for row in range(len(values))]
+    )
+
+
+def _squeezed(side: Array) -> Array:
+    side = side.reshape(side.shape[-2:]) if side.ndim > 2 else side
+    return side.reshape(()) if side.size == 1 else side.ravel() if side.shape[-1] == 1 else side
+
+
+def values_at(judge: Judge, point: Point, *exprs: Expr) -> dict[str, Shown]:
+    """Of all symbols, or of those that `exprs` depend on."""
+    judge.log.functions, judge.log.deadline = point.functions, float("inf")
+    symbols = [each for each in judge.sampler.symbols if not exprs or any(each in expr.free for expr in exprs)]
+    with Balls(judge.bits) as balls:
+        evaluator = judge.evaluator(balls, point.sizes, point.raw)
+        values = {
+            each.name: shown(evaluator.value(each).reshape([evaluator.size(size) for size in each.family + each.axes]))
+            for each in symbols
+        }
+        parts = (each for side in exprs or (judge.test.left, judge.test.right) for each in walk(side))
+        return values | {each.name: describe(evaluator, each) for each in parts if isinstance(each, t.Function)}
+
+
+def write_down(judge: Judge, point: Point) -> Counterexample:
+    """With as many digits as it takes to tell the sides apart."""
+    trial = point.trial
+    assert trial.left is not None and trial.right is not None
+    left, right = _squeezed(trial.left), _squeezed(trial.right)
+    digits = next((each for each in (7, 15, 40) if shown(left, each) != shown(right, each)), 7)
+    sides, note = [shown(left, digits), shown(right, digits)], trial.note
+    with Balls(judge.bits):
+        gap = max((each.abs_lower() for each in np.ravel(left - right)), default=arb(0))
+        if sides[0] == sides[1] and gap > 0:
+            note = note or f"they differ by {gap.str(3, radius=False)}"
+        for place, (own, other) in enumerate(((left, right), (right, left))):
+            # An optimum that runs away is known on one side only.
+            if own.ndim == 0 and gap > 0 and own.item().is_finite() and own.item().rad() > gap / 4:
+                above = bool(np.all(own > other))
+                end = own.item().lower() if above else own.item().upper()
+                sides[place] = f"{'≥' if above else '≤'} {float(end):.6g}"
+    return Counterexample(values_at(judge, point), sides[0], sides[1], note)

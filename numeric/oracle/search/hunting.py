@@ -1,0 +1,139 @@
+"""Searches in floats for the points most worth judging: narrow failures, and both sides of every branch."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.build import subtract
+from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.claims.trial import Test, is_heavy
+from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.sampling.explore import descend, is_constrained
+from numeric.oracle.sampling.palette import ROUND, WILD
+from numeric.oracle.sampling.sampler import Batch, Sampler
+from numeric.oracle.sampling.space import Chart, Raw, join, take
+
+NOISE = 1e-7
+"""Rounding explains a smaller relative failure in floats."""
+
+
+def relative_slack(test: Test, evaluator: Evaluator) -> Array:
+    slack, scale = test.slack(evaluator)
+    return np.where(np.isfinite(scale), slack / (scale + 1e-290), np.nan)
+
+
+def suspects(test: Test, batch: Batch, slack: Array, number: int, undefined: set[str]) -> Array:
+    """Rows to judge: those that seem to fail, one of each temper, one for a side's domain, and then any."""
+    evaluator, tempers = batch.evaluator, batch.tempers
+    failing = np.flatnonzero(slack < (0 if test.is_order else -NOISE))
+    failing = failing[np.lexsort((slack[failing], tempers[failing], slack[failing] > -1e-3))]
+    chosen = [failing[: max(number // 2, 1) + 1], np.unique(tempers, return_index=True)[1][: max(number - 1, 1)]]
+    if test.is_order:
+        tight = np.flatnonzero((np.abs(slack) < 1e-13) & (tempers == ROUND))
+        chosen += [tight[:2], np.argsort(np.abs(slack))[:1]]
+    missing = [
+        np.asarray(~np.isfinite(evaluator.spread(evaluator.value(side))).all(axis=(1, 2)))
+        for side in (test.left, test.right)
+    ]
+    for side, own, other in zip(("left", "right"), missing, missing[::-1], strict=True):
+        rows = np.flatnonzero(own & ~other)
+        chosen.append(rows[np.argsort(tempers[rows] != ROUND, kind="stable")][: side not in undefined])
+    # Where the claim is seldom defined, the points at which it is come first.
+    chosen.append(np.flatnonzero(np.isfinite(slack))[: max(number // 2, 1)])
+    chosen.append(np.flatnonzero(tempers == WILD)[: max(number - sum(map(len, chosen)), 0)])
+    return np.array(list(dict.fromkeys(np.concatenate(chosen).tolist())), dtype=int)
+
+
+def tighten(test: Test, sampler: Sampler, batch: Batch, iterations: int) -> Raw | None:
+    """Descends on the slack of an inequality, absolute and relative, from the tightest points and some tame ones."""
+    slack = relative_slack(test, batch.evaluator)
+    usable = np.flatnonzero(np.abs(slack) > 1e-9)
+    if not len(usable):
+        return None
+    moderate = usable[batch.tempers[usable] < WILD]
+    picks = [usable[slack[usable].argsort()[:1]], moderate[slack[moderate].argsort()[:1]], moderate[:1]]
+    rows = np.concatenate(picks)[-1 if is_constrained(sampler.space) else 0 :].repeat(2)
+
+    def loss(evaluator: Evaluator, owners: Array) -> Array:
+        absolute, scale = test.slack(evaluator)
+        relative = absolute / (scale + 1e-290)
+        # Rounding errors must not lure the descent.
+        return np.where(
+            (np.abs(relative) < 1e-12) | (owners % 2 == 1), np.where(np.abs(relative) < 1e-12, 0, relative), absolute
+        )
+
+    return descend(sampler.space, batch.base, take(batch.raw, rows), loss, iterations, tolerance=1e-3, enough=-1e-3)
+
+
+def rounded(raw: Raw, digits: int, *, significant: bool = False) -> Raw:
+    def one(values: Array) -> Array:
+        if not significant:
+            return np.round(values, digits) + 0.0
+        return np.array([float(f"{each:.{digits}g}") for each in values.flat]).reshape(values.shape)
+
+    return {symbol: one(values) for symbol, values in raw.items()}
+
+
+def as_fractions(raw: Raw) -> Raw:
+    def nearest(value: float) -> float:
+        return float(Fraction(value).limit_denominator(16)) if abs(value) < 1e6 else value
+
+    return {symbol: np.vectorize(nearest, otypes=[float])(values) for symbol, values in raw.items()}
+
+
+def touches(test: Test, sampler: Sampler, batch: Batch, ends: Raw) -> Array:
+    """The rows at which the slack has a minimum of about 0 inside the domain, not merely a limit at its edge."""
+    space = sampler.space
+    if space.unassured:
+        return np.zeros(0, dtype=int)
+    chart, each = Chart(space, batch.base, ends), 8
+    owners = np.arange(len(chart.start)).repeat(2 * each + 1)
+    steps = 0.1 * sampler.log.rng.standard_normal((each, chart.start.shape[1]))
+    steps = np.tile(np.vstack([np.zeros(steps.shape[1]), steps, -steps]), (len(chart.start), 1))
+    slack, scale = (
+        part.reshape(len(chart.start), -1) for part in test.slack(chart.at(chart.start[owners] + steps, owners)[1])
+    )
+    around = slack[:, 1:].min(axis=1)
+    inside = space.satisfied(space.bind(batch.base, rounded(ends, 3)))
+    moderate = np.all([np.abs(values).reshape(len(around), -1).max(axis=1) < 1e4 for values in ends.values()], axis=0)
+    vanishes = np.abs(slack[:, 0]) < np.minimum(1e-7 * around, 1e-11 * (1 + np.minimum(scale[:, 0], 1e4)))
+    return np.flatnonzero(inside & moderate & vanishes & (around > 1e-10 * scale[:, 0]))
+
+
+def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:
+    """Expressions whose sign chooses a branch."""
+
+    def of(each: Expr) -> Iterator[Expr]:
+        match each:
+            case t.Relation("=" | "!=" | "<" | "<=" | ">" | ">=", left, right) | t.Apply("max" | "min", (left, right)):
+                yield subtract(left, right)
+            case t.Apply("abs" | "sign", (argument,)) | t.Apply("sqrt", (t.Power(argument, t.TWO),)):
+                yield argument
+
+    found = (switch for side in (test.left, test.right) for each in walk(side) for switch in of(each))
+    return [each for each in dict.fromkeys(found) if each.free and each.free <= known and not is_heavy(each)]
+
+
+def around_switch(switch: Expr, sampler: Sampler, batch: Batch) -> Raw | None:
+    """Points on the boundary of a branch, and to either side of it at several distances."""
+
+    def loss(evaluator: Evaluator, _: Array | None = None) -> Array:
+        return evaluator.spread(evaluator.value(switch))[:, 0, 0] ** 2
+
+    usable = np.flatnonzero(np.isfinite(distances := loss(batch.evaluator)))
+    if not len(usable):
+        return None
+    starts = take(batch.raw, [*usable[:2], usable[distances[usable].argmin()]])
+    ends = descend(sampler.space, batch.base, starts, loss, 8, tolerance=1e-2)
+    chart, owners = Chart(sampler.space, batch.base, ends), np.tile(np.arange(3), 16)
+    steps = (
+        sampler.log.rng.standard_normal((len(owners), chart.start.shape[1]))
+        * np.geomspace(1, 1e-8, len(owners))[:, None]
+    )
+    return join(
+        ends, rounded(ends, 3), chart.at(chart.start[owners] + steps * (1 + np.abs(chart.start[owners])), owners)[0]
+    )

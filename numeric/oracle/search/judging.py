@@ -1,0 +1,129 @@
+"""Judges points in balls, raising the precision until the test can tell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from derive.tree import nodes as t
+from derive.tree.traversal import walk
+from numeric.oracle.arithmetic import Array
+from numeric.oracle.balls import Balls
+from numeric.oracle.claims.trial import Outcome, Test, Trial
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.sampling.palette import ROUND
+from numeric.oracle.sampling.sampler import Sampler
+from numeric.oracle.sampling.sizes import Sizes
+from numeric.oracle.sampling.space import Raw, take
+
+_UNDECIDED = (Outcome.VAGUE, Outcome.TIE)
+_TIE_BITS = 4096
+_EQUAL = "the sides are equal to hundreds of digits"
+
+
+@dataclass
+class Point:
+    sizes: Sizes
+    raw: Raw
+    """A batch of one."""
+    temper: int
+    functions: int
+    """The seed of the arbitrary functions."""
+    trial: Trial
+
+
+def _exponents(node: t.Expr) -> tuple[t.Expr, ...]:
+    """The operands that can make a value vanishingly small, or vanishingly close to another."""
+    match node:
+        case t.Apply("exp" | "sinh" | "cosh" | "tanh" | "erf" | "phi" | "Phi" | "gamma" | "factorial", arguments):
+            return arguments
+        case t.Power(_, exponent):
+            return (exponent,)
+        case t.Density():
+            return (t.Apply("log", (node,)),)
+    return ()
+
+
+class Judge:
+    def __init__(self, test: Test, sampler: Sampler) -> None:
+        self.test, self.sampler, self.log = test, sampler, sampler.log
+        self.bits = 128 if test.heavy else 256
+
+    def evaluator(self, balls: Balls, sizes: Sizes, raw: Raw) -> Evaluator:
+        return self.sampler.space.exact(self.sampler.base(balls, sizes), raw)
+
+    def trials(self, sizes: Sizes, raw: Raw, bits: int) -> list[Trial | None]:
+        """None for a point that does not satisfy the hypotheses after all."""
+        with Balls(bits) as balls:
+            evaluator = self.evaluator(balls, sizes, raw)
+            allowed = self.sampler.space.satisfied(evaluator)
+            if not allowed.any():
+                return [None] * len(allowed)
+            self.log.statistical = False
+            trials = self.test.judge(evaluator)
+            trials[0].sampled = self.log.statistical
+            if bits >= _TIE_BITS and trials[0].outcome is Outcome.TIE and self._is_moderate(evaluator):
+                trials[0].outcome, trials[0].note = Outcome.FAILS, _EQUAL
+        return [trial if holds else None for trial, holds in zip(trials, allowed, strict=True)]
+
+    def _is_moderate(self, evaluator: Evaluator) -> bool:
+        """Whether no value on the way is so large that the sides could differ by as little as Φ(100) and 1 do."""
+        arguments = [
+            each for side in (self.test.left, self.test.right) for node in walk(side) for each in _exponents(node)
+        ]
+        # An argument under a sum has no value out here, so the symbols and numbers in it stand for it.
+        known = set(self.sampler.symbols)
+        leaves = [leaf for each in arguments for leaf in ([each] if each.free <= known else walk(each))]
+        return all(
+            np.abs(evaluator.floats(leaf)).max() < 60
+            for leaf in leaves
+            if leaf.free <= known and (leaf in arguments or isinstance(leaf, t.Number | t.Symbol))
+        )
+
+    def points(self, sizes: Sizes, raw: Raw, tempers: Array, bits: int | None = None) -> list[Point]:
+        """The points that satisfy the hypotheses, up to the first at which the claim fails for certain."""
+        bits, sharpened = bits or self.bits, 0
+        if self.test.heavy:
+            trials = (self.trials(sizes, take(raw, [row]), bits)[0] for row in range(len(tempers)))
+        else:
+            trials = (trial for trial in self.trials(sizes, raw, bits))
+        points = []
+        for row, trial in enumerate(trials):
+            if trial is None:
+                continue
+            points.append(point := Point(sizes, take(raw, [row]), int(tempers[row]), self.log.functions, trial))
+            promising = trial.outcome is Outcome.TIE and point.temper <= ROUND
+            if trial.outcome in _UNDECIDED and sharpened < (4 if promising else 2):
+                sharpened += 1
+                self._sharpen(point, bits)
+            if point.trial.outcome is Outcome.FAILS:
+                point.trial = self._confirmed(point)
+            if point.trial.outcome is Outcome.FAILS:
+                break
+        return points
+
+    def _sharpen(self, point: Point, bits: int) -> None:
+        if point.trial.sampled or self.test.mentions(t.Optimum):
+            return
+        ceiling = 512 if self.test.heavy else _TIE_BITS if point.temper <= ROUND else 1024
+        while point.trial.outcome in _UNDECIDED and bits < ceiling * (1 if point.raw else 4):
+            bits *= 4
+            point.trial = self._again(point, bits)
+
+    def _again(self, point: Point, bits: int) -> Trial:
+        try:
+            return self.trials(point.sizes, point.raw, bits)[0] or Trial(Outcome.VAGUE)
+        except Inconclusive:
+            return Trial(Outcome.VAGUE)
+
+    def _confirmed(self, point: Point) -> Trial:
+        """Where a method only estimates its error, a failure must show again in a fresh and more thorough run."""
+        if self.test.certain or not self.log.methods or point.trial.note == _EQUAL:
+            return point.trial
+        self.log.thorough = True
+        again = self._again(point, 192 if self.test.heavy else 4 * self.bits)
+        self.log.thorough = False
+        if again.outcome is Outcome.FAILS:
+            return point.trial
+        dismissed = again.outcome is not Outcome.VAGUE or (again.digits or 0) >= 2.5
+        return Trial(Outcome.VAGUE if dismissed else Outcome.UNCONFIRMED)

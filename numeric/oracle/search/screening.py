@@ -1,0 +1,161 @@
+"""The search for a claim that is cheap to evaluate: hundreds of points in floats, and the telling ones in balls."""
+
+from contextlib import suppress
+from functools import partial
+from itertools import islice, product
+
+import numpy as np
+
+from derive.tree import nodes as t
+from numeric.oracle.claims.trial import Outcome, Trial
+from numeric.oracle.errors import Inconclusive
+from numeric.oracle.rules.functions import STEEP
+from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
+from numeric.oracle.sampling.regions import Box
+from numeric.oracle.sampling.sampler import Batch
+from numeric.oracle.sampling.sizes import Sizes
+from numeric.oracle.sampling.space import Raw, count, join, take
+from numeric.oracle.search.base import Search
+from numeric.oracle.search.hunting import (
+    around_switch,
+    as_fractions,
+    relative_slack,
+    rounded,
+    suspects,
+    tighten,
+    touches,
+)
+from numeric.oracle.search.judging import Point
+
+_MIX = np.array([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD])
+_BALL_COST = 1500
+"""What the points judged in one round may cost, beyond the first few. A cost is a count of numbers computed."""
+
+
+class Screening(Search):
+    _first_cost = _cost = 0.0
+    """Of one point, in the first round and in the latest."""
+
+    def run(self) -> None:
+        self._try_small_sizes()
+        if self.quick:
+            return
+        self._try_written_sizes()
+        if agreeing := self.tally(Outcome.AGREES):
+            self._look_closely(agreeing[0])
+            self._try_large_sizes(small := agreeing[0].sizes)
+            self._try_large_integers(small)
+            if self.test.mentions(t.Function):
+                self.log.functions = STEEP
+                for _ in range(8 if self.test.is_order else 1):
+                    self._extra(small, 24)
+
+    def _try_small_sizes(self) -> None:
+        number, symbols = len(self.sampler.chooser.symbols), self.sampler.symbols
+        planned = (
+            1
+            if not symbols and not self.test.mentions(t.Function)
+            else 2
+            if self.quick
+            else (3, 4, 6, 7)[min(number, 3)]
+        )
+        tried: list[Sizes] = []
+        for attempt, sizes in enumerate(islice(self._small_sizes(5), 24 if number else 8)):
+            enough = len(self.tally(Outcome.AGREES)) >= (3 if symbols else 1)
+            if attempt >= planned and (enough or not symbols or len(self.obstacles) > 5):
+                break
+            if sizes is None or (sizes and sizes in tried and enough):
+                continue
+            tried.append(sizes)
+            points = 3 if self.obstacles else 24 if self.quick or self._first_cost > 1500 else 96 if number else 256
+            self._round(sizes, np.resize(_MIX, points), partial(self._screen, hunt=not self.quick and len(tried) <= 3))
+
+    def _try_written_sizes(self) -> None:
+        """A number in the claim may be the size at which something changes, or an index that needs this size."""
+        chooser = self.sampler.chooser
+        number, written = (
+            len(chooser.symbols),
+            [int(each) for each in self.sampler.palette.constants if each in range(6, 65)],
+        )
+        for size, place in islice(product(written[::-1], range(number)), 4 if self._first_cost < 500 else 0):
+            wishes = [np.where(np.arange(number) == place, size, 2)]
+            wishes += [] if self.tally(Outcome.AGREES) else [np.full(number, size + 1)]
+            for sizes in filter(None, map(chooser.near, wishes)):
+                self._extra(sizes, 96 if self._first_cost < 100 else 24)
+
+    def _try_large_sizes(self, small: Sizes) -> None:
+        """One at a time, for as long as they are affordable. Bounds get more of this than equations do."""
+        allowance = 4 if self.test.is_order else 1
+        for symbol in list(small)[:4]:
+            cost, previous = self._first_cost, small[symbol]
+            for size in (11, 36, 300) if self.test.is_order else (11, 36):
+                if (sizes := self._with_large(small, symbol, size)) is None or (size > 11 and cost > 400 * allowance):
+                    break
+                points = np.clip(30_000 * allowance / (cost * (size / previous) ** 2 + 1), 8 if cost < 5000 else 1, 48)
+                cost, previous = self._extra(sizes, int(points), hunt=size == 11 and len(small) < 3), size
+
+    def _try_large_integers(self, small: Sizes) -> None:
+        palette, cost = self.sampler.palette, self._first_cost
+        if any(
+            isinstance(region, Box) and region.is_unbounded_integer for region in self.sampler.space.regions.values()
+        ):
+            usual = palette.reach
+            for palette.reach in (40, 400, 20_000, 10**7):
+                cost = self._extra(small, 256 if cost < 40 else 64 if palette.reach < 1000 else 16)
+                if cost > (1600 if self.test.is_order else 400):
+                    break
+            palette.reach = usual
+
+    def _extra(self, sizes: Sizes, points: int, *, hunt: bool = False) -> float:
+        """An optional round. Returns the cost of one of its points."""
+        screen = partial(self._screen, hunt=hunt, sparing=True)
+        return self._cost if self._round(sizes, np.resize(_MIX, points), screen, optional=True) else np.inf
+
+    def _look_closely(self, point: Point) -> None:
+        """One point at a much higher precision, which also sees differences like 1 − Φ(c) for the claim's constants."""
+        constants = self.sampler.palette.constants
+        bits = int(min(768 + 0.8 * constants[constants <= 1000].max() ** 2, 8192)) if self.sampler.symbols else 8192
+        latest, self.log.functions = self.log.functions, point.functions
+        with suppress(Inconclusive):
+            self._record(self.judge.points(point.sizes, point.raw, np.array([point.temper]), bits))
+        self.log.functions = latest
+
+    def _screen(self, batch: Batch, *, hunt: bool = False, sparing: bool = False) -> None:
+        before = self.log.entries
+        slack = relative_slack(self.test, batch.evaluator)
+        self._cost = (self.log.entries - before) / len(slack) + self.sampler.cost(batch.base)
+        self._first_cost = self._first_cost or self._cost
+        self.screened += len(slack)
+        affordable = int(_BALL_COST / (self._cost + 30))
+        number = min(max(affordable, 1 if sparing or self.quick else 3), 24)
+        rows = suspects(self.test, batch, slack, number, {point.trial.undefined for point in self.points})
+        if sparing and not affordable:
+            # Only what seems to fail is worth its price in balls.
+            rows = rows[(slack[rows] < -1e-6) & ((batch.tempers[rows] < WILD) | self.test.is_order)]
+            rows = rows[: 2 if self._cost < 20_000 else 1]
+        if len(rows):
+            self._record(self.judge.points(batch.sizes, take(batch.raw, rows), batch.tempers[rows]))
+        if hunt and batch.raw and self._cost <= 3000:
+            self._hunt(batch)
+
+    def _hunt(self, batch: Batch) -> None:
+        space, cost = self.sampler.space, self._cost
+        found = [
+            around_switch(switch, self.sampler, batch) for switch in self._switches[: 4 * (self.log.functions == 1)]
+        ]
+        if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, 6 if batch.sizes else 14)):
+            found += [ends, rounded(ends, 2)]
+            if self.test.strict and len(rows := touches(self.test, self.sampler, batch, ends)):
+                self._judge_touching(batch.sizes, take(ends, rows[:1]))
+        if candidates := [each for each in found if each]:
+            raw = join(*candidates)
+            if count(raw := take(raw, np.flatnonzero(space.satisfied(space.bind(batch.base, raw))))):
+                tempers = np.full(count(raw), WILD)
+                self._screen(Batch(batch.sizes, raw, tempers, batch.base, space.bind(batch.base, raw)), sparing=True)
+        self._cost = cost
+
+    def _judge_touching(self, sizes: Sizes, near: Raw) -> None:
+        """The sides may meet exactly at a simple number nearby. If not, the claim stays in doubt."""
+        guesses = join(as_fractions(near), rounded(near, 2), rounded(near, 4))
+        self._record(self.judge.points(sizes, guesses, np.full(count(guesses), ROUND)))
+        self.touching.append(Point(sizes, rounded(near, 6), WILD, self.log.functions, Trial(Outcome.TIE)))
