@@ -170,7 +170,11 @@ def _learn_options(read: Reader, fact: Fact, options: list[Poly]) -> None:
             _learn_sign(ring, Fact(fact.variables, poly, sign))
         if len(set(numbers)) == len(numbers) == 2 and fact.poly.atom is not None:
             ring.known.two_valued.append(fact._replace(detail=tuple(numbers)))
-    ring.known.equations.append(fact._replace(poly=read.times(*[fact.poly - each for each in options])))
+    equation = read.times(*[fact.poly - each for each in options])
+    ring.known.equations.append(fact._replace(poly=equation))
+    for index in fact.variables:  # Σᵢ bᵢ² is the word bᵀ b, in which no bᵢ shows
+        others = tuple(each for each in fact.variables if each != index)
+        ring.known.equations.append(Fact(others, sums.summed(ring, (index,), equation)))
 
 
 def _learn_definite(ring: Ring, fact: Fact) -> None:

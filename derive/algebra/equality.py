@@ -25,6 +25,7 @@ from derive.algebra.reading import Reader
 from derive.algebra.writing import Writer
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, like, number
+from derive.tree.functions import sum_of_entries
 from derive.tree.nodes import ONE, ZERO, Expr
 from derive.tree.traversal import contains, fresh_indices, fresh_name, names_in, rewrite, substitute, walk
 
@@ -55,6 +56,7 @@ class _Goals:
 
     def __init__(self) -> None:
         self.left = _MOST_GOALS
+        self.inducting = False
 
     def equal(self, left: Expr, right: Expr, facts: Facts) -> str | None:
         gap = structure.difference(left, right)
@@ -84,6 +86,7 @@ class _Goals:
             (self.by_operators, "the integrands, or the terms, are equal"),
             (self.by_entries, "compare entry by entry"),
             (self.by_cases, "take each case in turn"),
+            (self.by_position, "one entry is 1 and the others are 0"),
             (self.by_terms, "compare the sums term by term"),
             (self.by_induction, "by induction on the number of terms"),
             (self.by_scalar_identities, "by the identities of the functions in it"),
@@ -168,7 +171,7 @@ class _Goals:
 
     def by_induction(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
         """For sums of plain numbers: true for the shortest sum, and each further term keeps it so."""
-        if any(symbol.axes or symbol.family for symbol in expr.free) or self.left < _MOST_GOALS - 3:
+        if any(symbol.axes or symbol.family for symbol in expr.free) or self.inducting:
             return False
         lengths = [sums.size_of(index) for atom in poly.atoms if atom.kind is Kind.SUM for index in atom.args[0]]
         count = next((leaf.args[0] for length in lengths for leaf in sorted(length.leaves)), None)
@@ -179,8 +182,20 @@ class _Goals:
         # The step must be defined for every shorter sum too, which the claim's being defined does not say.
         if not all(general.holds(each) for each in implied(expr)):
             return False
-        step = structure.difference(substitute(expr, {count: t.Add((count, ONE))}), expr)
-        return bool(self.zero(substitute(expr, {count: start}), general) and self.zero(step, general))
+        self.inducting = True
+        first, following = (substitute(expr, {count: value}) for value in (start, t.Add((count, ONE))))
+        return bool(self.zero(first, general) and self.zero(following, general.given(t.Relation("=", expr, ZERO))))
+
+    def by_position(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
+        """Natural numbers that sum to 1 are a basis vector."""
+        for vector in sorted(expr.free, key=lambda symbol: symbol.name):
+            if len(vector.axes) != 1 or vector.family or not (facts.integer(vector) and facts.nonnegative(vector)):
+                continue
+            if facts.holds(t.Relation("=", sum_of_entries(vector), ONE)):
+                (index,), size = fresh_indices(1, expr, *facts.conditions), vector.axes[0]
+                unit = t.Slice(t.Identity(size), "column", index)
+                return bool(self.zero(substitute(expr, {vector: unit}), facts.within(index, ONE, size)))
+        return False
 
     def by_scalar_identities(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
         atoms = all_atoms(poly)

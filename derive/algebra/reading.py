@@ -421,11 +421,7 @@ def _constant(read: Reader, expr: t.Constant) -> Poly:
 
 
 def _eigenvalue(read: Reader, expr: t.Eigenvalue) -> Poly:
-    structure.note(read, expr.operand)
-    matrix = read.reduced(expr.operand)
-    if not any(part for _, part in matrix):
-        return matrix
-    return single(read.ring.atom(Kind.EIGENVALUE, matrix, read.sizes(expr.operand)[0], read(expr.index)))
+    return determinants.eigenvalue(read.ring, read.noted(expr.operand), read.sizes(expr.operand)[0], read(expr.index))
 
 
 _RULES: dict[type, Callable[[Reader, Any], Poly]] = {

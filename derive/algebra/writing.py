@@ -322,6 +322,9 @@ class Writer:
     # Sums
 
     def summation(self, atom: Atom, shape: Shape) -> Expr:
+        if shape.is_matrix and (sides := sums.halves(self.ring, atom)) is not None:
+            row = self(words.transposed(self.ring, sides[1]), Shape(shape.columns, t.ONE))
+            return t.Mul((self(sides[0], Shape(shape.rows, t.ONE)), build.transpose(row)))
         if not shape.is_scalar and (table := self.matrix_of_entries(atom)) is not None:
             return table
         word = letters_of(atom)

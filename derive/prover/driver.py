@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.algebra import Facts, Stuck, simplify
+from derive.algebra.layout import cost
 from derive.prover import comparison, tables
 from derive.rules.context import Context, Derivation, Step, is_closed
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim, Hypotheses, Question
-from derive.tree.traversal import contains, map_children
+from derive.tree.traversal import contains, map_children, rewrite
 
 
 class Proof:
@@ -55,15 +56,29 @@ def _proved(claim: Claim, context: Context) -> bool:
 
 def answer(question: Question, hypotheses: Hypotheses) -> Answer | None:
     context = _start(hypotheses, question.subject)
-    closed = context.close(question.subject)
+    named = context.reduce(question.subject, densities=True)
+    before = len(context.derivation.steps)
+    closed = context.close(named)
     if closed is None:
         return None
-    result = _simplified(closed, context.given(*context.derivation.assuming))
+    context = context.given(*context.derivation.assuming)
+    result = _simplified(closed, context)
+    if named not in (closed, question.subject):
+        short = _simplified(rewrite(named, lambda each: _with_short_parameters(each, context)), context)
+        if short is not None and (result is None or cost(short) < cost(result)):
+            closed, result = named, short
+            del context.derivation.steps[before:]
     if result is None:
         return None
     if result != closed or not context.derivation.steps:
         context.step(question.subject if isinstance(closed, t.Distribution | t.Group) else closed, result, "simplify")
     return Answer(result, context)
+
+
+def _with_short_parameters(expr: Expr, context: Context) -> Expr:
+    if not isinstance(expr, t.Distribution) or not expr.free <= set(context.hypotheses.symbols):
+        return expr
+    return _simplified(expr, context) or expr
 
 
 def closed_form(expr: Expr, hypotheses: Hypotheses) -> Expr | None:

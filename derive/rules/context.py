@@ -131,40 +131,40 @@ class Context:
         result = self.reduce(expr)
         return result if is_closed(result) else None
 
-    def reduce(self, expr: Expr) -> Expr:
-        """Without the operators that a rule can remove."""
+    def reduce(self, expr: Expr, densities: bool = False) -> Expr:
+        """Without the operators that a rule can remove; with `densities`, those of named distributions stay."""
         done: dict[Expr, Expr] = {}
 
         def visit(current: Expr) -> Expr:
             if current not in done:
-                done[current] = current if is_closed(current) else self._reduced(current, visit)
+                done[current] = current if is_closed(current) else self._reduced(current, visit, densities)
             return done[current]
 
         return visit(expr)
 
-    def _reduced(self, expr: Expr, visit: Callable[[Expr], Expr]) -> Expr:
-        if is_operator(expr):
-            return self.attempt(lambda: self._applied(expr)) or expr
+    def _reduced(self, expr: Expr, visit: Callable[[Expr], Expr], densities: bool) -> Expr:
+        if is_operator(expr) and not (densities and is_named_density(expr)):
+            return self.attempt(lambda: self._applied(expr, densities)) or expr
         if isinstance(expr, t.Named):
             return visit(expr.body)
         if isinstance(expr, t.Reduce):
             inside = self.within(expr.index, expr.lower, expr.upper)
-            return replace(expr, body=inside.reduce(expr.body))
+            return replace(expr, body=inside.reduce(expr.body, densities))
         if isinstance(expr, t.Tabulate):
             inside = self
             for index, size in zip(expr.indices, expr.sizes, strict=True):
                 inside = inside.within(index, ONE, size)
-            return replace(expr, body=inside.reduce(expr.body))
+            return replace(expr, body=inside.reduce(expr.body, densities))
         return expr if expr.binds else map_children(expr, visit)
 
-    def _applied(self, expr: Expr) -> Expr | None:
+    def _applied(self, expr: Expr, densities: bool) -> Expr | None:
         rule, steps = self.derivation.rules.get(type(expr)), len(self.derivation.steps)
         result = rule(expr, self) if rule else None
         if result is None or result == expr:
             return None
         if len(self.derivation.steps) == steps:
             self.step(expr, result, "by definition")
-        return self.reduce(result)
+        return self.reduce(result, densities)
 
 
 def facing_up(claim: Claim) -> Claim:
@@ -172,6 +172,10 @@ def facing_up(claim: Claim) -> Claim:
     if claim.kind not in (">", ">="):
         return claim
     return replace(claim, kind="<" if claim.kind == ">" else "<=", left=claim.right, right=claim.left)
+
+
+def is_named_density(expr: Expr) -> bool:
+    return isinstance(expr, t.Density) and isinstance(expr.distribution, t.Distribution)
 
 
 def is_operator(expr: Expr) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from derive.algebra.normal import definiteness, inverses, powers, products, relations, signs, sums, words
 from derive.algebra.normal.polynomial import (
     ONE,
+    UNIT,
     Kind,
     Poly,
     by_part,
@@ -45,6 +46,23 @@ def determinant(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     return products.times(ring, powers.power(ring, scale, size), _of_core(ring, core, size))
 
 
+def eigenvalue(ring: Ring, matrix: Poly, size: Poly, position: Poly) -> Poly:
+    """λ(c M + a I) = c λ(M) + a, and the eigenvalues of a definite matrix's inverse are the inverses."""
+    matrix = relations.reduced(ring, matrix)
+    shift, mirrored = by_part(matrix).get(UNIT, Poly()), size.shifted(1) - position
+    if shift == matrix:
+        return shift
+    scale, core = inverses.content(ring, matrix - shift)
+    if (sign := signs.of(ring, scale)) not in (signs.POSITIVE, signs.NEGATIVE):
+        scale, core = ONE, matrix - shift
+    elif sign == signs.NEGATIVE:
+        position, mirrored = mirrored, position
+    letter = words.as_letter(core)
+    if letter is not None and letter.kind is Kind.INVERSE and definiteness.of(ring, core) == signs.POSITIVE:
+        return shift + powers.quotient(ring, scale, eigenvalue(ring, letter.args[0], size, mirrored))
+    return shift + products.times(ring, scale, single(ring.atom(Kind.EIGENVALUE, core, size, position)))
+
+
 def _of_core(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     letter = words.as_letter(matrix)
     if letter is not None and letter.kind is Kind.INVERSE:
@@ -80,10 +98,11 @@ def _as_update(ring: Ring, matrix: Poly, size: Poly) -> Poly | None:
             options += [(each, length, pivot) for each, length in _rotations(ring, rest, size)]
     if not options:
         return None
+    for rest, length, pivot in options:
+        if len(by_part(ONE + rest)) == 1:
+            return products.times(ring, determinant(ring, pivot, size), determinant(ring, ONE + rest, length))
     rest, length, pivot = min(options, key=lambda o: (sum(len(letters_of(p)) for _, p in o[0]), o[0].order, o[1].order))
     outside = determinant(ring, pivot, size)
-    if not any(part for _, part in rest):
-        return products.times(ring, outside, powers.power(ring, ONE + rest, length))
     inside = _kept(ring, ONE + rest, length)
     if definiteness.of(ring, matrix) == signs.POSITIVE and signs.of(ring, outside) == signs.POSITIVE:
         indices = tuple(sorted(leaf for leaf in inside.leaves if leaf.kind is Kind.INDEX))

@@ -78,23 +78,23 @@ def peeled(ring: Ring, matrix: Poly) -> tuple[Word, Poly, Word] | None:
 
 def outer_factors(ring: Ring, matrix: Poly) -> tuple[Poly, Poly, Poly] | None:
     """A column, a row and a scalar c for which the matrix is column × row / c."""
-    table: dict[tuple[Word, Word], Poly] = {}
+    table: dict[tuple[Poly, Poly], Poly] = {}
     for part, scalar in by_part(matrix).items():
-        if part.kind is not Kind.WORD or (at := words.pinch(part.args[0])) is None:
+        if (sides := sums.halves(ring, part)) is None:
             return None
-        table[part.args[0][:at], part.args[0][at:]] = scalar
+        table[sides] = scalar
     if not table:
         return None
-    left, right = min(table, key=lambda key: (words.flipped(ring, key[0]) != key[1], len(table[key]), key))
-    column = total(products.times(ring, c, words.spelt(ring, u)) for (u, v), c in table.items() if v == right)
-    row = total(products.times(ring, c, words.spelt(ring, v)) for (u, v), c in table.items() if u == left)
+    left, right = min(table, key=lambda key: (words.transposed(ring, key[0]) != key[1], len(table[key])))
+    column = total(products.times(ring, c, u) for (u, v), c in table.items() if v == right)
+    row = total(products.times(ring, c, v) for (u, v), c in table.items() if u == left)
     scale = table[left, right]
     return (column, row, scale) if products.times(ring, column, row) == products.times(ring, scale, matrix) else None
 
 
 def rank_one_update(ring: Ring, matrix: Poly) -> tuple[Poly, Poly, Poly] | None:
     """An invertible A, a column u and a row v for which the matrix is A + u v."""
-    update = Poly({t: c for t, c in matrix.items() if t[1].kind is Kind.WORD and words.pinch(t[1].args[0])})
+    update = Poly({t: c for t, c in matrix.items() if sums.halves(ring, t[1])})
     pieces = outer_factors(ring, update)
     if pieces is None or not definiteness.is_invertible(ring, matrix - update):
         return None

@@ -137,6 +137,15 @@ class Rewriter:
     def __init__(self, ring: Ring, rules: list[Rule], inverses: bool = True) -> None:
         self.ring, self.inverses = ring, inverses
         self.rules = [(rule, term_leaves(rule.lead).difference(rule.variables)) for rule in rules]
+        self.normalisers = [
+            (atom.depth, _symbols(atom))
+            for rule in rules
+            if len(rule.value) == 1
+            for factors, _ in rule.value
+            for atom, _ in factors
+            if atom.kind is Kind.SUM and not inverses and term_leaves(rule.lead).difference(rule.variables) <= atom.leaves
+        ]
+        """Sums that a definition divides by, and that it must not be put into."""
         self.steps: dict[Atom | Term, Poly | None] = {}
 
     def rewritten(self, poly: Poly) -> Poly:
@@ -159,7 +168,7 @@ class Rewriter:
     def _atom_step(self, atom: Atom) -> Poly | None:
         if atom not in self.steps:
             self.steps[atom] = None
-            if atom.kind is Kind.SUM:
+            if atom.kind is Kind.SUM and (atom.depth, _symbols(atom)) not in self.normalisers:
                 self.steps[atom] = self._step(*atom.args)
             if self.steps[atom] is None:
                 self.steps[atom] = self._step((), ((), atom) if _is_part(atom) else (((atom, 1),), UNIT))
@@ -206,6 +215,10 @@ class Rewriter:
                     pattern = substitution.substituted(self.ring, body, values | renaming)
                     if list(pattern.values()) == [1]:
                         yield next(iter(pattern)), used, values
+
+
+def _symbols(atom: Atom) -> frozenset[Atom]:
+    return frozenset(leaf for leaf in atom.leaves if leaf.kind is Kind.SYMBOL)
 
 
 def _is_part(atom: Atom) -> bool:

@@ -27,6 +27,7 @@ from derive.algebra.normal.polynomial import (
     without,
 )
 from derive.algebra.normal.ring import Fact, Ring
+from derive.tree.nodes import Density, Indicator
 
 NEGATIVE, NIL, POSITIVE = 1, 2, 4
 NONPOSITIVE, NONZERO, NONNEGATIVE, ANY = 3, 5, 6, 7
@@ -194,6 +195,10 @@ def _intrinsic(ring: Ring, atom: Atom) -> int:
             return (ANY if sign & NEGATIVE else sign) & (NONZERO if definiteness.is_invertible(ring, args[0]) else ANY)
         case Kind.EIGENVALUE:
             return definiteness.of(ring, args[0])
+        case Kind.OPAQUE if isinstance(args[0], Density):
+            return POSITIVE if getattr(args[0].distribution, "name", "") == "normal" else NONNEGATIVE
+        case Kind.OPAQUE if isinstance(args[0], Indicator):
+            return NONNEGATIVE
         case Kind.SUM:
             return _of_summed(ring, *sums.opened(ring, atom))
         case Kind.FOLD:

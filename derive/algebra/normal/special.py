@@ -165,7 +165,8 @@ def _binomial(ring: Ring, n: Poly, k: Poly) -> Poly | None:
             falling = products.product(ring, [n.shifted(-j) for j in range(int(count))])
             return falling.scaled(Fraction(1, factorial(int(count)))) if count >= 0 else ZERO
     arguments = [each.shifted(1) for each in (n, k, n - k)]
-    if ring.thorough and all(signs.of(ring, each) == signs.POSITIVE for each in arguments):
+    summed = any(leaf.kind is Kind.INDEX for leaf in k.leaves)  # the binomial theorem may yet apply
+    if ring.thorough and not summed and all(signs.of(ring, each) == signs.POSITIVE for each in arguments):
         whole, *parts = [apply(ring, "gamma", each) for each in arguments]
         return powers.quotient(ring, whole, products.product(ring, parts))
     return None

@@ -74,7 +74,7 @@ def rebuilt(ring: Ring, atom: Atom, change: Change, arriving: frozenset[Atom] = 
         case Kind.DET:
             return determinants.determinant(ring, change(args[0]), args[1])
         case Kind.EIGENVALUE:
-            return single(ring.atom(Kind.EIGENVALUE, change(args[0]), args[1], change(args[2])))
+            return determinants.eigenvalue(ring, change(args[0]), args[1], change(args[2]))
         case Kind.OPAQUE:
             return single(ring.atom(Kind.OPAQUE, args[0], args[1], each(args[2]), False))
         case Kind.SUM | Kind.FOLD:

@@ -8,7 +8,7 @@ from itertools import chain, count, islice, permutations
 from itertools import product as combinations
 from math import comb
 
-from derive.algebra.normal import powers, products, signs, special, substitution, words
+from derive.algebra.normal import determinants, powers, products, series, signs, special, substitution, words
 from derive.algebra.normal.polynomial import (
     INDICATORS,
     ONE,
@@ -20,7 +20,9 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Stuck,
     Term,
+    all_atoms,
     by_part,
+    letters_of,
     constant,
     is_function,
     merged,
@@ -73,7 +75,7 @@ def summed(ring: Ring, indices: Indices, body: Poly) -> Poly:
 @remembered
 def _summed_term(ring: Ring, indices: Indices, term: Term) -> Poly:
     ring.spend(5)
-    for step in (_flattened, _without_delta, _contracted):
+    for step in (_flattened, _without_delta, _contracted, _closed):
         if (outcome := step(ring, indices, term)) is not None:
             return summed(ring, *outcome)
     return products.product(ring, [_connected(ring, *each) for each in _components(indices, term)])
@@ -140,6 +142,15 @@ def _contracted(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly
     return None
 
 
+def _closed(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly] | None:
+    for index in indices:
+        own = tuple([pair for pair in term[0] if index in pair[0].leaves])
+        if index not in term[1].leaves and (value := series.closed(ring, index, own)) is not None:
+            rest = monomial(tuple([pair for pair in term[0] if pair not in own]), term[1])
+            return _except(indices, index), products.times(ring, rest, value)
+    return None
+
+
 def _basis_indices(letter: Atom, indices: Indices) -> list[Atom]:
     """The summed indices of a basis vector that runs through its whole space."""
     if letter.kind is not Kind.BASIS:
@@ -173,12 +184,6 @@ def _components(indices: Indices, term: Term) -> list[tuple[Indices, Term]]:
 
 
 def _connected(ring: Ring, indices: Indices, term: Term) -> Poly:
-    factors, part = term
-    if len(indices) == 1 and not part and all(atom == indices[0] for atom, _ in factors):
-        degree = factors[0][1] if factors else 0
-        if degree.denominator == 1 and 0 <= degree <= 20:
-            length = special.apply(ring, "max", size_of(indices[0]), ZERO)
-            return total(products.repeated(ring, length, k).scaled(c) for k, c in _power_sum(int(degree)).items())
     for index in indices:
         length_value = size_of(index).value
         if length_value is not None and length_value <= _LARGEST_UNROLLED:
@@ -192,23 +197,14 @@ def _connected(ring: Ring, indices: Indices, term: Term) -> Poly:
     return _named(ring, indices, term)
 
 
-@cache
-def _power_sum(degree: int) -> dict[int, Fraction]:
-    """The coefficients of 1ᵖ + … + nᵖ, from telescoping (k + 1)ᵖ⁺¹ − kᵖ⁺¹."""
-    result = {k: Fraction(comb(degree + 1, k)) for k in range(1, degree + 2)}
-    for lower in range(degree):
-        for k, coefficient in _power_sum(lower).items():
-            result[k] -= comb(degree + 1, lower) * coefficient
-    return {k: coefficient / (degree + 1) for k, coefficient in result.items()}
-
-
 def _aligned(ring: Ring, indices: Indices, term: Term) -> Poly | None:
     """Trade a shifted subscript or a length such as n + 1 for a few terms at the ends."""
     body = monomial(*term)
     for index in indices:
         size = size_of(index)
         base = size.shifted(-size.offset)
-        offsets = [(place - single(index)).value for place, _ in substitution.subscripts(ring, body)]
+        letters = [atom for atom in all_atoms(body) if atom.kind in (Kind.BASIS, Kind.ARRAY)]
+        offsets = [(place - single(index)).value for each in letters for place in each.args[each.kind is Kind.ARRAY]]
         shift = min([offset for offset in offsets if offset is not None], default=0)
         extra = size.offset + shift
         if not base or not (shift or extra) or abs(shift) + abs(extra) > 4 or (shift + extra).denominator > 1:
@@ -284,6 +280,23 @@ def _named(ring: Ring, indices: Indices, term: Term) -> Poly:
     return monomial((), atom, coefficient) if best[1] else single(atom).scaled(coefficient)
 
 
+@remembered
+def halves(ring: Ring, part: Atom) -> tuple[Poly, Poly] | None:
+    """A column and a row whose product is this matrix part, each under its own sums."""
+    word = letters_of(part)
+    if (at := words.pinch(word)) is None:
+        return None
+    indices, factors = (part.args[0], part.args[1][0]) if part.kind is Kind.SUM else ((), ())
+    column, row = ring.word(word[:at]), ring.word(word[at:])
+    linked = [each for each, (_, own) in _components(indices, (factors, column)) if own]
+    first = linked[0] if linked else ()
+    if not row.leaves.isdisjoint(first):
+        return None
+    left = tuple(pair for pair in factors if not pair[0].leaves.isdisjoint(first))
+    right = tuple(pair for pair in factors if pair not in left)
+    return summed(ring, first, monomial(left, column)), summed(ring, _except(indices, *first), monomial(right, row))
+
+
 def flattened(ring: Ring, term: Term, taken: frozenset[Atom] = frozenset()) -> list[tuple[Indices, Poly]]:
     """The term with every sum that can be moved to the front."""
     pending: list[tuple[Indices, Poly]] = [((), monomial(*term))]
@@ -327,6 +340,8 @@ def _product(ring: Ring, index: Atom, body: Poly) -> Poly:
         piece = products.settled(ring, ((atom, exponent),))
         if index not in atom.leaves:
             parts.append(powers.power(ring, piece, length))
+        elif exponent.denominator == 1 and (matrix := series.spectrum_of(atom, index)) is not None:
+            parts.append(powers.rational_power(ring, determinants.determinant(ring, matrix, atom.args[1]), exponent))
         elif atom.kind is Kind.POWER and index not in atom.args[0].leaves:
             exponents = summed(ring, (index,), monomial(atom.args[1], UNIT, exponent))
             parts.append(powers.power(ring, atom.args[0], exponents))
@@ -352,7 +367,7 @@ def _fold(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
 def diagonal_of(ring: Ring, matrix: Poly, size: Poly) -> tuple[Atom, Poly] | None:
     """An index and the entry at it, if the matrix is diagonal."""
     for part in by_part(matrix):
-        word = part.args[1][1].args[0] if part.kind is Kind.SUM else part.args[0]
+        word = letters_of(part)
         if word and not (len(word) == 2 and word[0].kind is Kind.BASIS and words.flip(ring, word[0]) == word[1]):
             return None
     index = ring.fresh_index(size, matrix.leaves)
