@@ -3,7 +3,7 @@
 from derive.rules.probability.densities import density_rule, divergence_rule, entropy_rule, law_rule
 from derive.rules.probability.expectations import covariance_rule, expectation_rule
 from derive.rules.probability.integrals import integral_rule
-from derive.rules.probability.provers import by_densities, by_integrands
+from derive.rules.probability.provers import by_densities, by_integrands, by_series
 from derive.tree import nodes as t
 
 RULES = {
@@ -15,4 +15,4 @@ RULES = {
     t.Entropy: entropy_rule,
     t.Divergence: divergence_rule,
 }
-PROVERS = {"distributed": (by_densities,), "=": (by_integrands,)}
+PROVERS = {"distributed": (by_densities,), "=": (by_series, by_integrands)}

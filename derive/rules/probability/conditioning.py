@@ -25,6 +25,7 @@ from derive.rules.probability.models import (
     member_law,
     substituted,
 )
+from derive.rules.probability.ranges import line_of
 from derive.rules.probability.reasoning import closed, inside, names_for, require, unshown, with_spread, within
 from derive.rules.probability.trees import (
     depends,
@@ -40,7 +41,7 @@ from derive.rules.probability.trees import (
     uses,
 )
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply
+from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.distributions import support, validity
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import children, substitute, unnamed
@@ -85,19 +86,35 @@ def condition(law: t.Law, ctx: Context) -> Posterior:
         else:
             derived.append((item, point))
 
-    model = [substituted(draw, given) for draw in law.model if draw.symbol not in given]
-    factors = [_likelihood(draw, given) for draw in law.model if draw.symbol in given]
-    values, events = (tuple(substitute(each, given) for each in group) for group in (law.values, law.events))
     forms = [(substitute(item, given), point) for item, point in derived]
-    counted = [pair for pair in forms if is_discrete(pair[0], tuple(model))]
-    factors += [Factor(t.Indicator(t.Relation("=", *pair))) for pair in counted]
+    latent = tuple(draw for draw in law.model if draw.symbol not in given)
+    counted = [pair for pair in forms if is_discrete(pair[0], latent)]
     forms = [pair for pair in forms if pair not in counted]
+    factors = []
+    if len(forms) == 1 and not counted and (solved := _solved(*forms[0], latent, ctx)):
+        given[solved[0]], forms, factors = solved[1], [], [Factor(solved[2])]
 
+    model = [substituted(draw, given) for draw in law.model if draw.symbol not in given]
+    factors += [_likelihood(draw, given) for draw in law.model if draw.symbol in given]
+    factors += [Factor(t.Indicator(t.Relation("=", *pair))) for pair in counted]
+    values, events = (tuple(substitute(each, given) for each in group) for group in (law.values, law.events))
     elimination = _Elimination(model, factors, (*values, *events, *(form for form, _ in forms)), ctx)
     posterior = elimination.run(values, events)
     if not forms and posterior.weight == ONE:
         _record(original, posterior.model, model, ctx)
     return _given_forms(posterior, forms, ctx)
+
+
+def _solved(form: Expr, point: Expr, latent: Model, ctx: Context) -> tuple[Symbol, Expr, Expr] | None:
+    """To observe a line in the last draw is to observe that draw. Gives it, its value, and the density's factor."""
+    if not form.shape.is_scalar or is_jointly_normal(latent, form) or not (sources := ancestors(latent, form)):
+        return None
+    x = sources[-1].symbol
+    if sources[-1].indices or not x.shape.is_scalar or is_discrete(x, latent):
+        return None
+    if (line := line_of(form, x, ctx)) is None or not inside(ctx, sources).facts.nonzero(line[1]):
+        return None
+    return x, divide(subtract(point, line[0]), line[1]), divide(ONE, apply("abs", line[1]))
 
 
 def _check_parents(model: Model, ctx: Context) -> None:

@@ -123,7 +123,7 @@ def count_mean(
         lambda: monomial_mean(factors, x, distribution, ctx) if piece == whole else None,
         lambda: None if _length(piece, ctx) is None else _as_written(term, x, piece, ctx),
         by_cumulative,
-        lambda: _by_recurrence(factors, mass, x, piece, ctx),
+        lambda: sum_of_series([*factors, mass], x, piece, ctx),
         lambda: _of_reciprocal(factors, x, distribution, ctx) if piece == whole else None,
         by_complement,
         lambda: _as_written(term, x, piece, ctx),
@@ -150,23 +150,33 @@ def _as_written(term: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr
     return add(*(substitute(term, {x: add(interval.lower, number(step))}) for step in range(length)))
 
 
-def _by_recurrence(factors: Sequence[Expr], mass: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
-    term, degree = multiply(mass, *(each for each in factors if each != x)), factors.count(x)
-    # The formula is not 0 for an empty range.
-    require(ctx.bind([x]), *([] if is_infinite(interval.upper) else [t.Relation("<", *interval[:2])]))
-    a, b, last = recurrence(term, x, interval, ctx)
-    gap = subtract(ONE, a)
-    growth = power(gap, last) if last is not None else exp(b) if a == ZERO else power(gap, negate(divide(b, a)))
+def sum_of_series(factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: Context) -> Expr:
+    """Of a product of factors. `ctx` knows that x is in the interval."""
+    term, degree = multiply(*(each for each in factors if each != x)), factors.count(x)
+    if not is_infinite(interval.upper):
+        require(ctx.bind([x]), t.Relation("<", *interval[:2]))
 
-    def falling(j: int) -> Expr:
-        return divide(multiply(*(add(b, times(number(m), a)) for m in range(j))), power(gap, j))
+    def from_point(start: Expr, a: Expr, b: Expr, growth: Expr) -> Expr:
+        """The first term, the total as a multiple of it, and the mean of the power of x."""
 
-    moments = [from_falling(falling)([()] * j).value if j else ONE for j in range(degree + 1)]
-    shifted = [
-        times(number(comb(degree, j)), power(interval.lower, degree - j), each) for j, each in enumerate(moments)
-    ]
-    value = expand(multiply(substitute(term, {x: interval.lower}), growth, add(*shifted)), ctx.facts)
-    reason = "a binomial or an exponential series, by the ratio of its terms"
+        def falling(j: int) -> Expr:
+            return divide(multiply(*(add(b, times(number(m), a)) for m in range(j))), power(subtract(ONE, a), j))
+
+        moments = [from_falling(falling)([()] * j).value if j else ONE for j in range(degree + 1)]
+        shifted = [times(number(comb(degree, j)), power(start, degree - j), each) for j, each in enumerate(moments)]
+        return multiply(substitute(term, {x: start}), growth, add(*shifted))
+
+    ratio = expand(_ratio(term, x, ctx), ctx.facts)
+    if x not in ratio.free and not is_infinite(interval.upper):
+        # Geometric: the difference of two tails, which is an identity whether or not they converge.
+        require(ctx, t.Relation("!=", ratio, ONE))
+        value = subtract(*(from_point(end, ratio, ratio, divide(ONE, subtract(ONE, ratio))) for end in interval[:2]))
+    else:
+        a, b, last = recurrence(term, x, interval, ctx)
+        exponent = last if last is not None else negate(divide(b, a))
+        value = from_point(interval.lower, a, b, exp(b) if a == ZERO else power(subtract(ONE, a), exponent))
+    value = expand(value, ctx.facts)
+    reason = "a binomial, geometric or exponential series, by the ratio of its terms"
     ctx.step(_sum_node(multiply(power(x, degree), term), x, interval, ctx), value, reason)
     return value
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from derive.algebra import Stuck, equal, expand
 from derive.rules.context import Context
 from derive.rules.probability.conditioning import Posterior, condition
-from derive.rules.probability.expectations import mean
+from derive.rules.probability.expectations import mean, weighted_means
 from derive.rules.probability.families import density, log_density
 from derive.rules.probability.laws import density_of, law_of, statistic_of
 from derive.rules.probability.models import drawn, is_discrete
@@ -129,14 +129,19 @@ def entropy_rule(node: Expr, ctx: Context) -> Expr:
     if isinstance(law, Distribution):
         return negate(_mean_log_ratio(node, law, None, ctx))
     posterior = condition(law, ctx)
-    if not posterior.is_plain:
-        raise Stuck("the posterior is none of the listed distributions")
 
     def of_draws() -> Expr | None:
         values, model = tuple(map(unnamed, posterior.values)), posterior.model
         if not set(values) <= drawn(model):
             return None
-        value = negate(mean(apply("log", t.Density(t.Law(values, model), values)), model, ctx))
+        log = apply("log", t.Density(t.Law(values, model), values))
+        if not posterior.is_plain:
+            if set(values) != drawn(model):
+                return None
+            # The events are sure, and the weight is that of the model's density.
+            total = mean(multiply(posterior.weight, *map(t.Indicator, posterior.events)), model, ctx)
+            log = add(log, apply("log", divide(posterior.weight, total)))
+        value = negate(*weighted_means([log], posterior, ctx))
         ctx.step(node, value, "the mean of minus the log density")
         return value
 
@@ -144,7 +149,7 @@ def entropy_rule(node: Expr, ctx: Context) -> Expr:
         """A line moves masses without changing them, and stretches a density."""
         (value, *others), model, u = posterior.values, posterior.model, names_for(ctx, node).variable()
         core = statistic_of(value, drawn(model))
-        if others or core == value or not core.shape.is_scalar or not value.shape.is_scalar:
+        if others or not posterior.is_plain or core == value or not core.shape.is_scalar or not value.shape.is_scalar:
             return None
         if (line := line_of(replace_nodes(value, {core: u}), u, ctx)) is None or not ctx.facts.nonzero(line[1]):
             return None

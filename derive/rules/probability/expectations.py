@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from derive.algebra import Stuck, expand, split
+from derive.algebra import Stuck, expand, is_zero, split
 from derive.rules.context import Context
 from derive.rules.probability.conditioning import Posterior, condition
 from derive.rules.probability.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
@@ -25,12 +25,13 @@ from derive.rules.probability.reasoning import (
 )
 from derive.rules.probability.scalar_integrals import integrate
 from derive.rules.probability.tower import iterated_mean
-from derive.rules.probability.trees import depends, divide, natural, replace_nodes
+from derive.rules.probability.trees import depends, divide, natural, power, replace_nodes
 from derive.tree import nodes as t
-from derive.tree.build import add, multiply, subtract, transpose
+from derive.tree.build import add, apply, multiply, subtract, transpose
 from derive.tree.distributions import validity
+from derive.tree.functions import sum_of_entries
 from derive.tree.nodes import ONE, ZERO, Draw, Expr, Symbol
-from derive.tree.traversal import children, expand_names, map_children, rewrite, substitute, walk
+from derive.tree.traversal import children, expand_names, map_children, rewrite, substitute, unnamed, walk
 
 _MOST_PROJECTIONS = 2
 _SMOOTH = ("exp", "log", "sqrt")
@@ -38,7 +39,7 @@ _SMOOTH = ("exp", "log", "sqrt")
 
 def expectation_rule(node: Expr, ctx: Context) -> Expr:
     assert isinstance(node, t.Expectation)
-    posterior = condition(node.law, ctx)
+    posterior = condition(_atoms_as_events(node.law), ctx)
     (value,) = weighted_means(posterior.values, posterior, ctx)
     conclude(ctx, node, value, _reason(node.law))
     return value
@@ -46,7 +47,7 @@ def expectation_rule(node: Expr, ctx: Context) -> Expr:
 
 def covariance_rule(node: Expr, ctx: Context) -> Expr:
     assert isinstance(node, t.Covariance)
-    posterior = condition(node.law, ctx)
+    posterior = condition(_atoms_as_events(node.law), ctx)
     where = inside(ctx, posterior.model)
     left, right = (closed(side, where) for side in (posterior.values[0], posterior.values[-1]))
     if posterior.is_plain and is_jointly_normal(posterior.model, left, right):
@@ -57,6 +58,18 @@ def covariance_rule(node: Expr, ctx: Context) -> Expr:
     value = subtract(product, multiply(means[0], transpose(means[-1])))
     ctx.step(node, value, "the mean of the product, less the product of the means")
     return value
+
+
+def _atoms_as_events(law: t.Law) -> t.Law:
+    """To observe that min(z, c) is c is to learn of an event."""
+    kept, events = [], list(law.events)
+    for item, point in zip(law.observed, law.at, strict=True):
+        match unnamed(item):
+            case t.Apply("max" | "min", arguments) if point in arguments and item.shape.is_scalar:
+                events.append(t.Relation("=", item, point))
+            case _:
+                kept.append((item, point))
+    return t.Law(law.values, law.model, tuple(events), tuple(a for a, _ in kept), tuple(b for _, b in kept))
 
 
 def _reason(law: t.Law) -> str:
@@ -94,8 +107,15 @@ def mean(value: Expr, model: Model, ctx: Context, projections: int = _MOST_PROJE
 
 
 def _prepared(symbols: frozenset[Symbol], node: Expr) -> Expr:
-    """With all that is random on one side of a comparison, and an extreme's side as a product over the members."""
+    """With norms as sums, all that is random on one side of a comparison, and an extreme's side as a product."""
     match node:
+        case t.Norm(operand, t.ONE) if depends(operand, symbols):
+            return sum_of_entries(apply("abs", operand))
+        case t.Norm(operand, t.TWO) if depends(operand, symbols):
+            square = multiply(transpose(operand), operand)
+            return apply("sqrt", square if square.shape.is_scalar else t.Trace(square))
+        case t.Power(t.Apply("sqrt", (square,)), exponent) if (count := natural(exponent)) and count % 2 == 0:
+            return power(square, count // 2) if square.shape.is_scalar else node
         case t.Relation(operator, left, right) if depends(right, symbols) and left.shape == right.shape:
             if depends(left, symbols):
                 return t.Relation(operator, subtract(left, right), ZERO)
@@ -112,21 +132,39 @@ def _prepared(symbols: frozenset[Symbol], node: Expr) -> Expr:
 
 def _of_term(model: Model, projections: int, value: Expr, ctx: Context) -> Expr:
     model = ancestors(model, value)
+
+    def over_the_last() -> Expr:
+        inner = iterated_mean(value, model[-1:], ctx)
+        for pole in _poles(value, drawn(model[:-1]) - inner.free):
+            mean(apply("abs", pole), model[:-1], ctx, 0)  # an inner mean of 0 must not hide a divergent factor
+        return mean(inner, model[:-1], ctx, projections) if depends(inner, drawn(model)) else inner
+
     if _is_polynomial(value, drawn(model)):
-        return iterated_mean(value, model, ctx)
+        return over_the_last()
     return first(
         ctx,
         lambda: _through_statistic(value, model, ctx),
         lambda: _through_projection(value, model, ctx, projections - 1) if projections else None,
-        lambda: iterated_mean(value, model, ctx),
+        over_the_last,
     )
+
+
+def _poles(value: Expr, symbols: frozenset[Symbol]) -> list[Expr]:
+    """The reciprocals of the denominators in which the symbols stand."""
+    found = [divide(ONE, node.denominator) if isinstance(node, t.Div) else node for node in walk(value)]
+    poles = [
+        each
+        for each in found
+        if isinstance(each, t.Div) or (isinstance(each, t.Power) and isinstance(each.exponent, t.Neg))
+    ]
+    return [each for each in poles if each.shape.is_scalar and depends(each, symbols)]
 
 
 def _is_polynomial(value: Expr, symbols: frozenset[Symbol]) -> bool:
     def at_top(node: Expr) -> bool:
         match node:
-            case t.Power(base, exponent):
-                return natural(exponent) is not None and not (isinstance(base, t.Norm) and natural(exponent) == 1)
+            case t.Power(_, exponent):
+                return natural(exponent) is not None
             case t.Div(_, denominator):
                 return not depends(denominator, symbols)
             case t.Reduce(operation):
@@ -148,7 +186,10 @@ def _through_statistic(value: Expr, model: Model, ctx: Context) -> Expr | None:
         return None
     law = law_of(core, model, ctx)
     # The mean of a smooth function of a normal is right at the variance 0 too.
-    if (law.name != "normal" or has_switch(function, u)) and unshown(ctx, validity(law)):
+    is_smooth = (
+        law.name == "normal" and not has_switch(function, u) and not is_zero(law.parameters[1], ctx.facts, quick=True)
+    )
+    if not is_smooth and unshown(ctx, validity(law)):
         return None
     ctx.step(t.Law((core,), ancestors(model, core)), law, "the one quantity that matters", kind="distributed")
     return expect(function, u, law, inside(ctx, [Draw(u, law)]))

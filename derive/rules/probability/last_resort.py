@@ -19,7 +19,7 @@ from derive.tree.build import rational_value
 from derive.tree.nodes import INFINITY, Expr, Symbol
 from derive.tree.traversal import walk
 
-_CALLS = 2_000_000
+_CALLS = 600_000
 _ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "atan", "erf", "phi", "Phi", "abs")
 
 

@@ -31,7 +31,7 @@ def law_of(value: Expr, model: Model, ctx: Context) -> Distribution:
         raise Stuck("nothing is random")
     if is_jointly_normal(model, value):
         return normal_law(value, model, ctx)
-    rules = (_mixed, _entry, _sum, _family_sum, _moved, _quadratic_form, _recognised)
+    rules = (_mixed, _entry, _sum, _family_sum, _moved, _quadratic_form, _outer_square, _recognised)
     return first(ctx, *(partial(rule, value, model, ctx) for rule in rules))
 
 
@@ -117,13 +117,17 @@ def _from_cumulative(value: t.Apply, y: Symbol, model: Model, ctx: Context) -> E
 
 def _mixed(value: Expr, model: Model, ctx: Context) -> Distribution | None:
     """Where the probabilities are the parameters, those of the mixture are their means."""
+
+    def mean_of(probability: Expr) -> Expr:
+        return closed(t.Expectation(t.Law((probability,), ancestors(model, probability))), ctx)
+
     if isinstance(value, t.Indicator):
-        return Distribution("bernoulli", (iterated_mean(value, model, ctx),))
+        return Distribution("bernoulli", (mean_of(value),))
     name, parameters = model[-1].distribution.name, model[-1].distribution.parameters
     if value != model[-1].target:
         return None
     if name in ("bernoulli", "categorical"):
-        return Distribution(name, (iterated_mean(closed(parameters[0], ctx), model, ctx),))
+        return Distribution(name, (mean_of(parameters[0]),))
     return None
 
 
@@ -205,6 +209,15 @@ def _quadratic_form(value: Expr, model: Model, ctx: Context) -> Distribution | N
         return None
     require(ctx, t.Relation(">", scale, ZERO))
     return Distribution("gamma", (half(divide(t.Trace(product), scale)), divide(HALF, scale)))
+
+
+def _outer_square(value: Expr, model: Model, ctx: Context) -> Distribution | None:
+    """x xᵀ has one degree of freedom: too few for a density, but degrees add up."""
+    match value:
+        case t.Mul((x, t.Transpose(other))) if x == other and x.shape.is_vector and is_jointly_normal(model, x):
+            m, variance = normal_law(x, model, ctx).parameters
+            return Distribution("wishart", (variance, ONE)) if is_zero(m, ctx.facts) else None
+    return None
 
 
 def _recognised(value: Expr, model: Model, ctx: Context) -> Distribution | None:

@@ -12,7 +12,9 @@ from derive.rules.probability.trees import (
     Names,
     depends,
     divide,
+    exp,
     factors_of,
+    half,
     is_infinite,
     natural,
     negate,
@@ -155,6 +157,9 @@ class _Expansion:
                 return [each._replace(ranges=((index, lower, upper), *each.ranges)) for each in found]
             case t.Apply("log") if split_logs and not self._has_modulus(parts := expand(expr, ctx.facts)):
                 return self.monomials(parts, ctx, False)
+            case t.Apply("cosh" | "sinh" as function, (argument,)):
+                mirrored = exp(t.Neg(argument))
+                return go(half(add(exp(argument), mirrored if function == "cosh" else t.Neg(mirrored))))
             case t.Apply("erf", (argument,)):
                 return go(add(multiply(t.TWO, apply("Phi", multiply(apply("sqrt", t.TWO), argument))), number(-1)))
         opened = self.cell(expr, ONE, ONE)

@@ -6,6 +6,7 @@ Stein's lemma at once. What is left at degree 0 is a probability about one or tw
 
 from collections.abc import Sequence
 from functools import cache
+from typing import TypeGuard
 
 from derive.algebra import Stuck, differentiate, equal, expand, is_zero
 from derive.rules.context import Context
@@ -29,6 +30,10 @@ def normal_integral(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interv
             mass, m, v = _times_phi(*line, m, v, ctx)
             rest = [*factors[:place], *factors[place + 1 :]]
             return times(mass, normal_integral(rest, x, m, v, interval, ctx))
+    if len(waves := [factor for factor in factors if _is_bounded(factor) and factor.function != "Phi"]) > 1:
+        rest = [*(factor for factor in factors if factor not in waves), *waves[2:]]
+        body = multiply(*rest, expand(_as_sum(*waves[:2]), ctx.facts))
+        return termwise(body, [x], ctx, lambda parts, where: normal_integral(parts, x, m, v, interval, where))
     entries, tilts, logs, others = sort_factors(factors, x, ctx)
     mass = ONE
     if tilts:
@@ -38,7 +43,15 @@ def normal_integral(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interv
     return times(mass, _ByParts(others, x, m, v, interval, ctx).integral(len(entries)))
 
 
-def _is_bounded(factor: Expr) -> bool:
+def _as_sum(left: t.Apply, right: t.Apply) -> Expr:
+    """A product of two sines or cosines."""
+    left, right = (right, left) if right.function == "sin" else (left, right)
+    name = "cos" if left.function == right.function else "sin"
+    apart, together = (apply(name, join(*left.arguments, *right.arguments)) for join in (subtract, add))
+    return half(subtract(apart, together) if right.function == "sin" else add(apart, together))
+
+
+def _is_bounded(factor: Expr) -> TypeGuard[t.Apply]:
     return isinstance(factor, t.Apply) and factor.function in ("Phi", "sin", "cos")
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from derive.algebra import Stuck, differentiate, equal, expand
-from derive.rules.context import Context
+from derive.rules.context import Context, is_closed
 from derive.rules.probability.conditioning import condition
+from derive.rules.probability.counts import sum_of_series
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import density, normal, widened
 from derive.rules.probability.integrals import weighing
@@ -13,7 +14,7 @@ from derive.rules.probability.laws import law_of, statistic_of
 from derive.rules.probability.models import Model, ancestors, drawn, is_discrete
 from derive.rules.probability.moments import product_of
 from derive.rules.probability.monomials import linearly, termwise
-from derive.rules.probability.ranges import Interval, has_switch
+from derive.rules.probability.ranges import Interval, has_switch, line_of
 from derive.rules.probability.reasoning import closed, first, inside, names_for, require
 from derive.rules.probability.trees import depends, power, replace_nodes, root
 from derive.tree import nodes as t
@@ -21,7 +22,7 @@ from derive.tree.build import add, multiply, subtract, transpose
 from derive.tree.distributions import DISTRIBUTIONS, support, validity
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
 from derive.tree.problem import Claim
-from derive.tree.traversal import contains, map_children, substitute
+from derive.tree.traversal import contains, map_children, substitute, walk
 
 _OPEN = (t.Expectation, t.Covariance, t.Integral)
 
@@ -42,6 +43,32 @@ def by_densities(claim: Claim, ctx: Context) -> bool:
     if not equal(found, closed(density(right, y), where), where.facts):
         return False
     ctx.step(left, right, "the densities agree", kind="distributed")
+    return True
+
+
+def by_series(claim: Claim, ctx: Context) -> bool:
+    """Sum the finite series whose index stands in an exponent, as a count does in its masses."""
+
+    def summed(node: Expr) -> Expr:
+        if not (isinstance(node, t.Reduce) and node.operation == "sum" and node.shape.is_scalar):
+            return node if node.binds else map_children(node, summed)
+        k, interval = node.index, Interval(node.lower, add(node.upper, ONE), discrete=True)
+        powers = (each.exponent for each in walk(node.body) if isinstance(each, t.Power))
+        is_series = any(line_of(each, k, ctx) for each in powers if k in each.free) or any(
+            isinstance(each, t.Apply) and each.function == "binomial" for each in walk(node.body)
+        )
+        if not is_series or not is_closed(node):
+            return node
+        where = ctx.within(k, node.lower, node.upper)
+        value = ctx.attempt(
+            lambda: termwise(node.body, [k], where, lambda parts, local: sum_of_series(parts, k, interval, local))
+        )
+        return value or node
+
+    left, right = summed(claim.left), summed(claim.right)
+    if (left, right) == (claim.left, claim.right) or not equal(left, right, ctx.facts):
+        return False
+    ctx.step(claim.left, claim.right, "put the sums in")
     return True
 
 

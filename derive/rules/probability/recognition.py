@@ -41,11 +41,12 @@ def _by_kernel(found: Expr, y: Symbol, region: Region, ctx: Context) -> Distribu
 
 def _by_guess(found: Expr, y: Symbol, ctx: Context) -> Distribution | None:
     collected = collect(apply("log", found), y, ctx.facts)
-    if len(collected.others) != 1:
+    odd = [*(piece.coefficient for piece in collected.others), *filter(None, [collected.quadratic])]
+    if len(odd) != 1:
         return None
     for name, family in FAMILIES.items():
         if family.guess is not None:
-            parameters = family.guess(collected.others[0].coefficient, collected.log or ZERO)
+            parameters = family.guess(odd[0], collected.log or ZERO)
             law = Distribution(name, tuple(expand(each, ctx.facts) for each in parameters))
             covered = all(ctx.bind([y], support(law, y)).facts.holds(each) for each in ctx.local if y in each.free)
             if covered and all(map(ctx.facts.holds, validity(law))) and equal(found, density(law, y), ctx.facts):
