@@ -1,6 +1,5 @@
 """Claims about a whole distribution: `x ~ D`, and a conditional density up to a constant or a factor."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
@@ -25,6 +24,7 @@ from numeric.oracle.measure.sampling import trial_points
 _CHEAP = 6000
 """Up to this cost for each point, densities or probabilities are compared before moments are."""
 _MOMENTS = 4
+_POINT = "trial point"
 
 
 class Comparand(NamedTuple):
@@ -35,34 +35,52 @@ class Comparand(NamedTuple):
     right: Array
 
 
+class _Test(NamedTuple):
+    """Two functions of `point`, which are equal if the claim is true."""
+
+    what: str
+    point: t.Symbol
+    left: Expr
+    right: Expr
+
+    def cost(self, evaluator: Evaluator) -> float:
+        return _cost(evaluator.bind({self.point: np.zeros((1, *evaluator.dimensions(self.point)))}), self.left)
+
+    def at(self, evaluator: Evaluator, points: Array) -> list[Comparand]:
+        child = evaluator.bind({self.point: points})
+        sides = (child.spread(child.value(side)) for side in (self.left, self.right))
+        return [Comparand(f"{self.what} {_shown(at)}", *values) for at, *values in zip(points, *sides, strict=True)]
+
+
 def distributed_pairs(claim: Claim, evaluator: Evaluator, rng: Generator) -> list[Comparand]:
-    """For an evaluator with one element."""
+    """For an evaluator with one element. Both sides are normalised, so the claimed support is enough to look at."""
     law, claimed = claim.left, claim.right
     if not (isinstance(law, t.Law) and isinstance(claimed, t.Distribution) and len(law.values) == 1):
         raise Inconclusive("only one random variable can be compared with a named distribution")
     if claimed.name == "normal" and is_normal(law):
-        moments = zip(("mean", "covariance"), (t.Expectation(law), t.Covariance(law)), claimed.parameters, strict=True)
-        return [
-            Comparand(f"the {what}", evaluator.value(left)[0], evaluator.value(right)[0])
-            for what, left, right in moments
-        ]
-    ar, family, point = evaluator.arithmetic, FAMILIES[claimed.name], like("test point", claimed)
-    if not family.valid(ar, *map(evaluator.value, claimed.parameters)).all():
+        moments = {"the mean": t.Expectation(law), "the covariance": t.Covariance(law)}
+        pairs = zip(moments.items(), claimed.parameters, strict=True)
+        return [Comparand(what, evaluator.value(left)[0], evaluator.value(right)[0]) for (what, left), right in pairs]
+    ar = evaluator.arithmetic
+    if not FAMILIES[claimed.name].valid(ar, *map(evaluator.value, claimed.parameters)).all():
         return [Comparand("the density", ar.full((1, 1), 0.0), ar.full((1, 1), np.nan))]
     with Floats() as floats:
         points = trial_points(evaluator.detach(claimed.free, floats), claimed, rng)
-    tests = [
-        (_cost(evaluator.bind({point: points[:1]}), test[1]), *test)
-        for test in _pointwise(evaluator, law, claimed, point)
-    ]
-    cost, what, left, right = min(tests, key=lambda test: test[0], default=(inf, "", law, law))
-    if cost > _CHEAP and (
-        pairs := _by_proportion(evaluator, law, claimed, point, points) or _by_moments(evaluator, law, claimed)
-    ):
-        return pairs
+    tests = [*_densities(evaluator, law, claimed), *_probabilities(law, claimed, "<=")]
+    costs = [test.cost(evaluator) for test in tests]
+    if (cost := min(costs, default=inf)) <= _CHEAP:
+        test = tests[costs.index(cost)]
+        # A probability near 1 has lost the digits that would show a wrong upper tail.
+        tails = [] if isinstance(test.left, t.Density) else _probabilities(law, claimed, ">")
+        highest = points.max(axis=0, keepdims=True)
+        return test.at(evaluator, points) + [
+            pair for tail in tails if tail.cost(evaluator) <= _CHEAP for pair in tail.at(evaluator, highest)
+        ]
+    if found := _by_proportion(evaluator, law, claimed, points) or _by_moments(evaluator, law, claimed):
+        return found
     if cost == inf:
         raise Inconclusive("the distribution of the left side has too many dimensions to compute")
-    return _at_points(evaluator, what, left, right, point, points if cost <= _CHEAP else points[:3])
+    return tests[costs.index(cost)].at(evaluator, points[:3])
 
 
 def _cost(evaluator: Evaluator, node: Expr) -> float:
@@ -73,32 +91,31 @@ def _cost(evaluator: Evaluator, node: Expr) -> float:
     return plans.cost * (100 if plans.samples else 1)
 
 
-def _pointwise(
-    evaluator: Evaluator, law: t.Law, claimed: t.Distribution, point: t.Symbol
-) -> Iterator[tuple[str, Expr, Expr]]:
-    """Functions of a point that determine a distribution. Both are normalised, so the claimed support is enough."""
-    mean = t.Expectation(law)
+def _densities(evaluator: Evaluator, law: t.Law, claimed: t.Distribution) -> list[_Test]:
+    """None where one side has a density and the other masses."""
+    mean, point, discrete = t.Expectation(law), like(_POINT, claimed), FAMILIES[claimed.name].discrete
     ratio = ratio_of(mean, next(sizes_of(evaluator, mean))[0])
-    if is_continuous(ratio.value, ratio.sites) != FAMILIES[claimed.name].discrete:
-        yield (
-            "the mass at" if FAMILIES[claimed.name].discrete else "the density at",
+    if is_continuous(ratio.value, ratio.sites) == discrete:
+        return []
+    return [
+        _Test(
+            "the mass at" if discrete else "the density at",
+            point,
             t.Density(law, (point,)),
             t.Density(claimed, (point,)),
         )
-    if claimed.shape.is_scalar:
-        left, right = (
-            replace(each, values=(t.Indicator(t.Relation("<=", each.values[0], point)),))
-            for each in (law, as_law(claimed))
-        )
-        yield "the probability of at most", t.Expectation(left), t.Expectation(right)
+    ]
 
 
-def _at_points(
-    evaluator: Evaluator, what: str, left: Expr, right: Expr, point: t.Symbol, points: Array
-) -> list[Comparand]:
-    child = evaluator.bind({point: points})
-    sides = (child.spread(child.value(side)) for side in (left, right))
-    return [Comparand(f"{what} {_shown(at)}", *values) for at, *values in zip(points, *sides, strict=True)]
+def _probabilities(law: t.Law, claimed: t.Distribution, order: t.Comparison) -> list[_Test]:
+    """None for arrays."""
+    point = like(_POINT, claimed)
+    sides = (
+        replace(each, values=(t.Indicator(t.Relation(order, each.values[0], point)),))
+        for each in (law, as_law(claimed))
+    )
+    what = f"the probability of {'at most' if order == '<=' else 'more than'}"
+    return [_Test(what, point, *map(t.Expectation, sides))] if claimed.shape.is_scalar else []
 
 
 def _shown(point: Array) -> str:
@@ -106,28 +123,17 @@ def _shown(point: Array) -> str:
     return entries if point.size == 1 else f"({entries})"
 
 
-def _by_proportion(
-    evaluator: Evaluator, law: t.Law, claimed: t.Distribution, point: t.Symbol, points: Array
-) -> list[Comparand]:
+def _by_proportion(evaluator: Evaluator, law: t.Law, claimed: t.Distribution, points: Array) -> list[Comparand]:
     """A posterior whose prior has the claimed support is the claimed one if the joint density is in proportion."""
     prior = next((draw.distribution for draw in law.model if draw.target == law.values[0]), None)
-    if prior is None or not law.observed or law.events or not _same_support(prior, claimed):
+    if prior is None or not law.observed or law.events or not _same_support(prior, claimed) or len(points) < 2:
         return []
-    first = like("first test point", claimed)
-    joint, single = (
-        [t.Density(each, (at, *rest)) for at in (point, first)] for each, rest in ((_joint(law), law.at), (claimed, ()))
-    )
+    point, first = like(_POINT, claimed), like(f"first {_POINT}", claimed)
+    joint = [t.Density(_joint(law), (at, *law.at)) for at in (point, first)]
+    single = [t.Density(claimed, (at,)) for at in (point, first)]
     evaluator = evaluator.bind({first: points[:1]})
-    if _cost(evaluator, joint[1]) > _CHEAP:
-        return []
-    return _at_points(
-        evaluator,
-        f"the density, as a multiple of that at {_shown(points[0])}, at",
-        t.Div(*joint),
-        t.Div(*single),
-        point,
-        points[1:],
-    )
+    test = _Test(f"the density, as a multiple of that at {_shown(points[0])}, at", point, t.Div(*joint), t.Div(*single))
+    return test.at(evaluator, points[1:]) if _cost(evaluator, joint[1]) <= _CHEAP else []
 
 
 def _same_support(left: t.Distribution, right: t.Distribution) -> bool:

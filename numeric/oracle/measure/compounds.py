@@ -2,20 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from derive.tree import nodes as t
-from derive.tree.build import add, multiply, number, subtract, transpose
+from derive.tree.build import add, inverse, multiply, number, subtract, transpose
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import rewrite
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import Estimate, Plan, estimate, product
 from numeric.oracle.measure.families import FAMILIES, log_det
+from numeric.oracle.measure.guards import is_smooth
 from numeric.oracle.measure.integrands import named_log_density
-from numeric.oracle.measure.nodes import Root, Site, Sites, Stack, Symbols, offspring, replaced, standard_normal
+from numeric.oracle.measure.nodes import (
+    Adjugate,
+    Delta,
+    Root,
+    Site,
+    Sites,
+    Stack,
+    Symbols,
+    offspring,
+    replaced,
+    standard_normal,
+    symbols_of,
+)
+from numeric.oracle.measure.plans import Fallback
+from numeric.oracle.measure.polynomials import degree
 from numeric.oracle.measure.sizes import Sizes
+from numeric.oracle.measure.structure import factors, log_part
 
 Parts = tuple[list[Site], Expr]
 """Scalar sites, and the array in terms of them."""
@@ -139,7 +157,7 @@ class Matched:
     value: Expr | None
     rest: Plan
     """Over `renewed(site)`, unless there is a value."""
-    otherwise: Callable[[], Plan]
+    otherwise: Fallback
 
     @property
     def cost(self) -> float:
@@ -147,7 +165,7 @@ class Matched:
 
     def run(self, evaluator: Evaluator) -> Estimate:
         found = self._attempt(evaluator.detach(self.free, evaluator.arithmetic))
-        return self.otherwise().run(evaluator) if found is None else found
+        return self.otherwise.run(evaluator) if found is None else found
 
     def _attempt(self, evaluator: Evaluator) -> Estimate | None:
         ar, batch, symbol, kind = evaluator.arithmetic, evaluator.batch, self.site.symbol, STATISTICS[self.site.family]
@@ -191,3 +209,34 @@ def renewed(site: Site) -> Site:
     """With a private symbol for each parameter."""
     names: list[Symbol] = [offspring(site.symbol, f"new{i}", each.shape.axes) for i, each in enumerate(site.parameters)]
     return site._replace(parameters=tuple(names))
+
+
+def can_match(site: Site, rest: Sites, parts: tuple[Expr, ...], sizes: Sizes) -> bool:
+    """Whether `Matched` is worth a try. It tests at a few points, so there must be no branches."""
+    if site.family not in STATISTICS or (site.family == "dirichlet" and sizes.count(site.symbol) == 1):
+        return False
+    if not rest and degree(multiply(*parts), frozenset({site.symbol})) < inf:
+        return False
+    if not all(part.shape.is_scalar or part.free.isdisjoint(symbols_of(rest)) for part in parts):
+        return False
+    everything = (*parts, *(parameter for each in rest for parameter in each.parameters))
+    return all(is_smooth(each, site.symbol) and not isinstance(each, Delta) for each in everything)
+
+
+def weight_and_rest(site: Site, body: Expr, sizes: Sizes) -> tuple[Expr, Expr]:
+    """A guess at the factors whose logarithms are affine in the statistics, and the others."""
+    own, size = frozenset({site.symbol}), sizes.size(site.symbol.shape.rows)
+
+    def is_weight(factor: Expr) -> bool:
+        match factor:
+            case t.Div(t.ONE, base) | t.Power(base) | t.Apply("sqrt", (base,)):
+                return factor.shape.is_scalar and is_weight(base)
+            case t.Index():
+                return site.family == "dirichlet"
+        return (factor.shape.is_scalar and isinstance(factor, t.Density | t.Det)) or log_part(factor) is not None
+
+    def without_inverse(expr: Expr) -> Expr:
+        return t.Div(Adjugate(site.symbol, size), t.Det(site.symbol)) if expr == inverse(site.symbol) else expr
+
+    parts = factors(rewrite(body, without_inverse) if site.family == "wishart" else body, own)
+    return multiply(*filter(is_weight, parts)), multiply(*(part for part in parts if not is_weight(part)))

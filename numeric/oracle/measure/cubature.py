@@ -7,7 +7,7 @@ degree 1 has mean 0, so degree p in D variables takes about D^(p/2) values.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from math import comb, prod
 from typing import NamedTuple
 
@@ -151,5 +151,5 @@ def _basis(evaluator: Evaluator, site: Site, order: int) -> tuple[Array, Array, 
     moments, means = [moment / step**power for power, moment in enumerate(central)], []
     for node in range(order + 1):
         means.append(moments[0])
-        moments = [higher - _offset(node) * lower for lower, higher in zip(moments, moments[1:], strict=False)]
+        moments = [higher - _offset(node) * lower for lower, higher in pairwise(moments)]
     return centre, step, np.concatenate(np.broadcast_arrays(*means), axis=1)[:, :, 0], mass

@@ -50,7 +50,7 @@ def estimate(ar: Arithmetic, value: Array, log: Array | None = None, error: Arra
 
 def tolerance(ar: Arithmetic) -> float:
     """The relative error that inexact methods aim at."""
-    return 2.0 ** -min(ar.bits / 2, 100) if ar.rigorous else 1e-10
+    return 2.0 ** -min(ar.bits / 2, 200) if ar.rigorous else 1e-10
 
 
 def largest(values: Array) -> Array:
@@ -83,8 +83,8 @@ def heights(ar: Arithmetic, each: Estimate) -> tuple[Array, Array]:
     if ar.rigorous:
         doubt = ar.radii(each.log)
         radius = np.logaddexp(radius, size + log_expm1(doubt))
-    error = np.logaddexp(error, radius + log)
-    return np.logaddexp(size + log, error), (error < size + log - 1) | (error == -np.inf)
+    sure = ((error < size + log - 1) | (error == -np.inf)) & ((radius < size - 1) | (radius == -np.inf))
+    return np.logaddexp(np.logaddexp(size, radius) + log, error), sure
 
 
 def log_expm1(x: Array) -> Array:

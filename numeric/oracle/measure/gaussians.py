@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, map_children, rewrite
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.measure.estimates import ROUNDING, Estimate, Plan, either, estimate, log_expm1, product
+from numeric.oracle.measure.estimates import ROUNDING, Estimate, Plan, either, estimate, largest, log_expm1, product
 from numeric.oracle.measure.families import LINE, log_det
 from numeric.oracle.measure.nodes import (
     LogDensity,
@@ -27,6 +26,7 @@ from numeric.oracle.measure.nodes import (
     standard_normal,
     symbols_of,
 )
+from numeric.oracle.measure.plans import Fallback
 from numeric.oracle.measure.polynomials import degree, is_arithmetic
 from numeric.oracle.measure.sizes import Sizes
 from numeric.oracle.measure.structure import log_part
@@ -79,13 +79,27 @@ class _Affine:
             name: part[:, i : i + 1] for i, names in rows for name, part in zip(names, (shift, matrix), strict=True)
         }
 
-    def probe(self, evaluator: Evaluator, points: Array, *exprs: Expr) -> Array:
-        """The entries of `exprs` at points of shape (points, variables), as (batch, points, entries)."""
-        columns = evaluator.arithmetic.array(np.tile(points, (evaluator.batch, 1)).T[:, :, None, None])
-        child = evaluator.bind(dict(zip(self.old, columns, strict=True)), repeat=len(points))
-        return np.concatenate(
-            [child.spread(child.value(each)).reshape(evaluator.batch, len(points), -1) for each in exprs], 2
-        )
+
+def probe(evaluator: Evaluator, symbols: tuple[Symbol, ...], points: Array, *exprs: Expr) -> Array:
+    """The entries of `exprs` at points of shape (points, symbols), as (batch, points, entries)."""
+    evaluator = evaluator.detach(t.Group(exprs).free - set(symbols), evaluator.arithmetic)
+    columns = evaluator.arithmetic.array(np.tile(points, (evaluator.batch, 1)).T[:, :, None, None])
+    child = evaluator.bind(dict(zip(symbols, columns, strict=True)), repeat=len(points))
+    entries = [child.spread(child.value(each)).reshape(evaluator.batch, len(points), -1) for each in exprs]
+    return np.concatenate(entries, axis=2)
+
+
+def quadric(evaluator: Evaluator, symbols: tuple[Symbol, ...], quadratic: Expr) -> tuple[Array, Array, Array]:
+    """Its value, gradient and Hessian at 0, from values alone."""
+    size = len(symbols)
+    (i, j), units = np.triu_indices(size, 1), np.eye(size)
+    points = np.concatenate([np.zeros((1, size)), units, -units, units[i] + units[j]])
+    centre, above, below, corners = np.split(
+        probe(evaluator, symbols, points, quadratic), np.cumsum([1, size, size]), 1
+    )
+    hessian = (above + below - 2 * centre) * evaluator.arithmetic.identity(size)
+    hessian[:, i, j] = hessian[:, j, i] = (corners + centre - above[:, i] - above[:, j])[:, :, 0]
+    return centre, (above - below) / 2, hessian
 
 
 def quadratic_factors(sites: Sites, parts: tuple[Expr, ...]) -> dict[Expr, Expr]:
@@ -97,7 +111,7 @@ def quadratic_factors(sites: Sites, parts: tuple[Expr, ...]) -> dict[Expr, Expr]
 
 
 def completed_square(
-    sites: Sites, parts: tuple[Expr, ...], plan: Callable[[Sites, Expr], Plan], otherwise: Callable[[], Plan] | None
+    sites: Sites, parts: tuple[Expr, ...], plan: Callable[[Sites, Expr], Plan], otherwise: Fallback | None
 ) -> "Square":
     logs = quadratic_factors(sites, parts)
     block = [site for site in sites if any(site.symbol in log.free for log in logs.values())]
@@ -117,7 +131,7 @@ class Square:
     change: _Affine
     log: Expr
     inner: Plan
-    otherwise: Callable[[], Plan] | None
+    otherwise: Fallback | None
     """For a quadratic that is not negative definite, if other factors might make up for that."""
 
     @property
@@ -127,14 +141,9 @@ class Square:
     def run(self, evaluator: Evaluator) -> Estimate:
         evaluator.log.note("exact Gaussian integration")
         ar, size = evaluator.arithmetic, len(self.change.old)
-        (i, j), units = np.triu_indices(size, 1), np.eye(size)
-        points = np.concatenate([np.zeros((1, size)), units, -units, units[i] + units[j]])
-        logs = self.change.probe(evaluator.detach(self.log.free - set(self.change.old), ar), points, self.log)
-        centre, above, below, corners = np.split(logs, np.cumsum([1, size, size]), axis=1)
-        precision = (2 * centre - above - below) * ar.identity(size)
-        precision[:, i, j] = precision[:, j, i] = (above[:, i] + above[:, j] - centre - corners)[:, :, 0]
-        covariance, slope = ar.inverse(precision), (above - below) / 2
-        mode, determinant = covariance @ slope, log_det(ar, precision)
+        centre, slope, hessian = quadric(evaluator, self.change.old, self.log)
+        covariance = ar.inverse(-hessian)
+        mode, determinant = covariance @ slope, log_det(ar, -hessian)
         log = (
             centre
             + ((mode * slope).sum(axis=1, keepdims=True) - determinant + size * ar.apply("log", 2 * ar.constant("pi")))
@@ -144,14 +153,17 @@ class Square:
         if not ar.rigorous:
             leverage = (1 + np.abs(mode).sum(axis=(1, 2))) ** 2 + np.abs(covariance).sum(axis=(1, 2))
             error = np.where(
-                proper, log.ravel() + log_expm1(8 * ROUNDING * np.abs(logs).max(axis=(1, 2)) * leverage), error
+                proper,
+                log.ravel()
+                + log_expm1(8 * ROUNDING * sum(largest(np.abs(each)) for each in (centre, slope, hessian)) * leverage),
+                error,
             )
         value = np.where(proper[:, None, None], ar.array(1.0), log if ar.rigorous else np.nan)
         mass = estimate(ar, value, np.where(proper, log.ravel(), ar.array(0.0)), error)
         found = product(ar, mass, self.inner.run(evaluator.bind(self.change.values(mode, ar.cholesky(covariance)))))
         if proper.all() or self.otherwise is None:
             return found
-        return either(proper, found, self.otherwise().run(evaluator))
+        return either(proper, found, self.otherwise.run(evaluator))
 
 
 def projections(sites: Sites, body: Expr) -> tuple[list[Expr], Sites, Expr]:
@@ -172,7 +184,7 @@ def projections(sites: Sites, body: Expr) -> tuple[list[Expr], Sites, Expr]:
     def search(expr: Expr, inside: bool) -> Iterator[Expr]:
         order = degree(expr, symbols)
         if order == 1 and inside and expr.free <= known:
-            yield _core(expr, symbols)
+            yield core(expr, symbols)
         elif order and (inside or order == float("inf")):
             for child in children(expr):
                 yield from search(child, inside or not is_arithmetic(expr, symbols))
@@ -182,13 +194,13 @@ def projections(sites: Sites, body: Expr) -> tuple[list[Expr], Sites, Expr]:
     return list(dict.fromkeys(found)), sites, body
 
 
-def _core(affine: Expr, symbols: Symbols) -> Expr:
+def core(affine: Expr, symbols: Symbols) -> Expr:
     """Without constant terms and scalar factors."""
     operands = list(children(affine))
     moving = [each for each in operands if not each.free.isdisjoint(symbols)]
     scaled = isinstance(affine, t.Mul | t.Div) and all(each.shape.is_scalar for each in operands if each not in moving)
     if len(moving) == 1 and (scaled or isinstance(affine, t.Add | t.Neg | t.Transpose)):
-        return _core(moving[0], symbols)
+        return core(moving[0], symbols)
     return affine
 
 
@@ -229,8 +241,7 @@ class Rotation:
 
     def values(self, evaluator: Evaluator) -> dict[Symbol, Array]:
         ar, size = evaluator.arithmetic, len(self.change.old)
-        free = reduce(frozenset.union, (form.free for form in self.forms)) - set(self.change.old)
-        found = self.change.probe(evaluator.detach(free, ar), np.eye(size + 1, size, -1), *self.forms)
+        found = probe(evaluator, self.change.old, np.eye(size + 1, size, -1), *self.forms)
         rows, turn = _triangular(ar, (found[:, 1:] - found[:, :1]).swapaxes(1, 2))
         table = np.concatenate([found[:, :1].swapaxes(1, 2), rows], axis=2)[:, :, :, None, None]
         values = {self._coefficient(i, j): table[:, i, j] for i in range(self.count) for j in range(i + 2)}

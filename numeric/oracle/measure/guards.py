@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from typing import TypeGuard
 
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, map_children, substitute, walk
+from derive.tree.traversal import children, contains, map_children, rewrite, substitute, walk
 from numeric.oracle.measure.families import FAMILIES, LINE
 from numeric.oracle.measure.nodes import LogDensity, Site, Sites, Symbols, Tie, free_in, private, symbols_of
 from numeric.oracle.measure.polynomials import coefficients, degree, is_bounded, root_of
 from numeric.oracle.measure.sizes import Sizes
-from numeric.oracle.measure.structure import factors, log_part, natural
+from numeric.oracle.measure.structure import factors, is_named_density, log_part, natural
 
-_MOST_GUARDS = 160
+_MOST_GUARDS, _MOST_HARMONICS = 160, 8
 _STEPS = range(-24, 48)
 """The jumps of floor and ceil that are located."""
+_WITHOUT_BUMP = ("uniform", "exponential", "laplace", "student")
+_DEAR = (t.Integral, t.Law, t.Optimum, t.Limit)
 _BUMPS = ("exp", "Phi", "phi", "tanh", "erf", "atan", "cosh")
 
 
@@ -25,6 +28,7 @@ class Guards:
     def __init__(self, site: Site, inner: Sites, body: Expr, sizes: Sizes) -> None:
         self._symbol, self._sizes = site.symbol, sizes
         self._bumps: list[Expr] = []
+        self._peaks: list[Expr] = []
         moving, known = symbols_of((site, *inner)), free_in(inner, body) | site.parents | site.symbol.free
         breaks = [guard for factor in factors(body, private(body)) for guard in self._of_factor(factor, moving)]
         breaks = self._eliminated(inner, breaks, moving) + self._centre(site)
@@ -34,8 +38,10 @@ class Guards:
 
         self.breaks = usable(breaks)[:_MOST_GUARDS]
         self.bumps = [guard for guard in usable(self._bumps) if self.degree(guard) <= 2][:12]
-        waves = (each for each in walk(body) if isinstance(each, t.Apply) and each.function in ("sin", "cos"))
-        self.phases = usable([wave.arguments[0] for wave in waves if wave.shape.is_scalar])
+        self.breaks += usable(self._peaks)[:4]
+        waves = (each.arguments[0] for each in walk(body) if _is_wave(each) and each.shape.is_scalar)
+        self.phases = {phase: _harmonics(body, phase) for phase in usable(list(waves))}
+        """The argument of each sine or cosine, with the highest multiple of it that the integrand contains."""
 
     def degree(self, guard: Expr) -> float:
         return degree(guard, frozenset({self._symbol}))
@@ -51,6 +57,8 @@ class Guards:
             return []
         if log is not None and self.degree(log) < float("inf") and len(log.free & moving) == 1:
             return [t.Derivative(log, self._symbol)]
+        if isinstance(factor, t.Density) and log is None:
+            return self._collect(LogDensity(factor), moving)
         return self._collect(factor, moving)
 
     def _collect(self, expr: Expr, moving: Symbols) -> list[Expr]:
@@ -60,17 +68,32 @@ class Guards:
             current = pending.pop()
             if current.free.isdisjoint(moving):
                 continue
-            if (inside := self._through_binder(current, moving)) is not None:
+            if (inside := self._of_whole(current, moving)) is not None:
                 found += inside
                 continue
             found += self._scalars(_breaks(current), moving)
             self._bumps += self._scalars(_bumps(current), moving)
+            self._peaks += self._slopes(current)
             pending += (fresh := [child for child in children(current) if child not in seen])
             seen.update(fresh)
         return found
 
-    def _through_binder(self, expr: Expr, moving: Symbols) -> list[Expr] | None:
+    def _slopes(self, expr: Expr) -> list[Expr]:
+        """Of the logarithm of a bump that is no Gaussian in the variable."""
         match expr:
+            case t.Apply("exp", (log,)) if log.shape.is_scalar:
+                pass
+            case t.Density(t.Distribution(name)) if name not in _WITHOUT_BUMP and not FAMILIES[name].discrete:
+                log = LogDensity(expr)
+            case _:
+                return []
+        return [t.Derivative(log, self._symbol)] if self.degree(log) > 2 and not contains(log, *_DEAR) else []
+
+    def _of_whole(self, expr: Expr, moving: Symbols) -> list[Expr] | None:
+        """For a node that binds a symbol, or that flattens the bump inside it."""
+        match expr:
+            case LogDensity(density) if is_named_density(density):
+                return self._scalars(_breaks(density), moving) + self._collect(t.Group((*children(density),)), moving)
             case t.At(body, variable, value):
                 inside = self._collect(body, moving | {variable})
                 return [substitute(guard, {variable: value}) for guard in inside] + self._collect(value, moving)
@@ -124,6 +147,17 @@ class Guards:
             guards += self._scalars(met, moving)
             guards += [guard for each in met if symbol not in each.free for guard in self._collect(each, moving)]
         return guards
+
+
+def _is_wave(expr: Expr) -> TypeGuard[t.Apply]:
+    return isinstance(expr, t.Apply) and expr.function in ("sin", "cos")
+
+
+def _harmonics(body: Expr, phase: Expr) -> int:
+    """Up to a limit, beyond which they are taken to be negligible."""
+    wave = Symbol("wave")
+    marked = rewrite(body, lambda each: wave if _is_wave(each) and each.arguments[0] == phase else each)
+    return int(min(degree(marked, frozenset({wave})), _MOST_HARMONICS))
 
 
 def _law_sites(law: t.Law) -> Sites:

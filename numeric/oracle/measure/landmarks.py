@@ -8,8 +8,8 @@ from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.guards import Guards
+from numeric.oracle.measure.pieces import Pieces, pieces_between
 from numeric.oracle.measure.polynomials import coefficients
-from numeric.oracle.measure.quadrature import Pieces, pieces_between
 
 _MOST_SCANNED, _MOST_ZEROS, _MOST_ZOOMS, _MOST_STEPS = 8, 48, 8, 70
 Values = Callable[[Array, Array], Array]

@@ -1,10 +1,13 @@
 """Plans that integrate or sum over one scalar site, with another plan inside."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from derive.tree.build import multiply
 from derive.tree.nodes import Expr
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.evaluator import Evaluator
@@ -16,8 +19,10 @@ from numeric.oracle.measure.guards import Guards
 from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.landmarks import pieces_of, polynomial_zeros
 from numeric.oracle.measure.nodes import Site, Sites, Symbols, free_in
+from numeric.oracle.measure.pieces import Function, Pieces, halves
 from numeric.oracle.measure.polynomials import is_bounded
 from numeric.oracle.measure.sizes import Sizes
+from numeric.oracle.measure.survey import Survey
 
 _SCAN = np.unique(np.concatenate([np.arange(4), np.rint(np.geomspace(5, 60_000, 24)), [1e6, 1e9, 1e15]]))
 _ALL_TERMS = 80
@@ -26,8 +31,14 @@ _MOST_TERMS = {True: 60_000, False: 2_000_000}
 """For a whole batch, by `Arithmetic.rigorous`."""
 
 
+def _fingerprint(values: Array) -> Hashable:
+    if values.dtype != object:
+        return values.tobytes()
+    return tuple((x.mid().man_exp(), x.rad().man_exp()) if x.is_finite() else str(x) for x in values.flat)
+
+
 @dataclass(frozen=True)
-class _Line:
+class _Line(ABC):
     site: Site
     rest: Sites
     body: Expr
@@ -47,6 +58,20 @@ class _Line:
     def _limits(self) -> tuple[Expr, Expr]:
         return FAMILIES[self.site.family].limits(*self.site.parameters)
 
+    def run(self, evaluator: Evaluator) -> Estimate:
+        """An optimiser asks for the same integral again and again, so single ones are kept."""
+        ar, memo = evaluator.arithmetic, evaluator.log.memo
+        evaluator = evaluator.detach(self._free, ar)
+        if evaluator.batch > 1:
+            return self._compute(evaluator)
+        exact = frozenset((symbol, _fingerprint(evaluator.value(symbol))) for symbol in self._free)
+        if (key := (self.site, self.rest, self.body, self.sizes, ar.bits, evaluator.log.functions, exact)) not in memo:
+            memo[key] = self._compute(evaluator)
+        return memo[key]
+
+    @abstractmethod
+    def _compute(self, evaluator: Evaluator) -> Estimate: ...
+
     def _range(self, evaluator: Evaluator) -> tuple[Array, Array, Array]:
         """The limits, and where the parameters are valid."""
         ar = evaluator.arithmetic
@@ -54,7 +79,7 @@ class _Line:
         lower, upper = (evaluator.spread(evaluator.value(limit)).ravel() for limit in self._limits)
         return lower, upper, evaluator.spread(valid).ravel()
 
-    def _function(self, evaluator: Evaluator, plan: Plan | None = None) -> quadrature.Function:
+    def _function(self, evaluator: Evaluator, plan: Plan | None = None) -> Function:
         def at(rows: Array, x: Array) -> Estimate:
             return (
                 (plan or self.inner).run(evaluator.bind({self.site.symbol: x[:, None, None]}, rows=rows)).spread(len(x))
@@ -62,9 +87,9 @@ class _Line:
 
         return at
 
-    def _blank(self, evaluator: Evaluator, value: float = 0.0, error: float = -np.inf) -> Estimate:
+    def _blank(self, evaluator: Evaluator) -> Estimate:
         ar = evaluator.arithmetic
-        return estimate(ar, ar.full((evaluator.batch, *evaluator.dimensions(self.body)), value), error=error)
+        return estimate(ar, ar.full((evaluator.batch, *evaluator.dimensions(self.body)), 0.0))
 
 
 @dataclass(frozen=True)
@@ -73,19 +98,29 @@ class Quadrature(_Line):
     def cost(self) -> float:
         return 300 * self.inner.cost
 
-    def run(self, evaluator: Evaluator) -> Estimate:
-        evaluator.log.note("quadrature")
-        ar = evaluator.arithmetic
-        evaluator = evaluator.detach(self._free, ar)
+    def _ordered(self, evaluator: Evaluator) -> tuple[Array, Array, Array]:
+        """The limits in order, and the sign of the integral: NaN where the parameters are not valid."""
         first, last, valid = self._range(evaluator)
-        backwards, nothing = first > last, ar.array(0.0)
+        backwards, nothing = first > last, evaluator.arithmetic.array(0.0)
         lower, upper = (np.where(valid, np.where(backwards, *pair), nothing) for pair in ((last, first), (first, last)))
+        return lower, upper, np.where(valid, 1.0 - 2 * backwards, np.nan)
+
+    def _compute(self, evaluator: Evaluator) -> Estimate:
+        evaluator.log.note("quadrature")
+        ar, (lower, upper, signs) = evaluator.arithmetic, self._ordered(evaluator)
         pieces = pieces_of(evaluator, self._guards, self.site.symbol, lower, upper)
         found = self._integrate(evaluator, pieces) if len(pieces.rows) else self._blank(evaluator)
         if ar.rigorous:
             found = self._with_doubtful_limits(evaluator, found, lower, upper)
-        value = np.where(backwards[:, None, None], -found.value, found.value)
-        return found._replace(value=ar.only(valid[:, None, None], value))
+        return found._replace(value=found.value * ar.array(signs)[:, None, None])
+
+    def blow_ups(self, evaluator: Evaluator) -> set[float]:
+        """For one scalar: the signs with which it diverges, among them NaN if that is unclear."""
+        lower, upper, signs = self._ordered(evaluator)
+        pieces = pieces_of(evaluator, self._guards, self.site.symbol, lower, upper)
+        if self._guards.phases or not len(pieces.rows):
+            return {np.nan}
+        return {signs[0] * sign for sign in Survey(evaluator.arithmetic, self._function(evaluator), pieces).blow_ups()}
 
     @staticmethod
     def _with_doubtful_limits(evaluator: Evaluator, found: Estimate, lower: Array, upper: Array) -> Estimate:
@@ -100,39 +135,40 @@ class Quadrature(_Line):
         error = np.where(size == -np.inf, np.log(doubt) + 20, size + np.log(share))
         return found._replace(error=np.where(doubt > 0, np.fmax(found.error, error), found.error))
 
-    def _integrate(self, evaluator: Evaluator, pieces: quadrature.Pieces) -> Estimate:
+    def _integrate(self, evaluator: Evaluator, pieces: Pieces) -> Estimate:
         ar, batch, function = evaluator.arithmetic, evaluator.batch, self._function(evaluator)
-        waves = self._guards.phases and self.body.shape.is_scalar and pieces.ray.any() and self.inner.cost * batch <= 32
-        found = quadrature.integrate(ar, function, pieces, batch, splits=0 if waves else 3)
-        if not waves or (settled := found.error < np.log(tolerance(Floats())) + found.log.astype(float)).all():
-            if not (waves and ar.undefined(found.value).any()):
-                return found
-        settled &= ~ar.undefined(found.value).ravel()
+        if not (self._guards.phases and self.body.shape.is_scalar and pieces.ray.any()) or self.inner.cost * batch > 32:
+            return quadrature.integrate(ar, function, pieces, batch)
+        found = quadrature.integrate(ar, function, pieces, batch, splits=0)
+        defined = ~ar.undefined(found.value).ravel()
+        settled = defined & (found.error < np.log(tolerance(Floats())) + ar.floats(found.log))
+        if settled.all():
+            return found
         bounded, rays = pieces.take(pieces.ray == 0), pieces.take((pieces.ray != 0) & ~settled[pieces.rows])
         parts, rows = [self._wave(evaluator, rays.take(np.array([i]))) for i in range(len(rays.rows))], [rays.rows]
         if len(bounded.rows):
             parts.append(quadrature.integrate(ar, function, bounded, batch))
             rows.append(np.arange(batch))
         again = grouped(ar, joined(parts), np.concatenate(rows), batch)
-        return either(settled | (again.error > found.error) & ~ar.undefined(found.value).ravel(), found, again)
+        return either(settled | (defined & (again.error > found.error)), found, again)
 
-    def _wave(self, evaluator: Evaluator, ray: quadrature.Pieces) -> Estimate:
+    def _wave(self, evaluator: Evaluator, ray: Pieces) -> Estimate:
         ar, symbol = evaluator.arithmetic, self.site.symbol
         with Floats() as floats:
             quick, start = evaluator.detach(self._free, floats, ray.rows), float(ray.start[0])
 
-            def phase(distances: Array) -> Array:
-                moved = quick.bind({symbol: (start + ray.ray * distances)[:, None, None]})
-                return sum(np.abs((found := moved.value(each).ravel()) - found[0]) for each in self._guards.phases)  # type: ignore[return-value]
+            def phase(argument: Expr, distances: Array) -> Array:
+                return quick.bind({symbol: (start + ray.ray * distances)[:, None, None]}).value(argument).ravel()
 
             def curve(distances: Array) -> Array:
                 found = self._function(quick)(np.zeros(len(distances), dtype=int), start + ray.ray * distances)
                 return found.value.ravel() * np.exp(found.log)
 
-            if (layout := oscillation.panels(phase)) is None:
+            waves = [(partial(phase, argument), most) for argument, most in self._guards.phases.items()]
+            if (layout := oscillation.panels(waves)) is None:
                 return estimate(ar, ar.full((1, 1, 1), 0.0), error=np.inf)
             value, error = oscillation.tail(curve, *layout)
-        head = quadrature.halves(ray, ar.array(start + ray.ray * layout[0][0])).take(np.array([0]))
+        head = halves(ray, ar.array(start + ray.ray * layout[0][0])).take(np.array([0]))
         parts = [quadrature.integrate(ar, self._function(evaluator), head, evaluator.batch).take(ray.rows)]
         parts.append(estimate(ar, ar.full((1, 1, 1), value), error=np.log(error)))
         return grouped(ar, joined(parts), np.zeros(2, dtype=int), 1)
@@ -145,11 +181,19 @@ class Summation(_Line):
         known = self.sizes.between(*self._limits)
         return (len(known) if known else 10 if is_bounded(*self._limits) else 70) * self.inner.cost
 
-    def run(self, evaluator: Evaluator) -> Estimate:
+    def blow_ups(self, evaluator: Evaluator) -> set[float]:
+        """For one scalar: the signs with which it diverges, among them NaN if that is unclear."""
+        ar, (lower, upper, valid) = evaluator.arithmetic, self._range(evaluator)
+        first, function = ar.floats(lower), self._function(evaluator)
+        if not (valid[0] and upper[0] == np.inf and np.isnan(self._window(evaluator, first, np.array([np.inf]))[1][0])):
+            return {np.nan}
+        offsets = np.concatenate([np.arange(_ALL_TERMS), 10**6 + np.arange(24), 10**9 + np.arange(24)])
+        signs = ar.sign(function(np.zeros(len(offsets), dtype=int), ar.array(first + offsets)).value).ravel()
+        return {np.nan} if np.isnan(signs).any() else set(signs[_ALL_TERMS:]) - {0}
+
+    def _compute(self, evaluator: Evaluator) -> Estimate:
         evaluator.log.note("summation")
-        ar = evaluator.arithmetic
-        evaluator = evaluator.detach(self._free, ar)
-        lower, upper, valid = self._range(evaluator)
+        ar, (lower, upper, valid) = evaluator.arithmetic, self._range(evaluator)
         first = np.where(valid, np.rint(ar.floats(lower)), 0)
         counts, tails = np.where(valid, np.rint(ar.floats(upper)) - first + 1, 0), np.full(evaluator.batch, -np.inf)
         if (counts > _ALL_TERMS).any():
@@ -187,3 +231,11 @@ class Summation(_Line):
         tails = np.where(floors[1] == -np.inf, floors[0], floors[1]) + 5
         tails = np.where(open_ended, np.where(growing, np.nan, -np.inf), np.where(height < np.inf, tails, np.inf))
         return np.where(growing, 0, np.where(open_ended, counts, following + 1)), tails
+
+
+def line(
+    site: Site, rest: Sites, body: Expr, sizes: Sizes, plan: Callable[[Sites, Expr], Plan]
+) -> Quadrature | Summation:
+    """With the site outermost."""
+    inner = plan(rest, body if site.family == "length" else multiply(site.density, body))
+    return (Summation if FAMILIES[site.family].discrete else Quadrature)(site, rest, body, sizes, inner)

@@ -79,6 +79,18 @@ class Root(Expr):
         return self.operand.shape
 
 
+@node
+class Adjugate(Expr):
+    """The inverse times the determinant, which is a polynomial."""
+
+    operand: Expr
+    size: int
+
+    @cached_property
+    def shape(self) -> t.Shape:
+        return self.operand.shape
+
+
 def symbols_of(sites: Iterable[Site]) -> Symbols:
     return frozenset(site.symbol for site in sites)
 

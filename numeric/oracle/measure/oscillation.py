@@ -4,7 +4,8 @@ A smooth cut-off at distance T removes the oscillating part of the tail to all o
 powers of 1 / T, which Wynn's algorithm removes from a doubling sequence of T.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -15,23 +16,32 @@ Curve = Callable[[Array], Array]
 """Takes distances along the ray."""
 
 _RADIANS = 110.0 * 2.0 ** np.arange(7)
-"""The phases at which the cut-offs are centred."""
+"""The phases of the slowest beat at which the cut-offs are centred."""
 _PANEL, _MOST_PANELS = 2.0, 16_000
+_DISTANCES = np.logspace(-12, 14, 2000)
 
 
-def panels(phase: Curve) -> tuple[Array, Array] | None:
-    """Edges that are `_PANEL` radians apart, and the centres of the cut-offs; None if the phase grows too slowly."""
-    grid = np.logspace(-12, 14, 2000)
-    phases = np.maximum.accumulate(np.nan_to_num(phase(grid)))
-    if phases[-1] < 4 * _RADIANS[-1]:
+def panels(waves: Sequence[tuple[Curve, int]]) -> tuple[Array, Array] | None:
+    """Edges that are `_PANEL` radians apart, and the centres of the cut-offs, from each wave's phase and harmonics.
+
+    None if a beat is too slow to outlast: it would pass for a part that does not oscillate.
+    """
+    phases = np.array([(values := phase(_DISTANCES)) - values[0] for phase, _ in waves])
+    if len(waves) > 3 or not np.isfinite(phases).all():
         return None
-    centres = np.exp(np.interp(np.log(_RADIANS), np.log(phases + 1e-300), np.log(grid)))
-    count = np.interp(2 * centres[-1], grid, phases) / _PANEL
-    if count > _MOST_PANELS:
+    fast = np.maximum.accumulate(np.abs(phases).sum(axis=0))
+    beats = np.abs(np.array(list(product(*(range(-most, most + 1) for _, most in waves)))) @ phases)
+    slow = np.maximum.accumulate(beats[beats[:, -1] > 1e-14 * fast[-1]], axis=1).min(axis=0, initial=np.inf)
+
+    def reaching(radians: Array, phase: Array) -> Array:
+        return np.exp(np.interp(np.log(radians), np.log(phase + 1e-300), np.log(_DISTANCES)))
+
+    centres = reaching(_RADIANS, slow)
+    counts = np.interp(2 * centres, _DISTANCES, fast) / _PANEL
+    if not 4 * _RADIANS[-1] < slow[-1] < np.inf or (kept := counts <= _MOST_PANELS).sum() < 3:
         return None
-    steps = np.log(_PANEL * np.arange(1, count + 2))
-    edges = np.exp(np.interp(steps, np.log(phases + 1e-300), np.log(grid)))
-    return np.insert(edges, 0, np.geomspace(min(edges[0], centres[0] / 50), edges[0], 8)[:-1]), centres
+    edges = reaching(_PANEL * np.arange(1, counts[kept][-1] + 2), fast)
+    return np.insert(edges, 0, np.geomspace(min(edges[0], centres[0] / 50), edges[0], 8)[:-1]), centres[kept]
 
 
 def tail(function: Curve, edges: Array, centres: Array) -> tuple[float, float]:
@@ -51,7 +61,7 @@ def tail(function: Curve, edges: Array, centres: Array) -> tuple[float, float]:
     changes = np.abs(np.diff(sums[1]))
     if (changes[-2:] < noise).all():
         return sums[1][-1], 3 * noise
-    if not (changes[-3:] < 0.9 * changes[-4:-1]).all():
+    if len(changes) < 4 or not (changes[-3:] < 0.9 * changes[-4:-1]).all():
         return 0.0, np.inf
     value, error = _limit(sums[1])
     return value, 10 * (error + noise)

@@ -2,24 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from math import inf
 
-import numpy as np
-
 from derive.tree import nodes as t
-from derive.tree.build import multiply
-from derive.tree.nodes import ONE, Expr
-from derive.tree.traversal import walk
+from derive.tree.build import add, multiply, subtract
+from derive.tree.nodes import ONE, ZERO, Expr
+from derive.tree.traversal import substitute, walk
 from numeric.oracle.errors import Inconclusive
-from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.measure import compounds, deltas, gaussians
+from numeric.oracle.measure import compounds, deltas, gaussians, spheres
 from numeric.oracle.measure.cubature import cubature
-from numeric.oracle.measure.estimates import Estimate, Plan, estimate, product, products, total
+from numeric.oracle.measure.estimates import Plan
 from numeric.oracle.measure.families import FAMILIES
-from numeric.oracle.measure.guards import is_smooth
 from numeric.oracle.measure.integrands import Integrand
-from numeric.oracle.measure.lines import Quadrature, Summation
+from numeric.oracle.measure.lines import Quadrature, Summation, line
 from numeric.oracle.measure.nodes import (
     Delta,
     Site,
@@ -32,65 +28,21 @@ from numeric.oracle.measure.nodes import (
     symbols_of,
     without,
 )
-from numeric.oracle.measure.polynomials import degree, is_bounded
+from numeric.oracle.measure.plans import DEAREST, Fallback, Product, Separable, Sum, TooHard
+from numeric.oracle.measure.polynomials import coefficients, degree, is_bounded
 from numeric.oracle.measure.sampling import Sampled
 from numeric.oracle.measure.sizes import Sizes
-from numeric.oracle.measure.structure import expansion, factors
+from numeric.oracle.measure.structure import expansion, factors, log_part
 
-DEAREST = 2.5e6
-"""The highest cost of a plan."""
 _CHEAP = 1000
 """A cost that is not worth improving on."""
 _MOST_ATTEMPTS = 600
 Parts = tuple[Expr, ...]
 
 
-class TooHard(Inconclusive):
-    def __init__(self) -> None:
-        super().__init__("an integral or an expectation has too many dimensions")
-
-
-@dataclass(frozen=True)
-class Product:
-    """Of a constant and of independent integrals, which are skipped where the constant is 0."""
-
-    constant: Integrand
-    integrals: tuple[Plan, ...]
-    whole: Expr
-
-    @property
-    def cost(self) -> float:
-        return sum(plan.cost for plan in self.integrals)
-
-    def run(self, evaluator: Evaluator) -> Estimate:
-        ar, (constant, zero) = evaluator.arithmetic, self.constant.weighed(evaluator)
-        if not zero.any():
-            return products(ar, [constant, *(plan.run(evaluator) for plan in self.integrals)])
-        blank = estimate(ar, ar.full((len(zero), *evaluator.dimensions(self.whole)), 0.0))
-        if zero.all():
-            return blank
-        rows, result = np.flatnonzero(~zero), Estimate(*(part.copy() for part in blank))
-        live = evaluator.bind({}, rows=rows)
-        found = product(ar, constant.take(rows), products(ar, [plan.run(live) for plan in self.integrals]))
-        result.value[rows], result.log[rows], result.error[rows] = found
-        return result
-
-
-@dataclass(frozen=True)
-class Sum:
-    terms: tuple[Plan, ...]
-
-    @property
-    def cost(self) -> float:
-        return sum(plan.cost for plan in self.terms)
-
-    def run(self, evaluator: Evaluator) -> Estimate:
-        return total(evaluator.arithmetic, [plan.run(evaluator) for plan in self.terms])
-
-
-def plan_for(sites: Sites, body: Expr, sizes: Sizes) -> Plan:
+def plan_for(sites: Sites, body: Expr, sizes: Sizes, *, radial: bool = True) -> Plan:
     """By exact methods and quadrature if they can do it, else by sampling."""
-    planner = _Planner(sizes)
+    planner = _Planner(sizes, radial)
     try:
         return planner.plan(sites, body)
     except TooHard:
@@ -100,9 +52,18 @@ def plan_for(sites: Sites, body: Expr, sizes: Sizes) -> Plan:
         return Sampled(sites, parts)
 
 
+def single_line(sites: Sites, body: Expr, sizes: Sizes) -> Quadrature | Summation | None:
+    """The plain sum or integral, if there is just one scalar to integrate over."""
+    planner = _Planner(sizes)
+    sites, parts = planner.observed(sites, body, everything=True)
+    if len(sites) != 1 or not sites[0].symbol.shape.is_scalar or any(isinstance(part, Delta) for part in parts):
+        return None
+    return line(sites[0], (), multiply(*parts), sizes, planner.plan)
+
+
 class _Planner:
-    def __init__(self, sizes: Sizes) -> None:
-        self._sizes = sizes
+    def __init__(self, sizes: Sizes, radial: bool = True) -> None:
+        self._sizes, self._radial = sizes, radial
         self._done: dict[tuple[Sites, Parts], Plan | None] = {}
 
     def plan(self, sites: Sites, body: Expr) -> Plan:
@@ -143,9 +104,9 @@ class _Planner:
             raise TooHard
         return plan
 
-    def _later(self, build: Callable[["_Planner"], Plan]) -> Callable[[], Plan]:
-        """A plan that is made only if it is needed, by a planner of its own since threads share plans."""
-        return lambda: build(_Planner(self._sizes))
+    def _later(self, build: Callable[["_Planner"], Plan], sites: Sites, body: Expr) -> Fallback:
+        """By a planner of its own, since threads share plans."""
+        return Fallback(lambda: build(_Planner(self._sizes, self._radial)), free_in(sites, body))
 
     def _connected(self, sites: Sites, parts: Parts) -> Plan:
         body, symbols = multiply(*parts), symbols_of(sites)
@@ -168,8 +129,8 @@ class _Planner:
     def _numerically(self, sites: Sites, parts: Parts) -> Plan:
         body, roots = multiply(*parts), [site for site in sites if site.parents.isdisjoint(symbols_of(sites))]
         if len(sites) == 1:
-            return self._over(sites, body, sites[0])
-        attempts = lambda: self._rotated(sites, body), lambda: self._expanded(sites, body)
+            return self._alone(sites[0], parts)
+        attempts = (partial(attempt, sites, body) for attempt in (self._rotated, self._expanded, self._spherical))
         return self._cheapest(*attempts, *self._conditionings(sites, parts, roots))
 
     @staticmethod
@@ -186,7 +147,7 @@ class _Planner:
 
     def _gaussian(self, sites: Sites, parts: Parts, observations: list[Delta]) -> Plan | None:
         body, symbols = multiply(*parts), symbols_of(sites)
-        logs = {part: log for part in parts if (log := gaussians.log_part(part)) is not None}
+        logs = {part: log for part in parts if (log := log_part(part)) is not None}
         polynomial = all(
             degree(logs[part], symbols) <= 2 if part in logs else degree(part, symbols) < inf for part in parts
         )
@@ -199,7 +160,9 @@ class _Planner:
         if observations:
             return self._conditioned(sites, parts, observations)
         if gaussians.quadratic_factors(sites, parts):
-            otherwise = None if polynomial else self._later(lambda planner: planner._numerically(sites, parts))
+            otherwise = (
+                None if polynomial else self._later(lambda planner: planner._numerically(sites, parts), sites, body)
+            )
             return gaussians.completed_square(sites, parts, self.plan, otherwise)
         return None
 
@@ -228,6 +191,15 @@ class _Planner:
             return None
         return gaussians.Rotated(rotation, self.plan(*rotation.applied(sites, body, self._sizes)))
 
+    def _spherical(self, sites: Sites, body: Expr) -> Plan | None:
+        if not self._radial or (sphere := spheres.Sphere.of(sites, body)) is None:
+            return None
+        shifted = self._later(
+            lambda planner: planner.plan(*sphere.integral(central=False)), *sphere.integral(central=False)
+        )
+        otherwise = Fallback(partial(plan_for, sites, body, self._sizes, radial=False), free_in(sites, body))
+        return spheres.Radial(sphere, self.plan(*sphere.integral(central=True)), shifted, otherwise)
+
     def _expanded(self, sites: Sites, body: Expr) -> Plan | None:
         terms = expansion(body, symbols_of(sites))
         return Sum(tuple(self.plan(sites, term) for term in terms)) if terms else None
@@ -245,12 +217,34 @@ class _Planner:
             return degree(body, own) < inf and site.symbol not in parents_of(sites), not finite, largest, not curved
 
         for site in sorted((root for root in roots if root.symbol.shape.is_scalar), key=rank)[:2]:
-            yield lambda site=site: self._over(sites, body, site)  # type: ignore[misc]
+            yield partial(self._over, sites, body, site)
 
     def _over(self, sites: Sites, body: Expr, site: Site) -> Plan:
-        rest, weighted = without(sites, site), body if site.family == "length" else multiply(site.density, body)
-        line = Summation if FAMILIES[site.family].discrete else Quadrature
-        return _affordable(line(site, rest, body, self._sizes, self.plan(rest, weighted)))
+        return _affordable(line(site, without(sites, site), body, self._sizes, self.plan))
+
+    def _alone(self, site: Site, parts: Parts) -> Plan:
+        """A parabola with symbols of its own times a weight also has a plan in terms of the weight's moments."""
+        own, direct = frozenset({site.symbol}), self._over((site,), multiply(*parts), site)
+        weight = multiply(*(part for part in parts if degree(part, own) > 2))
+        parabola = multiply(*(part for part in parts if degree(part, own) <= 2))
+        shared = free_in((site,), weight)
+        if (
+            degree(parabola, own) > 2
+            or parabola.free - own <= shared
+            or not weight.shape.is_scalar
+            or site.family == "length"
+        ):
+            return direct
+        origin = site.parameters[0] if FAMILIES[site.family].located else ZERO
+        terms = coefficients(substitute(parabola, {site.symbol: add(origin, site.symbol)}), site.symbol)
+        moments = (multiply(weight, *[subtract(site.symbol, origin)] * power) for power in range(len(terms)))
+        pairs = zip(terms, (self._over((site,), moment, site) for moment in moments), strict=True)
+        return Separable(
+            direct,
+            Sum(tuple(Product(Integrand((term,)), (plan,), term) for term, plan in pairs)),
+            shared,
+            parabola.free - own,
+        )
 
     def _band(self, sites: Sites, parts: Parts, delta: Delta) -> Plan:
         others = multiply(*(part for part in parts if part is not delta))
@@ -263,49 +257,29 @@ class _Planner:
         return deltas.Band(delta.at, half_width, self.plan(sites, multiply(deltas.band(delta, half_width), others)))
 
     def _compound(self, sites: Sites, parts: Parts, site: Site) -> Plan:
-        body, rest, own = multiply(*parts), without(sites, site), frozenset({site.symbol})
+        whole, rest, own = multiply(*parts), without(sites, site), frozenset({site.symbol})
 
         def apart(planner: _Planner) -> Plan:
-            return planner.plan(*compounds.taken_apart(sites, body, site, self._sizes))
+            return planner.plan(*compounds.taken_apart(sites, whole, site, self._sizes))
 
-        weights = [part for part in parts if rest or (degree(part, own) == inf and _looks_like_a_weight(part))]
-        others = multiply(*(part for part in parts if part not in weights))
-        if (
-            site.family not in compounds.STATISTICS
-            or (site.family == "dirichlet" and self._sizes.count(site.symbol) == 1)
-            or (degree(body, own) < inf
-            and not rest)
-            or not all(each.shape.is_scalar for each in weights)
-            or not all(
-                is_smooth(each, site.symbol) and not isinstance(each, Delta)
-                for each in (*parts, *(p for s in rest for p in s.parameters))
-            )
-        ):
+        if not compounds.can_match(site, rest, parts, self._sizes):
             return apart(self)
+        linked = [part for part in parts if not part.free.isdisjoint(symbols_of(rest))]
+        weight, others = compounds.weight_and_rest(
+            site, multiply(*(part for part in parts if part not in linked)), self._sizes
+        )
+        weight = multiply(weight, *linked)
         value = None if degree(others, own) < inf else others
         remainder = self.plan((compounds.renewed(site),), ONE if value else others)
-        weight = self.plan(rest, multiply(*weights))
-        return compounds.Matched(site, free_in(sites, body), weight, value, remainder, self._later(apart))
+        return compounds.Matched(
+            site, free_in(sites, whole), self.plan(rest, weight), value, remainder, self._later(apart, sites, whole)
+        )
 
 
 def _affordable(plan: Plan) -> Plan:
     if plan.cost > DEAREST:
         raise TooHard
     return plan
-
-
-def _looks_like_a_weight(factor: Expr) -> bool:
-    """A guess, which `Matched` tests."""
-    match factor:
-        case t.Div(t.ONE, operand):
-            return degree(operand, private(operand)) < inf or _looks_like_a_weight(operand)
-        case t.Power(base):
-            return factor.shape.is_scalar and (degree(base, private(base)) < inf or _looks_like_a_weight(base))
-    return (factor.shape.is_scalar and isinstance(factor, t.Density | t.Det)) or _is_exponential(factor)
-
-
-def _is_exponential(factor: Expr) -> bool:
-    return factor.shape.is_scalar and isinstance(factor, t.Apply) and factor.function in ("exp", "sqrt")
 
 
 def _is_gaussian_observation(sites: Sites, factor: Delta | Tie) -> bool:

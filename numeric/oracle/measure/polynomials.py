@@ -7,7 +7,7 @@ from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, subtract, zeros
 from derive.tree.nodes import HALF, ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, substitute, walk
-from numeric.oracle.measure.nodes import LogDensity, Stack, Symbols
+from numeric.oracle.measure.nodes import Adjugate, LogDensity, Stack, Symbols
 from numeric.oracle.measure.structure import natural
 
 _LINEAR = (t.Add, t.Neg, t.Transpose, t.Trace, t.Diag, t.Vec, t.Block, Stack)
@@ -40,6 +40,8 @@ def degree(expr: Expr, symbols: Symbols) -> float:
             return of(body)
         case t.Cases(conditions, values, otherwise) if not of(*conditions):
             return of(*values, otherwise or ZERO)
+        case Adjugate(operand, size):
+            return of(operand) * (size - 1) if size > 1 else 0
         case t.Power(_, t.ZERO):
             return 0
         case t.Power(t.Norm(base, t.TWO) | t.Apply("abs", (base,)), exponent) if (natural(exponent) or 1) % 2 == 0:

@@ -8,26 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, like, multiply, subtract, transpose
+from derive.tree.build import add, apply, inverse, like, multiply, subtract, transpose
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import substitute, unnamed
+from derive.tree.traversal import children, substitute, unnamed
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
-from numeric.oracle.floats import Floats
 from numeric.oracle.measure.deltas import is_continuous, observation
 from numeric.oracle.measure.estimates import Estimate, Plan, as_balls, largest, product, reciprocal
 from numeric.oracle.measure.families import LINE
 from numeric.oracle.measure.grounding import Grounding
 from numeric.oracle.measure.integrands import NESTED_ERROR, log_density_rule, named_log_density
-from numeric.oracle.measure.nodes import LogDensity, Root, Site, Sites, Stack, Tie, private
-from numeric.oracle.measure.planning import DEAREST, plan_for
+from numeric.oracle.measure.nodes import Adjugate, LogDensity, Root, Site, Sites, Stack, Tie, private
+from numeric.oracle.measure.planning import plan_for, single_line
+from numeric.oracle.measure.plans import TooHard, run_affordably
 from numeric.oracle.measure.sampling import Sampled
 from numeric.oracle.measure.sizes import Sizes, structural_symbols
 from numeric.oracle.measure.structure import conjuncts, factors, is_named_density
-
-_DEAREST_IN_BALLS = 24_000
-"""Beyond this cost for a whole batch, floats do the work, and their error becomes a radius."""
 
 
 class Ratio(NamedTuple):
@@ -65,12 +62,9 @@ def ratio_of(node: Expr, sizes: Sizes) -> Ratio:
     assert isinstance(law, t.Law)
     sites = grounding.model(law.model)
     conditions = [observation(*pair, sites) for pair in grounding.pairs(law.observed, law.at)]
-    for event in (part for event in law.events for part in conjuncts(grounding.ground(event))):
-        conditions.append(
-            _observed_event(event, sites)
-            if isinstance(event, t.Relation) and event.operator == "="
-            else t.Indicator(event)
-        )
+    for event in conjuncts(t.Logic("and", tuple(map(grounding.ground, law.events)))):
+        is_equation = isinstance(event, t.Relation) and event.operator == "="
+        conditions.append(_observed_event(event, sites) if is_equation else t.Indicator(event))
     if isinstance(node, t.Density):
         value = multiply(*(observation(*pair, sites) for pair in grounding.pairs(law.values, node.at)))
     else:
@@ -79,8 +73,8 @@ def ratio_of(node: Expr, sizes: Sizes) -> Ratio:
     return Ratio(sites, value, multiply(*conditions))
 
 
-def _observed_event(event: t.Relation, sites: Sites) -> Expr:
-    left, right = sorted((event.left, event.right), key=lambda side: not private(side))
+def _observed_event(event: Expr, sites: Sites) -> Expr:
+    left, right = sorted(children(event), key=lambda side: not private(side))
     if left.shape.is_scalar != right.shape.is_scalar:
         return t.Indicator(event)
     return (
@@ -171,7 +165,7 @@ def sizes_of(evaluator: Evaluator, node: Expr) -> Iterator[tuple[Sizes, Array | 
 def _integrated(evaluator: Evaluator, node: Expr) -> Array:
     result = None
     for sizes, rows in sizes_of(evaluator, node):
-        found = _computed(evaluator.detach(node.free, evaluator.arithmetic, rows), node, plans_of(node, sizes))
+        found = _computed(evaluator.detach(node.free, evaluator.arithmetic, rows), node, sizes)
         if rows is None:
             return found
         if result is None:
@@ -181,27 +175,27 @@ def _integrated(evaluator: Evaluator, node: Expr) -> Array:
     return result
 
 
-def _computed(evaluator: Evaluator, node: Expr, plans: Plans) -> Array:
-    ar, work = evaluator.arithmetic, plans.cost * evaluator.batch
-    if work > 4 * DEAREST or (plans.samples and not ar.rigorous):
-        raise Inconclusive("an integral or an expectation has too many dimensions")
+def _computed(evaluator: Evaluator, node: Expr, sizes: Sizes) -> Array:
+    ar = evaluator.arithmetic
+    if (plans := plans_of(node, sizes)).samples and not ar.rigorous:
+        raise TooHard  # a search has no use for noise
+    found = run_affordably(plans, evaluator, node.free)
     if not ar.rigorous:
-        return _as_floats(plans.run(evaluator))
-    if work > _DEAREST_IN_BALLS and plans.cost > 20:
-        with Floats() as floats:
-            found = plans.run(evaluator.detach(node.free, floats))
-        error = np.logaddexp(found.error, _INPUT_ERROR + np.log(largest(np.abs(found.value))) + found.log)
-        overflowed = np.isinf(found.value).any(axis=(1, 2)) | np.isinf(found.log)
-        found = found._replace(error=np.where(overflowed, np.inf, np.where(np.isnan(error), -np.inf, error)))
-    else:
-        found = plans.run(evaluator)
+        return _as_floats(found)
     if (found.error == np.inf).all():
         raise Inconclusive("an integral or an expectation did not converge numerically")
-    return as_balls(ar, found)
+    values = as_balls(ar, found)
+    if values.shape == (1, 1, 1) and values.flat[0].is_nan():
+        return ar.full((1, 1, 1), _divergent_value(evaluator, node, sizes))
+    return values
 
 
-_INPUT_ERROR = np.log(1e-11)
-"""The logarithm of a relative error that covers the rounding of the parameters to floats."""
+def _divergent_value(evaluator: Evaluator, node: Expr, sizes: Sizes) -> float:
+    """±∞ for an integral over one scalar that diverges with one sign only, else NaN."""
+    sites, value, condition = ratio_of(node, sizes)
+    single = single_line(sites, multiply(condition, value), sizes)
+    signs = set() if single is None else single.blow_ups(evaluator)
+    return signs.pop() * np.inf if signs in ({1}, {-1}) else np.nan
 
 
 def _as_floats(found: Estimate) -> Array:
@@ -226,9 +220,9 @@ def _log_density(evaluator: Evaluator, node: LogDensity) -> Array:
     if evaluator.arithmetic.rigorous or is_named_density(node.density):
         return log_density_rule(evaluator, node)
     (sizes, rows), *_ = sizes_of(evaluator, node.density)
-    if rows is not None or (plans := plans_of(node.density, sizes)).samples or plans.cost * evaluator.batch > DEAREST:
+    if rows is not None:
         return log_density_rule(evaluator, node)
-    found = plans.run(evaluator.detach(node.free, evaluator.arithmetic))
+    found = run_affordably(plans_of(node.density, sizes), evaluator, node.free)
     log = np.log(found.value.ravel()) + found.log
     return np.where(
         (found.error < log + np.log(NESTED_ERROR * (1 + np.abs(log)))) | (found.error == -np.inf), log, np.nan
@@ -248,9 +242,11 @@ def _covariance(evaluator: Evaluator, node: t.Covariance) -> Array:
     means = [evaluator.value(t.Expectation(replace(law, values=(value,)))) for value in values]
     depth = sum(symbol.name.startswith("centre") for symbol in node.free)
     centres = [like(f"centre {depth} {values.index(value)}", value) for value in values]
-    middles = [np.where(ar.finite(mean), ar.midpoints(mean), mean) for mean in means]
+    if any((ar.radii(mean) == np.inf).all() and not ar.undefined(mean).any() for mean in means):
+        raise Inconclusive("an integral or an expectation did not converge numerically")
+    middles = [np.where(ar.finite(mean), ar.midpoints(mean), ar.array(np.nan)) for mean in means]
     about = evaluator.bind(dict(zip(centres, middles, strict=True))).value(centred_product(law, *centres))
-    return about - (means[0] - middles[0]) * (means[1] - middles[1]).swapaxes(1, 2)
+    return np.where(ar.finite(about), about - (means[0] - middles[0]) * (means[1] - middles[1]).swapaxes(1, 2), about)
 
 
 def as_law(distribution: t.Distribution | t.Law) -> t.Law:
@@ -288,6 +284,7 @@ RULES: dict[type, Rule] = {
     t.Divergence: lambda evaluator, node: evaluator.value(_information(node)),
     LogDensity: _log_density,
     Stack: _stack,
+    Adjugate: lambda evaluator, node: evaluator.value(t.Mul((t.Det(node.operand), inverse(node.operand)))),
     Root: lambda evaluator, node: _root(evaluator.arithmetic, evaluator.value(node.operand)),
     Tie: lambda evaluator, node: evaluator.arithmetic.array(
         evaluator.satisfies(t.Relation("=", *node.parts))[:, None, None]

@@ -16,6 +16,7 @@ from numeric.oracle.measure.estimates import Estimate, estimate, joined
 from numeric.oracle.measure.families import FAMILIES, Generator
 from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.nodes import Sites, Tie, free_in
+from numeric.oracle.measure.plans import TooHard
 
 SAMPLES = 100_000
 _STANDARD_ERRORS = 9
@@ -38,7 +39,7 @@ def sample(evaluator: Evaluator, family: str, parameters: Iterable[Expr], rng: G
 
 
 def trial_points(evaluator: Evaluator, distribution: t.Distribution, rng: Generator) -> Array:
-    """Distinct round points of the support: typical ones first, then some from the tails."""
+    """Distinct round points of the support: typical ones first; for a scalar, those far out in each tail last."""
     name, family = distribution.name, FAMILIES[distribution.name]
     drawn = sample(evaluator.bind({}, repeat=256), name, distribution.parameters, rng)
     size = drawn.shape[1]
@@ -48,14 +49,21 @@ def trial_points(evaluator: Evaluator, distribution: t.Distribution, rng: Genera
         drawn = drawn[:4] + np.eye(size) * drawn.mean(axis=0) / 16
     elif size == 1:
         lower, upper = (evaluator.value(limit).item() for limit in family.limits(*distribution.parameters))
-        if not family.discrete:
-            # Samples that pile up on an end of the support tell nothing.
-            margin = 1e-6 * (upper - lower) if upper < np.inf else 1e-30
-            grid = 2.0 ** np.floor(np.log2(np.fmin(np.abs(drawn), np.ptp(drawn)) / 256 + 1e-300))
+        middle, low, high, highest, lowest = typical = np.sort(drawn.ravel())[[128, 48, 208, 250, 5]]
+        if family.discrete:
+            drawn = np.clip([*typical, lower, 4 * highest + 20], lower, upper)
+        else:
+            below = middle - 12 * (middle - lowest) if lower == -np.inf else lower + (lowest - lower) / 4096
+            above = middle + 12 * (highest - middle) if upper == np.inf else upper - (upper - highest) / 4096
+            drawn = np.array([*typical, below, above])
+            room = np.minimum(np.minimum(drawn - lower, upper - drawn), high - low)
+            grid = 2.0 ** np.floor(np.log2(room / 256 + 1e-300))
+            margin = 1e-9 * (upper - lower) if upper < np.inf else 1e-30  # samples may pile up on an end
             drawn = np.clip(np.rint(drawn / grid) * grid, max(lower + margin, -1e30), min(upper - margin, 1e30))
-        drawn = np.sort(drawn, axis=0)[[128, 48, 208, 250, 5]]
-    first = np.unique(drawn[:5], axis=0, return_index=True)[1]
-    return drawn[np.sort(first)]
+        drawn = drawn[:, None, None]
+    else:
+        drawn = drawn[:5]
+    return drawn[np.sort(np.unique(drawn, axis=0, return_index=True)[1])]
 
 
 def ancestral(evaluator: Evaluator, sites: Sites, count: int, rng: Generator) -> tuple[Evaluator, Array]:
@@ -80,7 +88,7 @@ class Sampled:
         values = [factor for factor in self.factors if not isinstance(factor, t.Indicator | Tie)]
         if evaluator.batch > 8 or any(contains(factor, t.Indicator, t.Cases) for factor in values):
             # A branch that no sample takes could hold any amount of mass.
-            raise Inconclusive("an integral or an expectation has too many dimensions")
+            raise TooHard
         evaluator.log.note("Monte Carlo", statistical=True)
         free = free_in(self.sites, multiply(*self.factors))
         rows = range(evaluator.detach(free, evaluator.arithmetic).batch)

@@ -81,7 +81,7 @@ def _weighted(samples: Evaluator, weight: Expr, log_proposal: Array | float) -> 
 def _proposed(
     evaluator: Evaluator, sites: Sites, weight: Expr, sizes: Sizes, rng: Generator
 ) -> tuple[Evaluator, Expr, Array]:
-    """Samples of a Student distribution with the conditional mean and covariance, their weight and their log density."""
+    """Samples from around the conditional mean and covariance, their weight and their log density."""
     if any(FAMILIES[site.family].discrete or site.family in ("dirichlet", "wishart") for site in sites):
         raise Inconclusive("the condition is too rare to sample")
     entries = tuple(entry for site in sites for entry in sizes.entries(site.symbol))

@@ -38,7 +38,9 @@ def factors(expr: Expr, symbols: Symbols) -> tuple[Expr, ...]:
             return *(t.Div(ONE, part) for part in factors(denominator, symbols)), *factors(numerator, symbols)
         case t.Apply("exp", (exponent,)) if expr.shape.is_scalar:
             return tuple(apply("exp", term) for term in summands(exponent, symbols))
-        case t.Power(base, exponent) if expr.shape.is_scalar and base.free.isdisjoint(symbols):
+        case t.Power(base, exponent) if (
+            expr.shape.is_scalar and base.free.isdisjoint(symbols) and len(exponent.free & symbols) > 1
+        ):
             return tuple(t.Power(base, term) for term in summands(exponent, symbols))
         case t.Power(base, exponent) if expr.shape.is_scalar and natural(exponent):
             return tuple(t.Power(part, exponent) for part in factors(base, symbols))
