@@ -12,6 +12,7 @@ from numeric.codegen.terms.kernels import DEFINITIONS
 from numeric.codegen.terms.operations import OPERATIONS
 
 LIBRARIES = {"numpy": "np", "numba": "np", "jax": "jnp", "torch": "torch"}
+_MIRRORED = {"<": "{1} > {0}", "<=": "{1} >= {0}", "==": "{1} == {0}"}
 _LOOSE, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
 
 
@@ -117,6 +118,8 @@ class Expressions:
         decided = term.op in ("where", "piecewise") and is_host(term.args[0], self.sizes)
         plain = operation.spelling("python") if is_host(term, self.sizes) or decided else None
         template = plain or operation.spelling(self.target) or f"_{term.op}({{0}})"
+        if term.op in _MIRRORED and term.args[0].is_constant:  # the constant reads better on the right
+            template = _MIRRORED[term.op]
         if term.op == "polynomial":
             args = [self.text(term.args[0]), constant_name(term)]
         elif term.op == "polygamma":

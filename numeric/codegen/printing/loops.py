@@ -168,7 +168,7 @@ class Loops:
 
     def _is_read_in_place(self, step: Step) -> bool:
         """A block of one column, or of rows that only meet a vector, is not worth a transposed copy."""
-        if step.term.op != "rows" or len(step.axes) == 1:
+        if step.term.op != "rows" or len(step.term.args[0].indices) == 1:
             return step.term.op == "rows"
         users = [each.term for each in self._current if step.name in references(each.term)]
         is_dot = (term.op == "contract" and not is_blocked(term.bound) and len(term.axes) == 1 for term in users)

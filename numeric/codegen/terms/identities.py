@@ -110,7 +110,7 @@ _RULES: dict[str, Rule] = {
     "gammaln": lambda x: call("log", value) if (value := _gamma(x)) else None,
     "max": _larger,
     "larger": _larger,
-    "gap": lambda x, y: _abs(x - y),
+    "gap": lambda x, y: None if (top := _larger(x, y)) is None else 2 * top - x - y,
     "<": _less,
     "<=": _at_most,
     "==": _equal,
