@@ -1,7 +1,7 @@
 """Inequalities and definiteness. Each tactic reduces a goal to simpler ones, until the facts show them."""
 
 from derive.rules.context import Context
-from derive.rules.inequalities.branches import by_cases, by_triangle, by_witness
+from derive.rules.inequalities.branches import by_cases, by_triangle
 from derive.rules.inequalities.calculus import by_calculus, by_generalising
 from derive.rules.inequalities.curvature import by_convexity, by_convexity_of_a_mean
 from derive.rules.inequalities.goals import Goal, Search, Tactic
@@ -10,42 +10,46 @@ from derive.rules.inequalities.loewner import (
     by_congruence,
     by_expanding,
     by_schur_complement,
-    by_spectrum,
     by_test_vector,
 )
 from derive.rules.inequalities.logarithms import by_determinant_tangent, by_jensen, by_tangent, by_tangent_in_each_term
 from derive.rules.inequalities.minima import by_minimum
 from derive.rules.inequalities.monotone import by_cancelling, by_common_map, by_exponentials, by_logarithms, by_squares
 from derive.rules.inequalities.polynomials import by_discriminant, by_evaluation, by_root_counting
-from derive.rules.inequalities.structure import by_structure, goals_of
+from derive.rules.inequalities.spectra import by_eigenvalues, by_extreme_eigenvalues, equal_by_trace
+from derive.rules.inequalities.structure import by_structure, by_witness, extreme_in, goals_of
 from derive.rules.inequalities.termwise import by_each_term, by_one_operator, by_one_term, by_pairs_of_terms
 from derive.tree import nodes as t
 from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_evaluation, by_common_map, by_triangle, by_witness, by_cases, by_spectrum, by_determinant_tangent,
-    by_jensen, by_tangent, by_root_counting, by_discriminant, by_coefficient, by_squares, by_convexity,
+    by_structure, by_evaluation, by_common_map, by_triangle, by_cases, by_extreme_eigenvalues, by_determinant_tangent,
+    by_jensen, by_tangent, by_root_counting, by_discriminant, by_coefficient, by_eigenvalues, by_squares, by_convexity,
     by_pairs_of_terms, by_each_term, by_one_term, by_minimum, by_calculus, by_logarithms, by_exponentials,
     by_cancelling, by_tangent_in_each_term, by_generalising,
 )  # fmt: skip
 MATRIX_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_congruence, by_schur_complement, by_spectrum, by_test_vector, by_expanding,
+    by_structure, by_congruence, by_eigenvalues, by_schur_complement, by_extreme_eigenvalues, by_test_vector, by_expanding,
 )  # fmt: skip
 OPERATOR_TACTICS: tuple[Tactic, ...] = (by_structure, by_one_operator, by_convexity_of_a_mean)
 """For a goal that still holds an expectation, an integral or a divergence."""
 
-_BUDGET = 60
+_DEPTHS, _BUDGET = (1, 2, 3, 4, 6), 2500
 
 
 def _tactics_for(goal: Goal) -> tuple[Tactic, ...]:
-    return OPERATOR_TACTICS if goal.has_operator else MATRIX_TACTICS if goal.is_matrix else SCALAR_TACTICS
+    if goal.has_operator:
+        return OPERATOR_TACTICS
+    if goal.is_matrix:
+        return MATRIX_TACTICS
+    return (by_triangle, by_witness) if extreme_in(goal) else SCALAR_TACTICS
 
 
 def is_ordered(claim: Claim, ctx: Context) -> bool:
     assert claim.kind in ("<", "<=", ">", ">=", "succ", "succeq")
-    search = Search(_tactics_for, _BUDGET, record=True)
-    return all(map(search.shows, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx)))
+    search = Search(_tactics_for, _DEPTHS, _BUDGET, record=True)
+    return all(map(search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx)))
 
 
 RULES: dict = {}
-PROVERS = dict.fromkeys(("<", "<=", "succ", "succeq"), (is_ordered,))
+PROVERS = {"=": (equal_by_trace,), **dict.fromkeys(("<", "<=", "succ", "succeq"), (is_ordered,))}

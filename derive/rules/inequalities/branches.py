@@ -1,28 +1,20 @@
-"""Case analysis at kinks and jumps, and a name for the place where a maximum is reached."""
+"""Case analysis at kinks and jumps, and the triangle inequality."""
 
-from collections.abc import Iterator
 from itertools import product
 
 from derive.algebra import is_zero
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
+from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.weights import negated, quotient, scaled, signed_terms
-from derive.rules.probability.trees import is_infinite, replace_nodes
+from derive.rules.probability.trees import replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Expr
-from derive.tree.traversal import children, fresh_indices, substitute, walk
 
 _NEGATIONS: dict[str, t.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MOST_CASES = 40
 _MOST_NORMS = 4
-
-
-def outside_binders(expr: Expr) -> Iterator[Expr]:
-    """The nodes that mention no bound symbol, innermost first."""
-    for child in [expr.body] if isinstance(expr, t.Named) else children(expr):
-        yield from (each for each in outside_binders(child) if each.free.isdisjoint(expr.binds))
-    yield expr
 
 
 def _first_fork(*exprs: Expr) -> tuple[Expr, list[tuple[t.Relation, Expr]]] | None:
@@ -98,30 +90,9 @@ def _leaves(ctx: Context, *exprs: Expr) -> list[tuple[Context, list[Expr]]] | No
 
 def by_cases(goal: Goal, prover: Prover) -> str | None:
     leaves = _leaves(goal.ctx, goal.small, goal.large)
-    if leaves is not None and all(prover.below(small, large, ctx=inside) for inside, (small, large) in leaves):
+    if leaves is not None and all(prover.restated(small, large, inside) for inside, (small, large) in leaves):
         return "it holds in each case"
     return None
-
-
-def by_witness(goal: Goal, prover: Prover) -> str | None:
-    """A maximum over indices is one of its terms, and no other term is larger."""
-    for node in outside_binders(goal.expanded) if _has_extreme(goal.gap) else ():
-        if isinstance(node, t.Reduce) and node.operation in ("max", "min") and not any(map(is_infinite, (node.lower, node.upper))):
-            (place,) = fresh_indices(1, goal.expanded, goal.gap, *goal.facts.conditions)
-            best = substitute(node.body, {node.index: place})
-            beaten = t.Relation("<=" if node.operation == "max" else ">=", node.body, best)
-            inside = goal.ctx.within(place, node.lower, node.upper).given(t.ForAll(node.index, node.lower, node.upper, beaten))
-            if prover.signed(replace_nodes(goal.expanded, {node: best}), ctx=inside):
-                return "name the index at which the extreme is reached"
-            return None
-    return None
-
-
-def _has_extreme(expr: Expr) -> bool:
-    return any(
-        (isinstance(each, t.Reduce) and each.operation in ("max", "min")) or (isinstance(each, t.Norm) and each.order == t.INFINITY)
-        for each in walk(expr)
-    )
 
 
 def by_triangle(goal: Goal, prover: Prover) -> str | None:

@@ -1,15 +1,16 @@
 """One variable at a time: a value at a point or a limit at an end, and the sign of the derivative from there on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
-from derive.algebra import Stuck, differentiate, expand, is_zero
+from derive.algebra import differentiate, expand, is_zero
 from derive.rules.context import Context
-from derive.rules.inequalities.branches import outside_binders
 from derive.rules.inequalities.curvature import known_range
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.intervals import Bound, interval_of
 from derive.rules.inequalities.smoothness import is_smooth
+from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.weights import difference, negated, scaled
 from derive.rules.probability.trees import MINUS_INFINITY, is_infinite, replace_nodes
 from derive.tree import nodes as t
@@ -18,6 +19,8 @@ from derive.tree.traversal import children, substitute, walk
 
 _MOST_VARIABLES = 3
 _MOST_DERIVATIVES = 4
+_LARGEST_LIMIT = 40
+"""In nodes."""
 _SCALAR_NODES = (t.Add, t.Neg, t.Mul, t.Div, t.Power, t.Apply, t.Symbol, t.Number, t.Constant)
 
 
@@ -46,8 +49,10 @@ def movable(expr: Expr) -> list[Symbol]:
 
 def by_generalising(goal: Goal, prover: Prover) -> str | None:
     """Show it for any scalars in place of the entries, sums and traces, within the ranges that are known of them."""
-    parts = list(dict.fromkeys(_compound_scalars(goal.expanded)))
-    if not 0 < len(parts) <= _MOST_VARIABLES or by_generalising in goal.path:
+    uses = Counter(_compound_scalars(goal.expanded))
+    parts = list(uses)
+    # A part that occurs once is unrelated to the others once it is a symbol, and the facts know its range already.
+    if not 0 < len(parts) <= _MOST_VARIABLES or min(uses.values()) < 2 or by_generalising in goal.path:
         return None
     symbols: dict[Expr, Expr] = {}
     for part in parts:
@@ -55,7 +60,7 @@ def by_generalising(goal: Goal, prover: Prover) -> str | None:
     ranges = [each for part, u in symbols.items() for each in known_range(part, u, goal.facts)]
     restated = [new for each in goal.facts.conditions if (new := replace_nodes(each, symbols)) != each and not any(_compound_scalars(new))]
     general = replace_nodes(goal.expanded, symbols)
-    return "it holds for any numbers in these ranges" if prover.signed(general, ctx=goal.ctx.given(*ranges, *restated)) else None
+    return "it holds for any numbers in these ranges" if prover.restated(ZERO, general, goal.ctx.given(*ranges, *restated)) else None
 
 
 def _compound_scalars(expr: Expr) -> Iterator[Expr]:
@@ -124,23 +129,24 @@ class _Curve:
         return None
 
     def _from_an_end(self) -> str | None:
-        good = []
+        """The shape is settled before the value at an end, since a limit is slow to find."""
         for side in sorted((1, -1), key=lambda each: each not in self.ends):
-            value = self._end_value(side)
-            if value is None or not (value == INFINITY or self.outer.facts.nonnegative(value) or self._is_simpler(value)):
+            if self._is_smooth_at(side) and not self._starts_well(side, strict=False):
                 continue
-            strict = self.goal.strict and value != INFINITY and not self.outer.facts.positive(value)
-            if strict and side in self.ends and not self.goal.facts.positive(self.ends[side].slack(self.x)):
-                continue
-            good.append(strict)
-            if value != INFINITY and self.prover.signed(scaled(side, self.slope), strict, self.interior):
-                return "the gap is not below 0 at one end, and its derivative carries it upwards from there"
-        if len(good) == 2 and not any(good) and self._has_no_dip():
+            if self.prover.signed(scaled(side, self.slope), False, self.interior):
+                inside = side not in self.ends or self.goal.facts.positive(self.ends[side].slack(self.x))
+                rises = self.goal.strict and inside and self.prover.signed(scaled(side, self.slope), True, self.interior)
+                if self._starts_well(side, self.goal.strict and not rises):
+                    return "the gap is not below 0 at one end, and its derivative carries it upwards from there"
+        if self._has_no_dip() and all(self._starts_well(side, self.goal.strict) for side in (1, -1)):
             return "the gap is not below 0 at either end, and has no minimum between them"
         return None
 
-    def _is_simpler(self, value: Expr) -> bool:
-        return not is_infinite(value) and bool(value.free) and self.prover.signed(value, False, self.outer)
+    def _starts_well(self, side: int, strict: bool) -> bool:
+        value = self._end_value(side)
+        if value is None or is_infinite(value):
+            return value == INFINITY
+        return self.prover.signed(value, strict, self.outer)
 
     def _has_no_dip(self) -> bool:
         """Whether the derivative, but for a positive factor, only falls."""
@@ -151,22 +157,23 @@ class _Curve:
                 return True
         return self.prover.signed(negated(self.bend), False, self.interior)
 
+    def _has_length(self) -> bool:
+        return len(self.ends) < 2 or self.outer.facts.positive(self.ends[1].slack(self.ends[-1].value))
+
+    def _is_smooth_at(self, side: int) -> bool:
+        if side not in self.ends:
+            return False
+        near = [self.ends[side]._replace(strict=False).condition(self.x)]
+        near += [self.ends[-side].condition(self.x, strict=True)] if -side in self.ends and self._has_length() else []
+        return is_smooth(self.gap, [self.x], self.outer.facts.given(*near))
+
     def _end_value(self, side: int) -> Expr | None:
-        x, bound, facts = self.x, self.ends.get(side), self.outer.facts
-        try:
-            if bound is not None:
-                other = [self.ends[-side].condition(x, strict=True)] if -side in self.ends else []
-                if len(self.ends) == 2 and not facts.positive(bound.slack(self.ends[-side].value)):
-                    other = []
-                if is_smooth(self.gap, [x], facts.given(bound._replace(strict=False).condition(x), *other)):
-                    return expand(substitute(self.gap, {x: bound.value}), facts)
-                if -side in self.ends and not other:
-                    return None  # the interval may be a single point
-            end = bound.value if bound else MINUS_INFINITY if side > 0 else INFINITY
-            limit = _limit(self.gap, x, end, side, self.outer)
-            return limit if limit is None or is_infinite(limit) else expand(limit, facts)
-        except Stuck:
+        if self._is_smooth_at(side):
+            return expand(substitute(self.gap, {self.x: self.ends[side].value}), self.outer.facts)
+        if not self._has_length() or sum(1 for _ in walk(self.gap)) > _LARGEST_LIMIT:
             return None
+        end = self.ends[side].value if side in self.ends else MINUS_INFINITY if side > 0 else INFINITY
+        return _limit(self.gap, self.x, end, side, self.outer)
 
 
 def _limit(expr: Expr, x: Symbol, end: Expr, side: int, ctx: Context) -> Expr | None:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from derive.algebra import Facts, Term, differentiate, expand
 from derive.rules.context import Context
-from derive.rules.inequalities.branches import outside_binders
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, is_rectangular, sum_of
 from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.smoothness import is_smooth
-from derive.rules.inequalities.structure import entered, evident, under_law
+from derive.rules.inequalities.structure import entered, evident, outside_binders, under_law
 from derive.rules.inequalities.weights import quotient, scaled, signed_terms, split_number
 from derive.rules.probability.trees import power, replace_nodes
 from derive.tree import nodes as t

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from derive.algebra import Facts, Term, expand, terms
@@ -27,6 +27,8 @@ class Goal:
     ctx: Context
     path: tuple[Tactic, ...] = ()
     """The tactics that led here."""
+    depth: int = 0
+    """How many of them were guesses."""
 
     @cached_property
     def gap(self) -> Expr:
@@ -39,6 +41,11 @@ class Goal:
     @cached_property
     def terms(self) -> list[Term]:
         return terms(self.gap, self.facts)
+
+    @cached_property
+    def size(self) -> int:
+        """In distinct nodes, which is the unit of a search's budget."""
+        return sum(1 for _ in walk(self.gap))
 
     @property
     def facts(self) -> Facts:
@@ -69,7 +76,11 @@ class Prover:
     def below(self, small: Expr, large: Expr, strict: bool | None = None, ctx: Context | None = None) -> bool:
         """As strictly as the goal and under its facts, unless others are given."""
         strict = self._goal.strict if strict is None else strict
-        return self._search.shows(Goal(small, large, strict, ctx or self._goal.ctx, self._path))
+        return self._search.shows(Goal(small, large, strict, ctx or self._goal.ctx, self._path, self._goal.depth + 1))
+
+    def restated(self, small: Expr, large: Expr, ctx: Context) -> bool:
+        """A goal that is true if the tactic's own is, and so takes the search no deeper."""
+        return self._search.shows(Goal(small, large, self._goal.strict, ctx, self._path, self._goal.depth))
 
     def signed(self, value: Expr, strict: bool | None = None, ctx: Context | None = None) -> bool:
         return self.below(zeros(value.shape), value, strict, ctx)
@@ -78,37 +89,65 @@ class Prover:
 Tactic = Callable[[Goal, Prover], str | None]
 """Gives the reason why the goal holds, if it does."""
 
-_DEEPEST = 7
+_NEVER = 1000
+_ATTEMPTS_PER_GOAL = 10
 
 
 class Search:
-    """Depth first. No tactic may spend all that is left of the budget, which counts goals."""
+    """Deeper and deeper, so that a short proof is found before a long detour can spend the budget."""
 
-    def __init__(self, tactics: Callable[[Goal], Sequence[Tactic]], budget: int, record: bool) -> None:
-        self._tactics = tactics
-        self._budget, self._record = budget, record
-        self._open: set[Expr] = set()
+    def __init__(self, tactics: Callable[[Goal], Sequence[Tactic]], depths: Sequence[int], budget: int, record: bool) -> None:
+        self._tactics, self._depths, self._budget, self._record = tactics, depths, budget, record
+        self._limit = 0
+        self._cuts = 0
+        """How often a goal was given up for its depth alone."""
+        self._failed: dict[tuple[Expr, Facts, Tactic], int] = {}
+        """The depth that was left when a tactic failed."""
+        self._seen: set[tuple[Expr, Facts]] = set()
+        self._open: set[tuple[Expr, Facts]] = set()
+
+    def proves(self, goal: Goal) -> bool:
+        for self._limit in self._depths:
+            cuts = self._cuts
+            if self.shows(goal):
+                return True
+            if self._cuts == cuts:
+                break
+        return False
 
     def shows(self, goal: Goal) -> bool:
-        condition = goal.condition
-        if goal.facts.holds(condition):
-            return True
-        if self._budget <= 0 or len(goal.path) >= _DEEPEST or condition in self._open:
+        key = (goal.condition, goal.facts)
+        if self._budget < 0 or key in self._open:
             return False
-        self._budget -= 1
-        self._open.add(condition)
+        if key not in self._seen:
+            self._seen.add(key)
+            self._budget -= goal.size
+        if goal.facts.holds(goal.condition):
+            return True
+        if goal.facts.holds(replace(goal, small=goal.large, large=goal.small, strict=not goal.strict).condition):
+            return False
+        if goal.depth >= self._limit:
+            self._cuts += 1
+            return False
+        self._open.add(key)
         try:
             return any(self._applies(tactic, goal) for tactic in self._tactics(goal))
         finally:
-            self._open.remove(condition)
+            self._open.remove(key)
 
     def _applies(self, tactic: Tactic, goal: Goal) -> bool:
-        reserve = self._budget // 3
-        self._budget -= reserve
-        goal.ctx.derivation.budget += 1  # a tactic that is tried is paid for by its goal
+        key, room = (goal.condition, goal.facts, tactic), self._limit - goal.depth
+        if self._budget < 0 or self._failed.get(key, 0) >= room:
+            self._cuts += self._failed.get(key) != _NEVER
+            return False
+        log, cuts = goal.ctx.derivation, self._cuts
+        allowance = log.budget
         reason = goal.ctx.attempt(partial(tactic, goal, Prover(self, goal, tactic)))
-        self._budget += reserve
-        if reason and self._record:
-            condition = goal.condition
-            goal.ctx.step(condition.left, condition.right, reason, kind=condition.operator)
+        # What the tactic spent on other rules comes out of this budget, and not out of the derivation's.
+        self._budget -= (allowance - log.budget) * goal.size // _ATTEMPTS_PER_GOAL
+        log.budget = allowance
+        if not reason:
+            self._failed[key] = room if self._cuts > cuts else _NEVER
+        elif self._record:
+            goal.ctx.step(goal.condition.left, goal.condition.right, reason, kind=goal.condition.operator)
         return bool(reason)

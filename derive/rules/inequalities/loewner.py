@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from derive.algebra import Facts, collect, equal, expand
-from derive.rules.inequalities.branches import outside_binders
 from derive.rules.inequalities.calculus import movable
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.weights import difference, is_nothing, negated, quotient, scaled, signed_terms
+from derive.rules.inequalities.weights import difference, negated, quotient, scaled, signed_terms
 from derive.rules.probability.trees import reciprocal
 from derive.tree import nodes as t
 from derive.tree.build import add, inverse, multiply, transpose
-from derive.tree.nodes import ONE, TWO, ZERO, Expr, Symbol
+from derive.tree.nodes import ONE, TWO, Expr, Symbol
 from derive.tree.traversal import unnamed
 
 
@@ -134,25 +133,3 @@ def by_congruence(goal: Goal, prover: Prover) -> str | None:
     return "a congruence keeps a matrix semidefinite" if prover.signed(middle) else None
 
 
-def by_spectrum(goal: Goal, prover: Prover) -> str | None:
-    """A symmetric matrix lies between its extreme eigenvalues, and a semidefinite one below its trace."""
-    if by_spectrum in goal.path:
-        return None
-    known: list[Expr] = []
-    for node in dict.fromkeys(outside_binders(goal.gap)):
-        if not isinstance(node, t.Eigenvalue | t.Trace) or not node.operand.shape.is_matrix:
-            continue
-        matrix, size = node.operand, node.operand.shape.rows
-        excess = difference(multiply(node, t.Identity(size)), matrix)
-        if isinstance(node, t.Trace):
-            known += [t.Relation("succeq", excess, ZERO)] if goal.is_matrix and goal.facts.semidefinite(matrix) else []
-            continue
-        largest, smallest = t.Eigenvalue(matrix, ONE), t.Eigenvalue(matrix, size)
-        known += [t.Relation("<=", *pair) for pair in ((smallest, node), (node, largest)) if pair[0] != pair[1]]
-        for extreme, sign in ((largest, 1), (smallest, -1)):
-            if node == extreme:
-                known += [t.Relation("succeq", scaled(sign, excess), ZERO), t.Relation(">=", scaled(sign, t.Trace(excess)), ZERO)]
-        known += [t.Relation("<=", node, t.Trace(matrix))] if goal.facts.semidefinite(matrix) else []
-    if not known or is_nothing(goal.gap):
-        return None
-    return "a symmetric matrix lies between its extreme eigenvalues" if prover.signed(goal.expanded, ctx=goal.ctx.given(*known)) else None

@@ -83,7 +83,7 @@ def _index_choices(group: LogSum) -> list[tuple[Symbol, ...]]:
 def _jensen_bound(group: LogSum, inner: tuple[Symbol, ...], indices: Indices, goal: Goal) -> Expr | None:
     outer = [index for index in group.indices if index not in inner]
     facts = indices.inside(goal.ctx, outer).facts
-    weight, partner = (expand(indices.summed(inner, each), facts) for each in (group.weight, group.partner))
+    weight, partner = (indices.summed(inner, each) for each in (group.weight, group.partner))
     if not (facts.positive(weight) and facts.positive(partner)):
         return None
     return indices.summed(outer, multiply(weight, difference(apply("log", weight), apply("log", partner))))
@@ -113,7 +113,7 @@ def _arrangements(goal: Goal, indices: Indices, summed_only: bool) -> Iterator[t
         return
     for gather_linear in (False, True):
         rest, groups = list(plain), []
-        for members in shared.values():
+        for members in sorted(shared.values(), key=lambda each: (-len(each[0][1].indices), -len(each[0][1].factors))):
             extra = [term for term in rest if _has_weight(term, members[0][1])] if gather_linear else []
             if (group := _log_sum(members, extra, indices, goal)) is None:
                 rest += [term for term, _, _ in members]
@@ -175,21 +175,20 @@ def by_determinant_tangent(goal: Goal, prover: Prover) -> str | None:
     """log det X ≤ log det Y + tr(Y⁻¹ X) − d, for definite X and Y."""
     if by_determinant_tangent in goal.path:
         return None
-    upper: list[tuple[Term, Expr, Expr]] = []
-    others: list[Expr] = []
+    weights: dict[Expr, Expr] = {}
+    plain = []
     for term in goal.terms:
         found = _split_logarithm(term) if not term.indices else None
         if found and isinstance(argument := unnamed(found[1]), t.Det) and goal.facts.definite(argument.operand):
-            if goal.facts.nonpositive(found[0].expr):
-                upper.append((term, found[0].expr, argument.operand))
-            else:
-                others.append(argument.operand)
-    if not upper:
+            weights[argument.operand] = add(weights.get(argument.operand, t.ZERO), found[0].expr)
+        else:
+            plain.append(term)
+    upper = {matrix: weight for matrix, weight in weights.items() if goal.facts.nonpositive(weight)}
+    if len({matrix.shape for matrix in upper}) != 1:
         return None
-    rest, first = sum_of(term for term in goal.terms if all(term is not each for each, _, _ in upper)), upper[0][2]
+    others, first = [matrix for matrix in weights if matrix not in upper], next(iter(upper))
+    rest = add(sum_of(plain), *(multiply(weights[matrix], apply("log", t.Det(matrix))) for matrix in others))
     size = first.shape.rows
-    if any(matrix.shape != first.shape for _, _, matrix in upper):
-        return None
     identity = t.Identity(size)
     for point in [*others, identity, t.Hadamard(first, identity), multiply(quotient(t.Trace(first), size), identity)]:
         if point.shape != first.shape:
@@ -197,7 +196,7 @@ def by_determinant_tangent(goal: Goal, prover: Prover) -> str | None:
         inverse = t.Power(point, number(-1))
         tangents = [
             multiply(weight, add(apply("log", t.Det(point)), t.Trace(multiply(inverse, matrix)), negated(size)))
-            for _, weight, matrix in upper
+            for matrix, weight in upper.items()
         ]
         if prover.signed(expand(add(rest, *tangents), goal.facts)):
             return "the log determinant lies below its tangent: log det X ≤ log det Y + tr(Y⁻¹ X) − d"

@@ -10,10 +10,10 @@ from derive.rules.probability.trees import is_infinite, pick
 from derive.tree import nodes as t
 from derive.tree.build import multiply, transpose
 from derive.tree.distributions import draw_support
-from derive.tree.nodes import ONE, Expr
-from derive.tree.traversal import fresh_indices, substitute, unnamed
+from derive.tree.nodes import ONE, ZERO, Expr
+from derive.tree.traversal import children, fresh_indices, rewrite, substitute, unnamed, walk
 
-_EVIDENT_BUDGET = 40
+_EVIDENT_DEPTH, _EVIDENT_BUDGET = 10, 3000
 
 
 def evident(condition: Expr, ctx: Context) -> bool:
@@ -21,8 +21,8 @@ def evident(condition: Expr, ctx: Context) -> bool:
     if ctx.facts.holds(condition):
         return True
     goals = list(goals_of(condition, ctx))
-    search = Search(lambda _: [by_structure], _EVIDENT_BUDGET, record=False)
-    return bool(goals) and all(map(search.shows, goals))
+    search = Search(lambda _: [by_structure, by_witness], [_EVIDENT_DEPTH], _EVIDENT_BUDGET, record=False)
+    return bool(goals) and all(map(search.proves, goals))
 
 
 def goals_of(condition: Expr, ctx: Context) -> Iterator[Goal]:
@@ -57,6 +57,42 @@ def entered(node: t.Reduce, ctx: Context) -> tuple[Expr, Context]:
     ends = [t.Relation("<=", *pair) for pair in ((node.lower, index), (index, node.upper)) if not any(map(is_infinite, pair))]
     inside = ctx.within(index, node.lower, node.upper) if len(ends) == 2 else ctx.bind([index], [t.Belongs(index, "integers"), *ends])
     return substitute(node.body, {node.index: index}), inside
+
+
+def outside_binders(expr: Expr) -> Iterator[Expr]:
+    """The nodes that mention no bound symbol, innermost first."""
+    for child in [expr.body] if isinstance(expr, t.Named) else children(expr):
+        yield from (each for each in outside_binders(child) if each.free.isdisjoint(expr.binds))
+    yield expr
+
+
+def extreme_in(goal: Goal) -> t.Reduce | None:
+    """A maximum or a minimum over finitely many indices."""
+
+    def is_extreme(node: Expr) -> bool:
+        return isinstance(node, t.Reduce) and node.operation in ("max", "min") and node.upper != t.INFINITY
+
+    if not any(is_extreme(each) or (isinstance(each, t.Norm) and each.order == t.INFINITY) for each in walk(goal.gap)):
+        return None
+    found = (each for each in outside_binders(goal.expanded) if isinstance(each, t.Reduce) and is_extreme(each))
+    return next((each for each in found if not is_infinite(each.lower)), None)
+
+
+def by_witness(goal: Goal, prover: Prover) -> str | None:
+    """A maximum over indices is one of its terms, and no other term is larger."""
+    if (node := extreme_in(goal)) is None:
+        return None
+    (place,) = fresh_indices(1, goal.expanded, goal.gap, *goal.facts.conditions)
+    best = substitute(node.body, {node.index: place})
+    beaten = t.Relation("<=" if node.operation == "max" else ">=", node.body, best)
+    inside = goal.ctx.within(place, node.lower, node.upper).given(t.ForAll(node.index, node.lower, node.upper, beaten))
+
+    def named(each: Expr) -> Expr:
+        alike = isinstance(each, t.Reduce) and (each.operation, each.lower, each.upper) == (node.operation, node.lower, node.upper)
+        return best if alike and isinstance(each, t.Reduce) and substitute(each.body, {each.index: place}) == best else each
+
+    shown = prover.restated(ZERO, rewrite(goal.expanded, named), inside)
+    return "name the index at which the extreme is reached" if shown else None
 
 
 def by_structure(goal: Goal, prover: Prover) -> str | None:

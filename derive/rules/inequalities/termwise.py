@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from derive.algebra import equal
+from derive.algebra import Term, equal
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, body_of, is_rectangular, named_places, renamed, sum_of
 from derive.rules.inequalities.weights import scaled, signed_terms
@@ -21,7 +21,7 @@ def by_each_term(goal: Goal, prover: Prover) -> str | None:
         return None
     indices = Indices(goal)
     terms = [indices.opened(term) for term in goal.terms]
-    for size in dict.fromkeys(size for term in terms for size in term.sizes):
+    for size in dict.fromkeys(size for term in terms for size in term.sizes) if _is_entrywise(terms) else ():
         index = indices.of(size)
         inside = indices.inside(goal.ctx, [index])
         body = add(*(body_of(term, [index]) for term in terms if index in term.indices))
@@ -47,7 +47,7 @@ def by_pairs_of_terms(goal: Goal, prover: Prover) -> str | None:
     indices = Indices(goal)
     terms = [indices.opened(term) for term in goal.terms]
     for size in dict.fromkeys(size for term in terms for size in term.sizes if term.sizes.count(size) == 2):
-        if any(term.sizes.count(size) > 2 for term in terms):
+        if any(term.sizes.count(size) > 2 for term in terms) or not _is_entrywise(terms):
             continue
         i, j = indices.of(size), indices.of(size, 1)
         inside, complete = indices.inside(goal.ctx, [i, j]), all(j in term.indices for term in terms)
@@ -75,6 +75,12 @@ def by_one_term(goal: Goal, prover: Prover) -> str | None:
             if any(prover.signed(add(substitute(body, {opened.indices[0]: place}), rest)) for place in places):
                 return "a sum of terms that are not below 0 is at least one of them"
     return None
+
+
+def _is_entrywise(terms: list[Term]) -> bool:
+    """An entry of a matrix product still hides a sum, and says nothing by itself."""
+    entries = [base for term in terms for base, _ in term.factors if isinstance(base, t.Index)]
+    return not any(isinstance(each.base, t.Mul) for each in entries)
 
 
 def _unit_weights(index: Symbol, size: Expr, goal: Goal) -> Iterator[Expr]:

@@ -18,7 +18,9 @@ def by_comparison(task: Task) -> Solution | None:
     if task.exact or not x.shape.is_scalar or x.family or contains(task.objective, t.Reduce, t.Index, t.Expectation):
         return None
     ends = [bound.value for bound in interval_of(x, task.conditions, task.ctx.facts).bounds if not bound.strict]
-    for point in [*_critical_points(task), *ends]:
+    if (critical := _critical_points(task)) is None:
+        return None
+    for point in [*critical, *ends]:
         if not all(evident(substitute(each, {x: point}), task.ctx) for each in task.conditions):
             continue
         value = expand(substitute(task.objective, {x: point}), task.ctx.facts)
@@ -27,11 +29,11 @@ def by_comparison(task: Task) -> Solution | None:
     return None
 
 
-def _critical_points(task: Task) -> list[Expr]:
+def _critical_points(task: Task) -> list[Expr] | None:
     x, facts = task.variable, task.inside.facts
     found = cleared(differentiate(task.objective, x), x, facts)
     if found is None or not all(each == x or _is_low_power(each, x) for each in found[1]):
-        return []
+        return None
     import sympy
 
     from derive.algebra.bridge import Bridge
@@ -39,7 +41,7 @@ def _critical_points(task: Task) -> list[Expr]:
     bridge = Bridge(task.ctx.facts)
     slope = bridge.to_sympy(add(found[0], *(multiply(c, each) for each, c in found[1].items())))
     if bridge.hides(x):
-        return []
+        return None
     roots = sympy.roots(slope, bridge.to_sympy(x), cubics=False, quartics=False)
     return [bridge.from_sympy(root) for root in sorted(roots, key=sympy.default_sort_key) if root.is_real]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from derive.algebra import Facts, expand, terms
+from derive.algebra import Facts, expand, is_zero, terms
 from derive.rules.inequalities.weights import difference, is_nothing, negated, quotient, split_number
 from derive.rules.optimisation.kernel import collected
 from derive.rules.probability.trees import divide, power
@@ -89,6 +89,8 @@ def cleared(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, dict[Expr, Expr]
     if kernel is None:
         return None
     statistics = kernel.statistics(x)
+    if (exponentiated := _without_logarithms(kernel.constant, statistics, facts)) is not None:
+        return cleared(exponentiated, x, facts)
     if is_nothing(kernel.constant) and len(statistics) > 1:
         for divisor in statistics:
             if not facts.positive(divisor):
@@ -97,6 +99,17 @@ def cleared(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, dict[Expr, Expr]
             if (shorter := collected(divided, x, facts)) is not None and len(shorter.statistics(x)) < len(statistics):
                 return shorter.constant, shorter.statistics(x)
     return kernel.constant, statistics
+
+
+def _without_logarithms(constant: Expr, statistics: dict[Expr, Expr], facts: Facts) -> Expr | None:
+    """k + c (log a − log b) has the sign of a exp(k / c) − b, where c is positive."""
+    logs = [(each.arguments[0], c) for each, c in statistics.items() if isinstance(each, t.Apply) and each.function == "log"]
+    if not len(statistics) == len(logs) == 2:
+        return None
+    (a, c), (b, opposite) = logs if facts.positive(logs[0][1]) else logs[::-1]
+    if not (facts.positive(c) and is_zero(add(c, opposite), facts, quick=True)):
+        return None
+    return difference(multiply(a, apply("exp", quotient(constant, c))), b)
 
 
 def _root(value: Expr, exponent: Expr) -> Expr:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from derive.algebra import expand, polynomial, simplify, split
+from derive.algebra import expand, polynomial, simplify
+from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.structure import evident
 from derive.rules.inequalities.weights import difference, negated, quotient
 from derive.rules.optimisation.members import member_conditions, member_objective
@@ -34,9 +35,8 @@ def entry_by_entry(flat: Flat, solve: Solver) -> Solution | None:
     for index, size in zip(indices, sizes, strict=True):
         ctx = ctx.within(index, ONE, size)
     own, coupled = member_conditions(task.conditions, member, u)
-    part = Flat(Task(member_objective(flat, member, u), (u,), tuple(own), ctx, task.exact)).task
-    if x in part.objective.free:
-        part = replace(part, objective=split(part.objective, [u], ctx.facts)[1])
+    part = Task(ZERO, (u,), tuple(own), ctx, task.exact)
+    part = replace(part, objective=member_objective(flat, member, u, part.inside.local[len(task.ctx.local) :]))
     if x in part.objective.free or (found := solve(part)) is None or not found.points:
         return None
     point = found.points[u]
@@ -137,6 +137,9 @@ def _profiled(task: Task, x: Symbol, solve: Solver) -> Solution | None:
     others = tuple(each for each in task.variables if each != x)
     theirs = tuple(each for each in task.conditions if x not in each.free)
     own = tuple(each for each in task.conditions if x in each.free)
+    for other in others:  # a bound for each datum is a bound by the extreme one
+        theirs += tuple(interval_of(other, theirs, task.ctx.facts).conditions) if other.shape.is_scalar else ()
+    theirs = tuple(dict.fromkeys(theirs))
     first = solve(Task(task.objective, (x,), own, task.ctx.given(*theirs), task.exact))
     if first is None:
         return None

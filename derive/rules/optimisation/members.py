@@ -1,12 +1,12 @@
 """One member of a family, or one entry of an array, as a variable of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from derive.algebra import Stuck, focus
+from derive.algebra import focus, split, terms
 from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.optimisation.kernel import Masks
-from derive.rules.optimisation.summands import Flat, Summand, wrapped
+from derive.rules.optimisation.summands import Flat, Summand, Weight, wrapped
 from derive.rules.probability.trees import pick, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add
@@ -19,9 +19,9 @@ def indices_of(member: Expr) -> tuple[Expr, ...]:
     return (*indices_of(member.base), *member.indices) if isinstance(member, t.Index) else ()
 
 
-def member_objective(flat: Flat, member: Expr, u: Symbol) -> Expr:
-    """The terms that depend on the member, with u in its place."""
-    return add(*(_member_term(summand, member, u) for summand in flat.summands))
+def member_objective(flat: Flat, member: Expr, u: Symbol, conditions: Sequence[Expr]) -> Expr:
+    """The terms that depend on the member, with u in its place. The conditions are what is known of u."""
+    return add(*(_member_term(summand, member, u, conditions) for summand in flat.summands))
 
 
 def member_conditions(conditions: Iterable[Expr], member: Expr, u: Symbol) -> tuple[list[Expr], list[Expr]]:
@@ -68,32 +68,37 @@ def _only_use(expr: Expr, member: Expr) -> Expr | None:
             pending.extend([node.body] if isinstance(node, t.Named) else children(node))
     if len(found) != 1 or root in replace_nodes(expr, {(use := found.pop()): ONE}).free:
         return None
-    return use
+    return None if any(root in index.free for index in indices_of(use)) else use
 
 
-def _matched(use: Expr, member: Expr, ranges: dict[Symbol, tuple[Expr, Expr]]) -> dict[Symbol, Expr] | None:
-    """The values of the running indices for which the use is the member, if they run over the whole family."""
+def _matched(use: Expr, member: Expr, ranges: dict[Symbol, tuple[Expr, Expr]]) -> tuple[dict[Symbol, Expr], list[Expr]]:
+    """The use is the member where the indices that run over the whole family have these values, and these hold."""
     values: dict[Symbol, Expr] = {}
+    equations: list[Expr] = []
     for index, wanted, size in zip(indices_of(use), indices_of(member), _sizes(member), strict=True):
-        if isinstance(index, Symbol) and index in ranges and index not in values:
-            if ranges[index][0] != ONE or not same_size(ranges[index][1], size):
-                return None
+        runs = isinstance(index, Symbol) and index in ranges and ranges[index][0] == ONE and same_size(ranges[index][1], size)
+        if runs and isinstance(index, Symbol) and index not in values:
             values[index] = wanted
-        elif index != wanted or not index.free.isdisjoint(ranges):
-            return None
-    return values
+        elif index != wanted:
+            equations.append(t.Relation("=", index, wanted))
+    return values, equations
 
 
-def _member_term(summand: Summand, member: Expr, u: Symbol) -> Expr:
+def _member_term(summand: Summand, member: Expr, u: Symbol, conditions: Sequence[Expr]) -> Expr:
     ranges = {each.index: (each.lower, each.upper) for each in summand.layers if isinstance(each, t.Reduce)}
     use = _only_use(summand.core, member)
-    if use is not None and (values := _matched(use, member, ranges)) is not None:
+    if use is not None:
+        values, equations = _matched(use, member, ranges)
         kept = [each for each in summand.layers if not (isinstance(each, t.Reduce) and each.index in values)]
+        kept += [Weight(t.Indicator(each)) for each in equations]
         return substitute(wrapped(kept, replace_nodes(summand.core, {use: u})), values)
-    masks = Masks(_root(member), summand.expr, member, u)
-    if any(isinstance(each, t.Expectation) for each in summand.layers) and use is None:
-        raise Stuck("a member under an expectation")
-    return wrapped(summand.layers, masks.restore(focused(masks.hide(summand.core), member, u)))
+    masks = Masks(_root(member), summand.expr, member, u, *summand.ctx.facts.conditions)
+    core = masks.hide(summand.core)
+    # With its equations, what is known of the array could move terms from one entry to another.
+    known = [each for each in summand.ctx.facts.conditions if _root(member) not in each.free or _instance(each, member, u)]
+    facts = masks.facts(summand.ctx.facts.replaced([*known, *conditions]))
+    entrywise = focused(add(*(term.expr for term in terms(core, facts))), member, u)
+    return wrapped(summand.layers, masks.restore(split(entrywise, [u], facts)[1]))
 
 
 def _instance(condition: Expr, member: Expr, u: Symbol) -> Expr | None:
@@ -108,7 +113,10 @@ def _instance(condition: Expr, member: Expr, u: Symbol) -> Expr | None:
     if use is None and isinstance(member, t.Index) and member.shape.is_scalar:
         condition = _entry_of(condition, member.indices)
         use = _only_use(condition, member)
-    if use is None or (values := _matched(use, member, ranges)) is None:
+    if use is None:
+        return None
+    values, equations = _matched(use, member, ranges)
+    if equations:
         return None
     condition = replace_nodes(condition, {use: u})
     for index, (lower, upper) in reversed(ranges.items()):

@@ -100,7 +100,7 @@ def _for_member(task: Task, member: t.Index, u: Symbol) -> Task:
     own, coupled = member_conditions(about_root, member, u)
     others = [each for each in flat.task.conditions if root not in each.free]
     variables = tuple(u if each == root else each for each in task.variables)
-    objective = member_objective(flat, member, u)
+    objective = member_objective(flat, member, u, own)
     return replace(task, objective=objective, variables=variables).subject_to([*own, *_focused(coupled, member, u), *others])
 
 

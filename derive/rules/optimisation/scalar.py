@@ -87,14 +87,22 @@ class _PeakSearch:
 
     def _peak(self, statistics: Statistics) -> Expr | None:
         """On the interval, the function rises below this point and falls above it."""
-        x, side = self.x, self.side
+        x = self.x
         if not all(is_smooth(each, [x], self.facts) for each in statistics):
             return None
         masks = Masks(x, *statistics, *statistics.values(), *self.facts.conditions)
         hidden = {each: masks.symbol_for(c) if c.free else c for each, c in statistics.items()}
-        slope = add(*(multiply(c, differentiate(each, x)) for each, c in hidden.items()))
-        if (found := cleared(slope, x, self.facts)) is None:
-            return None
+        # Hidden coefficients keep their structure, but terms that cancel do so only in the open.
+        for coefficients in [hidden, statistics] if len(statistics) > 2 and hidden != statistics else [hidden]:
+            slope = add(*(multiply(c, differentiate(each, x)) for each, c in coefficients.items()))
+            found = cleared(slope, x, self.facts)
+            if found is not None and (peak := self._crossing(found, masks)) is not None:
+                return peak
+        return None
+
+    def _crossing(self, found: tuple[Expr, Statistics], masks: Masks) -> Expr | None:
+        """Of something that has the sign of the derivative."""
+        x, side = self.x, self.side
         constant, rest = masks.restore(found[0]), {each: masks.restore(c) for each, c in found[1].items()}
         if direction := self._monotone(constant, rest):
             self.reason = "the derivative keeps its sign, so the optimum is at the end of the domain"

@@ -43,7 +43,9 @@ def _of_form(task: Task, form: Task) -> Solution | None:
         task.ctx.step(task.node(), flat.task.node(), "an increasing map does not move the optimum")
     for method in _methods(flat):
         if (found := task.ctx.attempt(partial(_settled, flat.task, method))) is not None:
-            return found if found.value is None else replace(found, value=add(found.value, flat.constant))
+            # The flat objective is the simpler where the point is known to lie in the supports.
+            inside = bool(flat.supports) and all(map(task.moves, flat.supports))
+            return replace(found, value=add(found.best(flat.task.objective), flat.constant)) if inside or found.value else found
     return None
 
 

@@ -15,7 +15,7 @@ from derive.algebra import Stuck
 from derive.rules.context import Context
 from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.smoothness import domain_conditions
-from derive.rules.inequalities.weights import difference, is_nothing, scaled
+from derive.rules.inequalities.weights import difference, is_nothing, scaled, split_number
 from derive.rules.optimisation.task import Task
 from derive.rules.probability.trees import divide, is_infinite
 from derive.tree import nodes as t
@@ -39,11 +39,44 @@ def wrapped(layers: Sequence[Layer], value: Expr) -> Expr:
         if isinstance(layer, Weight):
             value = divide(multiply(layer.above, value), layer.below)
         elif isinstance(layer, t.Reduce):
-            counts = layer.index not in value.free and layer.lower == ONE and layer.body == ONE
-            value = multiply(layer.upper, value) if counts else replace(layer, body=value)
+            value = _summed(layer, value)
         elif not value.free.isdisjoint(layer.law.binds):
             value = t.Expectation(replace(layer.law, values=(value,)))
     return scaled(1, value)
+
+
+def _summed(layer: t.Reduce, body: Expr) -> Expr:
+    """With the factors that do not hold the index outside."""
+    factor, body = split_number(body)
+    above, below = _fraction(body)
+    scalars, arrays = ([each for each in above if each.shape.is_scalar == wanted] for wanted in (True, False))
+    holding = [place for place, each in enumerate(arrays) if layer.index in each.free]
+    first = holding[0] if holding and not multiply(*arrays).shape.is_scalar else 0 if holding else len(arrays)
+    inside = multiply(*(each for each in scalars if layer.index in each.free), *arrays[first:])
+    inside = divide(inside, multiply(*(each for each in below if layer.index in each.free)))
+    counted = inside == ONE and layer.lower == ONE and layer.body == ONE
+    whole = layer.upper if counted else replace(layer, body=inside)
+    outside = [each for each in scalars if layer.index not in each.free]
+    product = multiply(*outside, whole, *arrays[:first]) if whole.shape.is_scalar else multiply(*outside, *arrays[:first], whole)
+    return scaled(factor, divide(product, multiply(*(each for each in below if layer.index not in each.free))))
+
+
+def _fraction(value: Expr) -> tuple[list[Expr], list[Expr]]:
+    """The factors above and below the line. A chain of arrays whose product is a scalar is one factor."""
+    match value:
+        case t.Div(numerator, denominator) if denominator.shape.is_scalar:
+            (above, below), (under, over) = _fraction(numerator), _fraction(denominator)
+            return [*over, *above], [*below, *under]
+        case t.Mul(factors):
+            above, below, chain = [], [], []
+            for own, under in map(_fraction, factors):
+                below += under
+                for each in own:
+                    (above if each.shape.is_scalar else chain).append(each)
+                    if chain and multiply(*chain).shape.is_scalar:
+                        above, chain = [*above, multiply(*chain)], []
+            return [*above, *chain], below
+    return [] if value == ONE else [value], []
 
 
 @dataclass(frozen=True)
@@ -80,6 +113,8 @@ class Flat:
         self._given = task
         self._taken = task.objective.free.union(*(each.free for each in avoiding))
         self._conditions: list[Expr] = []
+        self.supports: list[Expr] = []
+        """The conditions that were met as supports."""
         parts = list(self._split(Summand((), task.objective, task.inside)))
         self.summands = [part for part in parts if task.moves(part.core)]
         self.constants = [part for part in parts if not task.moves(part.core)]
@@ -188,8 +223,10 @@ class Flat:
         weights = [end for layer in part.layers if isinstance(layer, Weight) for end in layer]
         if not all(map(part.ctx.facts.positive, weights)):
             raise Stuck("a support under a weight that may be 0")
+        known = len(self._conditions)
         for condition in plain_conditions([support]):
             part = self._requiring(part, condition)
+        self.supports += self._conditions[known:]
         return part
 
     def _requiring(self, part: Summand, condition: Expr) -> Summand:

@@ -123,7 +123,7 @@ class SideConditions:
         return Solution(points, reason, shown, assumed, tuple(pending), value)
 
     def _stripped(self, value: Expr) -> Expr:
-        """Without the scalar factors that are positive anyway."""
+        """Without the factors that are positive anyway."""
         factor, rest = split_number(value)
         if factor <= 0:
             return value
@@ -131,7 +131,8 @@ class SideConditions:
             case t.Div(numerator, denominator) if denominator.shape.is_scalar and self.ctx.facts.positive(denominator):
                 return self._stripped(numerator)
             case t.Mul(factors):
-                kept = [each for each in factors if not (each.shape.is_scalar and self.ctx.facts.positive(each))]
+                alone = sum(not each.shape.is_scalar for each in factors) == 1
+                kept = [each for each in factors if not ((alone or each.shape.is_scalar) and self.ctx.facts.definite(each))]
                 return self._stripped(multiply(*kept)) if len(kept) < len(factors) else rest
             case t.Apply("sqrt", (operand,)):
                 return self._stripped(operand)
