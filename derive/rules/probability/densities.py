@@ -4,12 +4,11 @@ from dataclasses import replace
 
 from derive.algebra import Stuck, equal, expand
 from derive.rules.context import Context
-from derive.rules.probability.conditioning import Posterior, condition
 from derive.rules.probability.expectations import mean, weighted_means
 from derive.rules.probability.families import density, log_density
-from derive.rules.probability.laws import density_of, law_of, statistic_of
-from derive.rules.probability.models import drawn, is_discrete
-from derive.rules.probability.ranges import line_of
+from derive.rules.probability.models.conditioning import Posterior, condition
+from derive.rules.probability.models.laws import density_of, law_of, statistic_of
+from derive.rules.probability.models.structure import drawn, is_discrete
 from derive.rules.probability.reasoning import (
     closed,
     expectation,
@@ -20,7 +19,8 @@ from derive.rules.probability.reasoning import (
     unshown,
     with_spread,
 )
-from derive.rules.probability.recognition import best_known, continuous_law, discrete_law
+from derive.rules.probability.scalar.ranges import line_of
+from derive.rules.probability.scalar.recognition import best_known, continuous_law, discrete_law
 from derive.rules.probability.trees import conjunction, divide, negate, only_where, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
@@ -117,7 +117,7 @@ def _transformed(posterior: Posterior, point: Expr, ctx: Context) -> Expr | None
     if not value.shape.is_scalar or is_discrete(value, model):
         return None
     y = names_for(ctx, value, point, *model).variable()
-    signs = [t.Relation(sign, point, bound) for sign, bound in ((">", t.ZERO), ("<", t.ZERO), ("<", ONE))]
+    signs = [t.Relation(">", point, t.ZERO), t.Relation("<", point, t.ZERO), t.Relation("<", point, ONE)]
     known = [replace(each, left=y) for each in signs if ctx.facts.holds(each)]
     where = inside(ctx, model).given(*known)
     return substitute(density_of(closed(value, where), y, model, where), {y: point})

@@ -5,13 +5,13 @@ from functools import partial
 
 from derive.algebra import Stuck, expand, is_zero, split
 from derive.rules.context import Context
-from derive.rules.probability.conditioning import Posterior, condition
-from derive.rules.probability.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
-from derive.rules.probability.laws import density_of, law_of, statistic_of
-from derive.rules.probability.models import Model, ancestors, as_vector, drawn, localised
+from derive.rules.probability.models.conditioning import Posterior, condition
+from derive.rules.probability.models.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
+from derive.rules.probability.models.laws import density_of, law_of, statistic_of
+from derive.rules.probability.models.structure import Model, ancestors, as_vector, drawn, localised
+from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.monomials import linearly
 from derive.rules.probability.one_draw import expect
-from derive.rules.probability.ranges import Interval, has_switch
 from derive.rules.probability.reasoning import (
     closed,
     closed_over,
@@ -23,8 +23,8 @@ from derive.rules.probability.reasoning import (
     unshown,
     with_spread,
 )
-from derive.rules.probability.scalar_integrals import integrate
-from derive.rules.probability.tower import iterated_mean
+from derive.rules.probability.scalar.integration import integrate
+from derive.rules.probability.scalar.ranges import Interval, has_switch
 from derive.rules.probability.trees import depends, divide, natural, power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract, transpose

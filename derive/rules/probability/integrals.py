@@ -6,13 +6,13 @@ from derive.algebra import Stuck, expand
 from derive.rules.context import Context
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import normal, title
-from derive.rules.probability.gaussian import is_linear_in, marginal
 from derive.rules.probability.kernels import REGIONS, fits, recognise
+from derive.rules.probability.models.gaussian import is_linear_in, marginal
 from derive.rules.probability.moments import sort_factors
 from derive.rules.probability.monomials import linearly, termwise
-from derive.rules.probability.ranges import Interval, at_most, over_pieces
 from derive.rules.probability.reasoning import by_cases, closed, conclude, expectation, first, inside, require
-from derive.rules.probability.scalar_integrals import integrate
+from derive.rules.probability.scalar.integration import integrate
+from derive.rules.probability.scalar.ranges import Interval, at_most, over_pieces
 from derive.rules.probability.trees import conjunction, negate
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply

@@ -5,14 +5,14 @@ from functools import partial
 
 from derive.algebra import Stuck, equal, expand
 from derive.rules.context import Context
-from derive.rules.probability.counts import count_mean
 from derive.rules.probability.families import FAMILIES, density
 from derive.rules.probability.moments import monomial_mean
 from derive.rules.probability.monomials import entrywise, linearly, termwise
-from derive.rules.probability.normal_integrals import normal_integral
-from derive.rules.probability.ranges import Interval, interval_of, piecewise_linearly
 from derive.rules.probability.reasoning import expectation, first, inside, names_for
-from derive.rules.probability.scalar_integrals import integrate
+from derive.rules.probability.scalar.counts import count_mean
+from derive.rules.probability.scalar.integration import integrate
+from derive.rules.probability.scalar.normal_integrals import normal_integral
+from derive.rules.probability.scalar.ranges import Interval, interval_of, piecewise_linearly
 from derive.rules.probability.trees import divide, is_infinite
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, subtract

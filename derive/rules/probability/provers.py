@@ -5,17 +5,17 @@ from functools import partial
 
 from derive.algebra import Stuck, differentiate, equal, expand
 from derive.rules.context import Context, is_closed
-from derive.rules.probability.conditioning import condition
-from derive.rules.probability.counts import sum_of_series
 from derive.rules.probability.expectations import mean
 from derive.rules.probability.families import density, normal, widened
 from derive.rules.probability.integrals import weighing
-from derive.rules.probability.laws import law_of, statistic_of
-from derive.rules.probability.models import Model, ancestors, drawn, is_discrete
+from derive.rules.probability.models.conditioning import condition
+from derive.rules.probability.models.laws import law_of, statistic_of
+from derive.rules.probability.models.structure import Model, ancestors, drawn, is_discrete
 from derive.rules.probability.moments import product_of
 from derive.rules.probability.monomials import linearly, termwise
-from derive.rules.probability.ranges import Interval, has_switch, line_of
 from derive.rules.probability.reasoning import closed, first, inside, names_for, require
+from derive.rules.probability.scalar.counts import sum_of_series
+from derive.rules.probability.scalar.ranges import Interval, has_switch, line_of
 from derive.rules.probability.trees import depends, power, replace_nodes, root
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, subtract, transpose
@@ -131,7 +131,8 @@ class _StandardMeans:
         core, u = statistic_of(value, drawn(model)), self.variable
         if not core.shape.is_scalar or core == value:
             return None
-        law, point = widened(law_of(core, model, ctx)), u
+        law = widened(law_of(core, model, ctx))
+        point: Expr = u
         if law.name == "normal":
             require(ctx, t.Relation(">=", law.parameters[1], ZERO))
             law, point = normal(ZERO, ONE), add(law.parameters[0], multiply(root(law.parameters[1]), u))

@@ -12,7 +12,7 @@ from derive.tree.traversal import children, fresh_name, map_children, names_in, 
 
 _Item = TypeVar("_Item")
 
-MINUS_INFINITY = t.Neg(INFINITY)
+MINUS_INFINITY: Expr = t.Neg(INFINITY)
 
 
 class Names:

@@ -14,8 +14,8 @@ from derive.rules.probability.families import normal
 from derive.rules.probability.kernels import coefficients
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import termwise
-from derive.rules.probability.ranges import Interval, line_of
 from derive.rules.probability.reasoning import require
+from derive.rules.probability.scalar.ranges import Interval, line_of
 from derive.rules.probability.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract

@@ -3,9 +3,9 @@
 from derive.algebra import Stuck, expand, linear_map
 from derive.rules.context import Context
 from derive.rules.probability.families import normal
-from derive.rules.probability.models import Model, ancestors, drawn
+from derive.rules.probability.models.structure import Model, ancestors, drawn
+from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.monomials import is_affine
-from derive.rules.probability.tower import iterated_mean
 from derive.rules.probability.trees import depends, reciprocal
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, subtract, transpose, zeros

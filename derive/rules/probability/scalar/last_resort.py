@@ -12,7 +12,7 @@ from typing import Any
 
 from derive.algebra import Stuck
 from derive.rules.context import Context
-from derive.rules.probability.ranges import Interval
+from derive.rules.probability.scalar.ranges import Interval
 from derive.rules.probability.trees import is_infinite, natural
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
@@ -31,8 +31,8 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
     """`ctx` knows that x is in the interval."""
     if not body.shape.is_scalar or not _is_continuous(body, x, ctx):
         raise Stuck("the integrand may not be continuous")
-    if any(isinstance(each, t.Apply) and each.function in ("Phi", "erf") and x in each.free for each in walk(body)):
-        raise Stuck("SymPy spends long on the normal distribution function, in vain")
+    if not _is_promising(body, x):
+        raise Stuck("SymPy would spend long on this, for a function that has no name here")
     import sympy
 
     from derive.algebra.bridge import Bridge
@@ -72,6 +72,16 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
             ctx.step(t.Integral(body, x, *interval[:2]), value, "integrate")
             return value
     raise Stuck("no antiderivative was found")
+
+
+def _is_promising(body: Expr, x: Symbol) -> bool:
+    """Our own rules know what is elementary among powers, exponentials and normal distribution functions."""
+    varying = [node for node in walk(body) if x in node.free]
+    functions = {node.function for node in varying if isinstance(node, t.Apply)}
+    has_general_power = any(isinstance(node, t.Power) and rational_value(node.exponent) is None for node in varying)
+    if functions & {"Phi", "erf"}:
+        return False
+    return bool(functions - {"exp", "phi", "sqrt", "log"}) or not (has_general_power or functions & {"exp", "phi"})
 
 
 def _is_continuous(expr: Expr, x: Symbol, ctx: Context) -> bool:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from derive.algebra import Stuck, expand
 from derive.rules.context import Context
-from derive.rules.probability.ranges import POSITIVE, UNIT, Interval, line_of
 from derive.rules.probability.reasoning import require
+from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of
 from derive.rules.probability.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract

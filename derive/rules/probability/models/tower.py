@@ -10,7 +10,7 @@ from math import factorial
 
 from derive.algebra import Stuck, expand
 from derive.rules.context import Context
-from derive.rules.probability.models import Model, drawn, member_law
+from derive.rules.probability.models.structure import Model, drawn, member_law
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import entrywise, linearly, termwise
 from derive.rules.probability.one_draw import expect

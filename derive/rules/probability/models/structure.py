@@ -64,7 +64,8 @@ def localised(exprs: Sequence[Expr], model: Sequence[Draw], ctx: Context) -> Loc
     """Where only some fixed, different members of a family matter, each becomes a draw of its own."""
     if not any(draw.indices for draw in model):
         return Localised(tuple(exprs), tuple(model), {})
-    names, random, members = names_for(ctx, *exprs, *model), drawn(model), {}
+    names, random = names_for(ctx, *exprs, *model), drawn(model)
+    members: dict[Symbol, t.Index] = {}
     items: list[Expr] = list(exprs)
     later: list[Expr] = []
     for draw in reversed(model):

@@ -5,11 +5,11 @@ from functools import partial
 
 from derive.algebra import Stuck, collect, equal, expand
 from derive.rules.context import Context
-from derive.rules.probability.counts import count_law
 from derive.rules.probability.families import FAMILIES, Region, density
 from derive.rules.probability.kernels import REGIONS, recognise
-from derive.rules.probability.ranges import Interval, pieces
 from derive.rules.probability.reasoning import Undecided, first, require
+from derive.rules.probability.scalar.counts import count_law
+from derive.rules.probability.scalar.ranges import Interval, pieces
 from derive.tree import nodes as t
 from derive.tree.build import apply, multiply
 from derive.tree.distributions import support, validity
@@ -69,11 +69,11 @@ def discrete_law(density_at: DensityAt, y: Symbol, ctx: Context) -> Distribution
 
 def best_known(law: Distribution, ctx: Context) -> Distribution:
     """Under the narrowest name that fits."""
-    match law.name, *(expand(each, ctx.facts) for each in law.parameters):
-        case "gamma", t.ONE, rate:
-            return Distribution("exponential", (rate,))
-        case "gamma", shape, rate if equal(rate, t.HALF, ctx.facts, quick=True):
-            return Distribution("chi_squared", (multiply(TWO, shape),))
-        case "beta", t.ONE, t.ONE:
-            return Distribution("uniform", (ZERO, ONE))
+    shape, last = (expand(law.parameters[place], ctx.facts) for place in (0, -1))
+    if law.name == "gamma" and shape == ONE:
+        return Distribution("exponential", (last,))
+    if law.name == "gamma" and equal(last, t.HALF, ctx.facts, quick=True):
+        return Distribution("chi_squared", (multiply(TWO, shape),))
+    if law.name == "beta" and shape == last == ONE:
+        return Distribution("uniform", (ZERO, ONE))
     return law

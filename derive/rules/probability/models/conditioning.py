@@ -13,9 +13,9 @@ from typing import NamedTuple
 from derive.algebra import Stuck, split
 from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, density, log_density, title
-from derive.rules.probability.gaussian import is_jointly_normal, is_linear_in, marginal, normal_law, pinned
 from derive.rules.probability.kernels import Recognised, recognise, region_of
-from derive.rules.probability.models import (
+from derive.rules.probability.models.gaussian import is_jointly_normal, is_linear_in, marginal, normal_law, pinned
+from derive.rules.probability.models.structure import (
     Model,
     ancestors,
     as_vector,
@@ -25,8 +25,8 @@ from derive.rules.probability.models import (
     member_law,
     substituted,
 )
-from derive.rules.probability.ranges import line_of
 from derive.rules.probability.reasoning import closed, inside, names_for, require, unshown, with_spread, within
+from derive.rules.probability.scalar.ranges import line_of
 from derive.rules.probability.trees import (
     depends,
     divide,
@@ -119,11 +119,11 @@ def _solved(form: Expr, point: Expr, latent: Model, ctx: Context) -> tuple[Symbo
 
 def _check_parents(model: Model, ctx: Context) -> None:
     """A draw that is itself a parameter must be a valid one all over its support: a normal is no rate."""
-    parents = {draw.target: draw for draw in model if not draw.indices}
+    parents = {draw.symbol for draw in model if not draw.indices}
     for draw in model:
         for each in validity(draw.distribution):
-            if len(each.free) == 1 and (parent := parents.get(*each.free)) and parent.symbol in children(each):
-                require(inside(ctx, ancestors(model, parent.symbol)), each)
+            if len(each.free) == 1 and each.free <= parents and each.free <= set(children(each)):
+                require(inside(ctx, ancestors(model, each)), each)
 
 
 def _with_prefixes(law: t.Law, ctx: Context) -> t.Law:
@@ -304,7 +304,8 @@ def update(x: Symbol, prior: Distribution, factors: Sequence[Factor], ctx: Conte
             return Recognised(Distribution("bernoulli", (divide(multiply(*prior.parameters, at(ONE)), mass),)), mass)
         shares = t.Tabulate((k,), (prior.parameters[0].shape.rows,), divide(multiply(density(prior, k), at(k)), mass))
         return Recognised(Distribution("categorical", (shares,)), mass)
-    region, guards = region_of(prior), []
+    region = region_of(prior)
+    guards: list[Expr] = []
     log_kernel = add(log_density(prior, x), *(_log_likelihood(factor.whole, x, guards, ctx) for factor in factors))
     posterior, mass = recognise(log_kernel, x, region, ctx)
     joint, kept = apply("log", multiply(t.Density(prior, (x,)), likelihood)), split(log_kernel, [x], ctx.facts)[1]

@@ -6,13 +6,13 @@ from itertools import combinations
 from derive.algebra import Stuck, collect, differentiate, equal, expand, is_zero
 from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, density, widened
-from derive.rules.probability.gaussian import is_jointly_normal, normal_law
-from derive.rules.probability.models import Model, ancestors, as_vector, drawn, is_discrete, localised
+from derive.rules.probability.models.gaussian import is_jointly_normal, normal_law
+from derive.rules.probability.models.structure import Model, ancestors, as_vector, drawn, is_discrete, localised
+from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.one_draw import expect
-from derive.rules.probability.ranges import chart, line_of
 from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
-from derive.rules.probability.recognition import continuous_law
-from derive.rules.probability.tower import iterated_mean
+from derive.rules.probability.scalar.ranges import chart, line_of
+from derive.rules.probability.scalar.recognition import continuous_law
 from derive.rules.probability.trees import depends, divide, half, negate, only_where, power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract

@@ -1,0 +1,1 @@
+"""Means, posteriors and laws under a whole model of draws."""

@@ -1,0 +1,1 @@
+"""Integrals and sums over one scalar variable."""
