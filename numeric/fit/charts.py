@@ -39,8 +39,13 @@ class Block(ABC):
     def contains(self, value: Array) -> bool:
         """The boundary counts, where a density can be finite on it."""
 
+    @abstractmethod
     def inside(self, value: Array) -> Array:
-        return value
+        """Off the boundary, and free of what rounding did to its structure."""
+
+    def is_clear(self, value: Array) -> bool:
+        """A quick test that `inside` has nothing to do, for which it may trust the next evaluation to fail instead."""
+        return True
 
 
 class Entries(Block):
@@ -82,6 +87,9 @@ class Entries(Block):
     def inside(self, value: Array) -> Array:
         return np.minimum(np.maximum(value, self._least), self._most)
 
+    def is_clear(self, value: Array) -> bool:
+        return (self.lower == -inf or value.min() >= self._least) and (self.upper == inf or value.max() <= self._most)
+
 
 class Simplex(Block):
     """The logs of the entries, less that of the last."""
@@ -108,6 +116,9 @@ class Simplex(Block):
 
     def inside(self, value: Array) -> Array:
         return np.maximum(value, FLOOR)
+
+    def is_clear(self, value: Array) -> bool:
+        return value.min() >= FLOOR
 
 
 class Definite(Block):
@@ -174,6 +185,16 @@ class Chart:
 
     def inside(self, values: Values) -> Values:
         return {name: block.inside(np.asarray(values[name])) for name, block in self.blocks.items()}
+
+    def admitted(self, values: Values) -> Values | None:
+        """`inside`, if the values are in the domains, and quick where they are well within them."""
+        moved = {}
+        for name, block in self.blocks.items():
+            if not block.is_clear(value := np.asarray(values[name])):
+                if not block.contains(value):
+                    return None
+                moved[name] = block.inside(value)
+        return values | moved
 
     def flat(self, values: Values) -> Array:
         return _joined(values[name] for name in self.blocks)

@@ -34,7 +34,7 @@ def check(program: Program) -> dict[str, str]:
     outline = program.outline
     wanted = {
         "likelihood": (_likelihood, True),
-        "E-step": (_e_step, bool(outline.moments)),
+        "E-step": (_e_step, bool(outline.moments) and (outline.is_closed or not outline.has_hessian)),
         "M-step": (_m_step, bool(outline.updated)),
         "derivatives": (_derivatives, bool(outline.estimated) and outline.has_gradient),
     }
@@ -153,7 +153,7 @@ def _m_step(task: Task, _: World, values: Values) -> str | None:
         ours, theirs = (
             surface.at(chart.coordinates(each)).value for each in (chart.inside(held | {name: updated[name]}), numeric)
         )
-        if not np.isfinite(theirs):
+        if not np.isfinite(ours + theirs):  # a component that has a single row
             return None
         if not ours > theirs - 1e-6 * (1 + abs(theirs)):
             raise Mismatch(

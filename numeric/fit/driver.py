@@ -70,6 +70,7 @@ def maximise(task: Task, settings: Settings) -> Outcome:
             except Breakdown as breakdown:
                 failures.append(explain(task, breakdown))
                 continue
+            run.values = task.chart.inside(run.values)
             if broken := _broken_constraint(task, run.values):
                 failures.append(broken)
                 continue

@@ -34,14 +34,16 @@ def iterate(
     step: Step, chart: Chart, start: Values, tolerance: float, accelerate: bool
 ) -> Iterator[tuple[Values, float]]:
     """The best values so far and their objective, after each pass over the data, until little is left to gain."""
-    recent = [_visit(step, start)]
+    if (first := _visit(step, start)) is None:
+        raise Breakdown(start)
+    recent = [first]
     yield recent[0][:2]
     longest = 4.0
     while True:
         last = recent[-1]
-        if not chart.contains(last.following):
+        following = chart.admitted(last.following)
+        if following is None or (current := _visit(step, following)) is None:
             raise Breakdown(last.values)
-        current = _visit(step, chart.inside(last.following))
         gain = current.objective - last.objective
         if gain < -1e-8 - 1e4 * rounding(last.objective):
             raise Breakdown(last.values, fell=True)
@@ -53,8 +55,8 @@ def iterate(
         if accelerate and len(recent) == 3 and rate > _CRAWLING:
             leap, length = _extrapolated(chart, last, current, longest)
             if leap is not None:
-                landed = _attempt(step, chart, leap)
-                if landed is not None and landed.objective >= current.objective:
+                landed = _visit(step, leap)
+                if landed is not None and landed.objective >= current.objective and chart.contains(landed.following):
                     current, longest = landed, longest * 4 if length == longest else longest
                 else:
                     longest = max(length / 4, 2.0)
@@ -62,22 +64,12 @@ def iterate(
                 recent = [current]
 
 
-def _visit(step: Step, values: Values) -> Visit:
+def _visit(step: Step, values: Values) -> Visit | None:
     try:
         objective, following = step(values)
     except np.linalg.LinAlgError:
-        raise Breakdown(values) from None
-    if not isfinite(objective):
-        raise Breakdown(values)
-    return Visit(values, objective, following)
-
-
-def _attempt(step: Step, chart: Chart, values: Values) -> Visit | None:
-    try:
-        visit = _visit(step, values)
-    except Breakdown:
         return None
-    return visit if chart.contains(visit.following) else None
+    return Visit(values, objective, following) if isfinite(objective) else None
 
 
 def _extrapolated(chart: Chart, last: Visit, current: Visit, longest: float) -> tuple[Values | None, float]:

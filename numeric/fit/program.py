@@ -6,8 +6,6 @@ from functools import cached_property
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from derive.rules.fitting.model import Model
 from derive.rules.fitting.quantities import Quantity, dimensions, plain_name
 from derive.tree.nodes import Symbol
@@ -123,8 +121,7 @@ def _callable(name: str, source: str, arguments: list[str], outputs: list[str]) 
     generated = getattr(load(source), identifier(name))
 
     def call(values: Mapping[str, Any]) -> Values:
-        with np.errstate(all="ignore"):
-            results = generated(*[values[each] for each in arguments])
+        results = generated(*[values[each] for each in arguments])
         return dict(zip(outputs, results if len(outputs) > 1 else (results,), strict=True))
 
     return call

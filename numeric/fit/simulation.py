@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from derive.rules.fitting.model import Model
+from derive.rules.fitting.model import Model, Observation
+from derive.rules.fitting.quantities import unindexed
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
+from derive.tree.traversal import walk
 from numeric.fit.charts import Array
 from numeric.fit.extents import block_for, shape_of
 from numeric.oracle.evaluator import Log
@@ -29,6 +31,8 @@ def simulate(model: Model, seed: int) -> World:
     hypotheses = Hypotheses(tuple(free), tuple(fact for fact in facts if fact.free.isdisjoint(drawn)))
     sizes = {model.rows.name: ROWS} if isinstance(model.rows, Symbol) else {}
     world: World = draw_point(hypotheses, sizes=sizes, seed=seed)
+    shown = {size for symbol in free for size in symbol.free - {symbol}}
+    world |= {size: np.array(ROWS if size == model.rows else 3.0) for size in model.sizes if size not in shown}
     for symbol in free:
         if symbol not in model.sizes:
             moderate = world | {symbol: _moderate(model, symbol, world, rng)}
@@ -39,6 +43,7 @@ def simulate(model: Model, seed: int) -> World:
         )
     for each in model.observations:
         if each.definition is not None:
+            world |= _limits(model, each, world)
             world[each.symbol] = value_of(each.definition, world | _grid(each.draw, world)).reshape(
                 _shape(each.symbol, world)
             )
@@ -69,6 +74,19 @@ def _moderate(model: Model, symbol: Symbol, world: World, rng: np.random.Generat
         return world[symbol]
     block = block_for(domain, _shape(symbol, world), {})
     return block.value(rng.normal(size=block.size) * np.where(block.logarithmic, 0.3, 0.6) + 0.2 * block.logarithmic)
+
+
+def _limits(model: Model, observation: Observation, world: World) -> World:
+    """Each limit that is a known symbol is put among the drawn values, so that it hides some and not all."""
+    assert observation.definition is not None
+    limits, drawn = {}, world[observation.draw.symbol]
+    for node in walk(observation.definition):
+        if isinstance(node, t.Apply) and node.function in ("min", "max"):
+            for symbol, _ in map(unindexed, node.arguments):
+                if isinstance(symbol, Symbol) and symbol != observation.draw.symbol and symbol not in model.parameters:
+                    level = np.quantile(drawn, 0.7 if node.function == "min" else 0.3, method="nearest")
+                    limits[symbol] = np.full(_shape(symbol, world), level)
+    return limits
 
 
 def _shape(symbol: Symbol, world: World) -> tuple[int, ...]:

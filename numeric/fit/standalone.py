@@ -44,9 +44,10 @@ _WITH_GRADIENT = """reached, *slopes = gradient({})
         return -reached, -chart.pull(coordinates, dict(zip(chart.blocks, slopes)))"""
 
 
-def standalone(task: Task, computes_flags: bool) -> str:
+def standalone(task: Task, has_limits: bool) -> str:
     """The derived functions, and `fit`, a plain loop around them: one start, and no acceleration."""
     outline = task.outline
+    computes_flags = has_limits and any(each.flag for each in task.model.observations)
     main = "step" if outline.is_closed else "gradient" if outline.is_smooth else "objective"
     wanted = {
         "flags": computes_flags,

@@ -11,7 +11,7 @@ import numpy as np
 
 from derive.reader import read_model
 from derive.rules.fitting.errors import FitError
-from derive.rules.fitting.model import analyse, trials
+from derive.rules.fitting.model import analyse, trials, with_limits
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
@@ -23,6 +23,7 @@ from numeric.fit.starts import WAYS
 from numeric.fit.task import Task
 from proofs.fitting import binding
 from proofs.fitting.formulas import read_columns
+from proofs.fitting.rereading import Rereader
 from proofs.fitting.result import Fit
 from proofs.fitting.tables import Table, as_table
 from proofs.fitting.validation import complete, filled
@@ -62,25 +63,16 @@ def fit(
         iterations, restarts, seed, start if isinstance(start, str) else None, accelerate, history, progress
     )
 
-    def read(other: Any, fitted: Values, partial: bool) -> Values:
-        """With `partial`, the observed variables may be absent."""
-        return _other_data(program, as_table(other), fitted, bind or {}, censored, partial)
-
     def one(fixed: dict[Symbol, Any]) -> Fit:
-        task = Task(program, values := complete(program, bound, fixed), target)
+        task = Task(program, complete(program, bound, fixed), target)
         refuse_singular_design(task, bound.labels)
         checks = program.remember("checks", lambda: _checks(program))
         begin = _starting_values(task, start) if isinstance(start, Mapping) else settings.start
         outcome = maximise(task, replace(settings, start=begin))
-        named = {plain_name(each.name): values[each.name] for each in fixed}
+        constants = {symbol: value for symbol, value in (bound.arrays | fixed).items() if not value.ndim}
+        reader = Rereader(task, constants, bind or {}, censored)
         return Fit(
-            task,
-            outcome,
-            checks,
-            bound.labels,
-            named,
-            read,
-            censored is None and any(each.flag for each in program.model.observations),
+            task, outcome, checks, bound.labels, {plain_name(each.name): fixed[each].tolist() for each in fixed}, reader
         )
 
     alternatives = list(_alternatives(choices))
@@ -106,7 +98,7 @@ def fit(
 
 @lru_cache(maxsize=64)
 def _read(given: tuple[str, ...]) -> Hypotheses:
-    return read_model(given)
+    return with_limits(read_model(given))
 
 
 @lru_cache(maxsize=64)
@@ -167,33 +159,3 @@ def _starting_values(task: Task, start: Mapping[str, Any]) -> Values:
         if value.shape != block.shape or not block.contains(value):
             raise FitError(f"the start for {name} must have the shape {block.shape}, and satisfy the hypotheses")
     return task.chart.inside(values)
-
-
-def _other_data(
-    program: Program, table: Table, fitted: Values, formulas: Mapping[str, str], censored: str | None, partial: bool
-) -> Values:
-    """Whatever has no rows is kept from the fit."""
-    model = program.model
-    optional = {plain_name(each.symbol.name) for each in model.observations if partial}
-    optional |= {plain_name(name) for name in table.columns if table.has_arrays}
-    formulas = {
-        name: text for name, text in formulas.items() if plain_name(name) not in optional or _can_read(text, table)
-    }
-    bound = binding.bind(table, model.hypotheses, formulas, None, None if partial else censored)
-    kept = [
-        each
-        for each in (*model.sizes, *model.known)
-        if model.rows not in (each, *dimensions(each)) and each.name in fitted
-    ]
-    fixed = {each: np.asarray(fitted[each.name], float) for each in kept if each not in bound.arrays}
-    implied = [trials(each.draw) for each in model.observations]
-    if missing := [each for each in model.known if each not in (*bound.arrays, *fixed, *implied)] * (not partial):
-        raise FitError(f"the new data lack {plain_name(missing[0].name)}")
-    return complete(program, bound, fixed, with_flags=not partial)
-
-
-def _can_read(text: str, table: Table) -> bool:
-    try:
-        return bool(read_columns(text, table))
-    except FitError:
-        return False

@@ -147,12 +147,13 @@ class _Reader:
 
     def _compared(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Any:
         if isinstance(operator, ast.Eq | ast.NotEq) and (word := self._word(left, right)) is not None:
-            cells = self.table.texts(name := self._column(left))
+            name, word = self._column(left), word.lower()
+            cells = [cell.lower() for cell in self.table.texts(name)]
             if word not in cells:
                 raise FitError(
                     f'no row has {name} = "{word}"; its values are {", ".join(list(dict.fromkeys(cells))[:8])}'
                 )
-            missing = np.array([np.nan if cell.lower() in MISSING and cell != word else 0 for cell in cells])
+            missing = np.array([np.nan if cell in MISSING and cell != word else 0 for cell in cells])
             return _decided(_OPERATORS[type(operator)](np.array(cells), word), missing)
         sides = self._value(left), self._value(right)
         return _decided(_OPERATORS[type(operator)](*sides), *sides)

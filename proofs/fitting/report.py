@@ -110,7 +110,7 @@ def _roles(fit: Fit) -> Iterator[tuple[str, str]]:
 
 def varied(fit: Fit) -> list[str]:
     """The names whose values a comparison compares."""
-    return [name for name in fit.fixed if any(np.any(each.fixed[name] != fit.fixed[name]) for each in fit.comparison)]
+    return [name for name in fit.fixed if any(each.fixed[name] != fit.fixed[name] for each in fit.comparison)]
 
 
 def _comparison(fit: Fit) -> Iterator[tuple[str, str]]:

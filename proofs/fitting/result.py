@@ -15,6 +15,7 @@ from derive.tree.distributions import DISTRIBUTIONS
 from numeric.fit.charts import Values
 from numeric.fit.driver import Outcome
 from numeric.fit.task import Task
+from proofs.fitting.rereading import Rereader
 
 BIC_CONVENTION = "-2 log L + k log n; lower is better"
 
@@ -39,9 +40,7 @@ class Fit:
     labels: dict[str, list[str]]
     """What the columns of each bound symbol were."""
     fixed: dict[str, Any]
-    read: Callable[..., Values]
-    """Binds other data as the fitted data were."""
-    computes_flags: bool
+    reader: Rereader
     comparison: list["Fit"] = field(default_factory=list)
     """Where several values were set, the fit for each."""
     refusals: list[str] = field(default_factory=list)
@@ -171,7 +170,7 @@ class Fit:
         """A module with the derived functions and a plain loop, which does not import this project."""
         from numeric.fit.standalone import standalone
 
-        return standalone(self.task, self.computes_flags)
+        return standalone(self.task, has_limits=self.reader.censored is None)
 
     def responsibilities(self, data: Any = None) -> np.ndarray:
         """The probability of each component for each row."""
@@ -189,7 +188,7 @@ class Fit:
     def predict(self, data: Any = None) -> np.ndarray:
         """The observed variable's mean given the covariates, at `parameters`: before censoring, and of a 1 for a class."""
         try:
-            return self._on(data, partial=True).call("predict", self.values)["prediction"]
+            return self._on(data, covariates_only=True).call("predict", self.values)["prediction"]
         except KeyError as error:
             raise FitError(f"a prediction needs {plain_name(error.args[0])} in the data") from None
 
@@ -208,8 +207,8 @@ class Fit:
 
         plot(self, Path(path))
 
-    def _on(self, data: Any, partial: bool = False) -> Task:
-        return self.task if data is None else Task(self.task.program, self.read(data, self.task.data, partial), "numpy")
+    def _on(self, data: Any, covariates_only: bool = False) -> Task:
+        return self.task if data is None else self.reader.task(data, covariates_only)
 
     def _in_order(self) -> Values:
         return {name: self.outcome.run.values[name] for name in self.task.chart.blocks}

@@ -120,6 +120,12 @@ def _read_csv(path: Path) -> Table:
     except csv.Error as error:
         raise FitError(f"{path} is not a CSV file: {error}") from None
     names, rows = _split_header(rows, path.name)
+    if rows[1:] and not any(map(is_number, rows[0][1])) and sum(map(is_number, rows[1][1])) > 1:
+        if any(
+            cell.strip().lower() not in MISSING and is_number(below)
+            for cell, below in zip(rows[0][1], rows[1][1], strict=False)
+        ):
+            raise FitError(f"line {rows[0][0]} of {path.name} looks like a second header, such as units: delete it")
     for line, row in rows:
         if len(row) != len(names):
             if any(cell.strip() for cell in row[len(names) :]):
@@ -179,7 +185,7 @@ def _split_header(rows: list[tuple[int, list[str]]], title: str) -> tuple[list[s
     header = rows[first][1]
     if not above and all(is_number(cell) or cell.strip().lower() in MISSING for cell in header):
         return [f"V{place + 1}" for place in range(len(header))], rows[first:]
-    body = [(line, row) for line, row in rows[first + 1 :] if row != header]
+    body = [(line, row) for line, row in rows[first + 1 :] if row != header and (row != [""] or not header[1:])]
     if not body:
         raise FitError(f"{title} has a header but no rows")
     return [" ".join(cell.split()) or f"V{place + 1}" for place, cell in enumerate(header)], body

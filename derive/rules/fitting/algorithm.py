@@ -4,10 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations_with_replacement
 
-from derive.algebra import Stuck, differentiate
 from derive.rules.fitting.asking import Asker
-from derive.rules.fitting.domains import conditions_in
-from derive.rules.fitting.errors import FitError
+from derive.rules.fitting.derivatives import RowDerivatives, derivative
 from derive.rules.fitting.factors import Factor
 from derive.rules.fitting.likelihood import Likelihood, derive_likelihood
 from derive.rules.fitting.maximisation import Updates, derive_updates, typical_indices
@@ -49,7 +47,8 @@ class Algorithm:
     def updates(self) -> Updates:
         if (bound := self.likelihood.bound) is None:
             return Updates((), ())
-        return derive_updates(self.model, bound.value, self.estimated, self._asker.given(*bound.facts))
+        asker, is_mixture = self._asker.given(*bound.facts), self.likelihood.hidden == "discrete"
+        return derive_updates(self.model, bound.value, self.estimated, asker, partly=is_mixture)
 
     @cached_property
     def is_smooth(self) -> bool:
@@ -57,14 +56,14 @@ class Algorithm:
         for node in walk(self.objective):
             is_kink = isinstance(node, t.Apply) and node.function in _KINKS
             is_kink |= isinstance(node, t.Norm) and node.order != t.TWO
-            if (is_kink or isinstance(node, t.Relation)) and not node.free.isdisjoint(self.estimated):
+            if (is_kink or isinstance(node, t.Relation | t.Density)) and not node.free.isdisjoint(self.estimated):
                 return False
         return True
 
     @cached_property
     def has_gradient(self) -> bool:
         """Almost everywhere, at least."""
-        jumps = (node for node in walk(self.objective) if isinstance(node, t.Relation))
+        jumps = (node for node in walk(self.objective) if isinstance(node, t.Relation | t.Density))
         return all(node.free.isdisjoint(self.estimated) for node in jumps)
 
     @cached_property
@@ -77,11 +76,9 @@ class Algorithm:
     @cached_property
     def constraints(self) -> tuple[Expr, ...]:
         """Those that may fail."""
-        unknowns = {*self.model.parameters, *(draw.symbol for draw in self.model.priors)}
-        doubted = {condition for condition, _ in conditions_in(self.model.constraints)}
-        asker = Asker(tuple(f for f in self._asker.facts if doubted.isdisjoint(each for each, _ in conditions_in([f]))))
-        usable = (each for each in self.model.constraints if each.free & unknowns <= set(self.estimated))
-        return tuple(each for each in usable if not asker.shows(each))
+        integrated = {draw.symbol for draw in self.likelihood.posteriors}
+        usable = (each for each in self.model.constraints if each.free.isdisjoint(integrated))
+        return tuple(each for each in usable if not self._asker.shows(each))
 
     def function(self, name: str) -> Outputs:
         return _FUNCTIONS[name](self)
@@ -90,7 +87,7 @@ class Algorithm:
         outputs = []
         for symbol in self.estimated:
             indices = typical_indices(symbol, len(symbol.family), objective)
-            outputs.append(Quantity(symbol, _derivative(objective, indexed(symbol, indices)), indices))
+            outputs.append(Quantity(symbol, derivative(objective, indexed(symbol, indices)), indices))
         return tuple(outputs)
 
     def tidied(self, quantity: Quantity) -> Expr:
@@ -98,7 +95,7 @@ class Algorithm:
         return self._asker.within(quantity.indices, quantity.sizes).close(quantity.expr) or quantity.expr
 
     def _value(self) -> Outputs:
-        return (_scalar("objective", self.objective),)
+        return (_whole("objective", self.objective),)
 
     def _slope(self) -> Outputs:
         """By Fisher's identity where there is a bound: at the current point, it has the objective's gradient."""
@@ -108,12 +105,12 @@ class Algorithm:
         return *self._value(), *(each._replace(expr=inline(each.expr, *self._expect())) for each in gradient)
 
     def _curvature(self) -> Outputs:
-        gradient = self.gradient(self.objective)
-        blocks = [
-            _scalar(f"hessian_{plain_name(one.symbol.name)}_{plain_name(other.symbol.name)}", _derivative(one.expr, other.symbol))
-            for one, other in combinations_with_replacement(gradient, 2)
-        ]  # fmt: skip
-        return *self._value(), *gradient, *blocks
+        likelihood, model = self.likelihood, self.model
+        rest = add(likelihood.shared.formula, likelihood.prior.formula)
+        derivatives = RowDerivatives(likelihood.row.formula, model.row, model.rows, rest, self.estimated, self._names)
+        pairs = combinations_with_replacement([plain_name(each.name) for each in self.estimated], 2)
+        blocks = [_whole(f"hessian_{a}_{b}", block) for (a, b), block in zip(pairs, derivatives.hessian(), strict=True)]
+        return *self._value(), *map(Quantity, self.estimated, derivatives.gradient()), *blocks
 
     def _expect(self) -> Outputs:
         return tuple(each.quantity for each in self.moments)
@@ -128,13 +125,13 @@ class Algorithm:
     def _bound(self) -> Outputs:
         assert self.likelihood.bound is not None
         value = self.likelihood.bound.value
-        return _scalar("bound", value), *(self.gradient(value) if self.has_gradient else ())
+        return _whole("bound", value), *(self.gradient(value) if self.has_gradient else ())
 
     def _constant(self) -> Outputs:
-        return (_scalar("constant", summed((self.model.row,), (self.model.rows,), self.likelihood.constant)),)
+        return (_whole("constant", summed((self.model.row,), (self.model.rows,), self.likelihood.constant)),)
 
     def _prior(self) -> Outputs:
-        return (_scalar("log_prior", self.likelihood.prior.formula),)
+        return (_whole("log_prior", self.likelihood.prior.formula),)
 
     def _feasible(self) -> Outputs:
         def loosened(node: Expr) -> Expr:
@@ -142,7 +139,7 @@ class Algorithm:
             return t.Relation(node.operator + "=", node.left, node.right) if is_strict else node  # type: ignore[attr-defined]
 
         return tuple(
-            _scalar(f"holds_{place}", t.Indicator(rewrite(each, loosened)))
+            _whole(f"holds_{place}", t.Indicator(rewrite(each, loosened)))
             for place, each in enumerate(self.constraints)
         )
 
@@ -161,7 +158,7 @@ class Algorithm:
         if any(draw in likelihood.posteriors for draw in self.model.priors):
             likelihood = derive_likelihood(self.model, self._asker, self._names, integrate=False)
         row = add(likelihood.row.formula, likelihood.constant)
-        return self._for_rows("rows", row, (self.model.row,)), _scalar("shared", likelihood.shared.formula)
+        return self._for_rows("rows", row, (self.model.row,)), _whole("shared", likelihood.shared.formula)
 
     def _predict(self) -> Outputs:
         return (prediction(self.model, self._asker, self._names),)
@@ -170,15 +167,8 @@ class Algorithm:
         return Quantity(Symbol(name, value.shape.axes, (self.model.rows,) * len(indices)), value, indices)
 
 
-def _scalar(name: str, value: Expr) -> Quantity:
+def _whole(name: str, value: Expr) -> Quantity:
     return Quantity(Symbol(name, value.shape.axes), value)
-
-
-def _derivative(expr: Expr, variable: Expr) -> Expr:
-    try:
-        return differentiate(expr, variable)
-    except Stuck as stuck:
-        raise FitError(f"the log-likelihood could not be differentiated: {stuck}") from None
 
 
 _FUNCTIONS: dict[str, Callable[[Algorithm], Outputs]] = {

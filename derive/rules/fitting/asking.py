@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from derive.algebra import Facts
 from derive.prover import Answer, answer
+from derive.rules.fitting.domains import conditions_in
 from derive.rules.fitting.model import Model
 from derive.rules.fitting.quantities import dimensions, indexed
 from derive.tree import nodes as t
@@ -24,6 +25,9 @@ class Asker:
             each.draw.symbol for each in model.observations if each.tails
         }
         facts = [fact for fact in (*model.hypotheses.facts, *model.hypotheses.supports) if fact.free.isdisjoint(hidden)]
+        # Nothing keeps a constraint true while the unknowns move, so neither a rule nor the code may rely on it.
+        doubted = {condition for condition, _ in conditions_in(model.constraints)}
+        facts = [fact for fact in facts if doubted.isdisjoint(condition for condition, _ in conditions_in([fact]))]
         for symbol in (*model.parameters, *(draw.symbol for draw in model.priors)):
             domain = model.domain(symbol)
             depth = len(dimensions(symbol)) - 1 if domain.structure == "simplex" else len(symbol.family)

@@ -11,9 +11,9 @@ from derive.rules.fitting.moments import Expected, Posterior, abstracted, expect
 from derive.rules.fitting.quantities import Names, plain_name, summed
 from derive.rules.probability.families import log_density
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, subtract
+from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.distributions import support
-from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
+from derive.tree.nodes import ZERO, Expr, Symbol
 from derive.tree.traversal import substitute
 
 
@@ -39,16 +39,14 @@ def inner_plates(model: Model, draw: t.Draw) -> tuple[tuple[Symbol, ...], tuple[
 
 
 def drawn_at(distribution: t.Distribution, value: Expr, unknowns: frozenset[Symbol]) -> Factor:
-    formula = log_density(distribution, value)
-    if moving := moving_support(distribution, value, unknowns):
-        formula = t.Cases((t.Logic("and", moving),), (formula,), t.Neg(INFINITY))
-    return Factor(formula, apply("log", t.Density(distribution, (value,))))
+    meaning = apply("log", t.Density(distribution, (value,)))
+    return Factor(meaning if has_moving_support(distribution, unknowns) else log_density(distribution, value), meaning)
 
 
-def moving_support(distribution: t.Distribution, value: Expr, unknowns: frozenset[Symbol]) -> tuple[Expr, ...]:
-    """The conditions on a value that depend on the distribution's unknown parameters. Others are checked once."""
-    conditions = support(distribution, stand_in := Symbol("value", value.shape.axes))
-    return tuple(substitute(each, {stand_in: value}) for each in conditions if not each.free.isdisjoint(unknowns))
+def has_moving_support(distribution: t.Distribution, unknowns: frozenset[Symbol]) -> bool:
+    """If not, the data are checked against the support once, and the formula need not look."""
+    conditions = support(distribution, Symbol("value", distribution.shape.axes))
+    return any(not each.free.isdisjoint(unknowns) for each in conditions)
 
 
 def observed(observation: Observation, unknowns: frozenset[Symbol], asker: Asker, names: Names) -> Factor:
@@ -67,7 +65,7 @@ def completed(observation: Observation, unknowns: frozenset[Symbol], asker: Aske
     draw = observation.draw
     if any(not tail.limit.free.isdisjoint(unknowns) for tail in observation.tails):
         return None
-    if moving_support(draw.distribution, observation.value, unknowns):
+    if has_moving_support(draw.distribution, unknowns):
         return None
     tails = _Tails(observation, asker, names)
     hidden = tails.hidden
@@ -111,9 +109,16 @@ class _Tails:
                     self.values[symbol] = root
 
     def close(self, tail: Tail, question: Callable[[t.Draw, Expr], Expr]) -> Expr | None:
-        event = t.Relation(tail.operator, self.hidden, self.limit)
-        found = self.asker.close(question(t.Draw(self.hidden, self.general), event))
-        return None if found is None else substitute(found, self.values | {self.limit: tail.limit})
+        limit: Expr = self.limit
+        value = tail.limit
+        if self.general.name == "normal":  # the answers are shortest in the standardised limit
+            mean, scale = self.values
+            limit = add(mean, multiply(scale, self.limit))
+            value = t.Div(subtract(value, self.values[mean]), self.values[scale])
+        found = self.asker.close(
+            question(t.Draw(self.hidden, self.general), t.Relation(tail.operator, self.hidden, limit))
+        )
+        return None if found is None else substitute(found, self.values | {self.limit: value})
 
     def chance(self, tail: Tail) -> Factor:
         distribution = self.observation.draw.distribution

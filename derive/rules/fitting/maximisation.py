@@ -26,7 +26,8 @@ class Updates(NamedTuple):
         return not pending
 
 
-def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], asker: Asker) -> Updates:
+def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], asker: Asker, partly: bool) -> Updates:
+    """Unless `partly`, none at all if one unknown has none."""
     found, assuming = [], []
     for symbol in unknowns:
         domain = model.domain(symbol)
@@ -40,6 +41,9 @@ def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], 
                 found.append(Quantity(symbol, expand_names(answer.expr), indices))
                 assuming += answer.assuming
                 break
+        else:
+            if not partly:
+                return Updates((), ())
     ordered, pending = [], set(unknowns)
     while found:
         ordered.append(min(found, key=lambda each: len(each.expr.free & pending)))

@@ -1,7 +1,7 @@
 """The role of each symbol, given which ones have values: observed, latent, known or to be estimated."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from derive.rules.fitting.domains import Domain, conditions_in, find_domains
@@ -83,6 +83,16 @@ def choices(draw: t.Draw) -> Expr | None:
         return None
     name, parameters = draw.distribution.name, draw.distribution.parameters
     return parameters[0].shape.rows if name == "categorical" else TWO if name == "bernoulli" else None
+
+
+def with_limits(hypotheses: Hypotheses) -> Hypotheses:
+    """Also lists the symbols that only a definition mentions, such as the c of y := min(z, c)."""
+    mentioned = {
+        each for named in hypotheses.definitions for each in named.body.free.difference(named.indices, named.arguments)
+    }
+    return replace(
+        hypotheses, symbols=(*hypotheses.symbols, *sorted(mentioned.difference(hypotheses.symbols), key=repr))
+    )
 
 
 def size_symbols(hypotheses: Hypotheses) -> tuple[Symbol, ...]:

@@ -62,6 +62,9 @@ def expected(
     def everywhere(each: Moment, operator: t.Comparison) -> Expr:
         return for_all(each.quantity.indices, each.quantity.sizes, t.Relation(operator, each.quantity.target, ZERO))
 
+    def signs(each: Moment) -> tuple[Expr, ...]:
+        return (everywhere(each, ">"),) if asker.shows(t.Relation(">=", each.statistic, ZERO)) else ()
+
     if parts.log is None and parts.inverse is None and not parts.others:
         # About the mean, so that a variance is never the difference of two large numbers.
         if (mean := posterior.mean_of(latent)) is None:
@@ -69,7 +72,7 @@ def expected(
         first = moment("meuh", latent, mean)
         value = substitute(log_density, {latent: first.quantity.target})
         if parts.quadratic is None:
-            return Expected(value, (first,))
+            return Expected(value, (first,), signs(first))
         if (variance := posterior.variance()) is None:
             return None
         gap, is_scalar = subtract(latent, first.quantity.target), latent.shape.is_scalar
@@ -84,15 +87,18 @@ def expected(
     pieces = [(parts.linear, latent), (parts.quadratic, t.Power(latent, TWO))]
     pieces += [(parts.log, apply("log", latent)), (parts.inverse, t.Div(ONE, latent))]
     pieces += [(piece.coefficient, piece.statistic) for piece in parts.others]
+    needed = [
+        (factor, statistic) for factor, statistic in pieces if factor and (factor.free | statistic.free) & unknowns
+    ]
+    if any(statistic.free & unknowns for _, statistic in needed):
+        return None
     terms, moments = [parts.constant], []
-    for coefficient, statistic in pieces:
-        if coefficient is None or unknowns.isdisjoint(coefficient.free | statistic.free):
-            continue
-        if not unknowns.isdisjoint(statistic.free) or (formula := posterior.mean_of(statistic)) is None:
+    for coefficient, statistic in needed:
+        if (formula := posterior.mean_of(statistic)) is None:
             return None
         moments.append(moment("meuhsg", statistic, formula))
         terms.append(multiply(coefficient, moments[-1].quantity.target))
-    return Expected(add(*terms), tuple(moments))
+    return Expected(add(*terms), tuple(moments), tuple(fact for each in moments for fact in signs(each)))
 
 
 def summary_of(
