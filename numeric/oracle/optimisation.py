@@ -203,10 +203,13 @@ class Landscape:
         """The ends of independent searches, best first, and their losses; or, with True, all candidates."""
         if (everything := self.everything()) is not None:
             return *self.ranked(everything), True
-        ranked, _, tame = self.scatter(192)
+        ranked, scattered, tame = self.scatter(192)
         if Chart(self.space, self.base, take(tame, [0])).start.shape[1] > _MOST_COORDINATES:
             raise Inconclusive("the optimum has too many variables")
         ends, losses = self.improve(self.starts(ranked, tame, 4 if is_constrained(self.space) else 6), 40)
+        if len(scattered) and not (losses[:1] <= scattered[0] + 1e-9 * abs(scattered[0])).any():
+            # The descent from the best point got lost, as it does where the objective is unbounded.
+            ends, losses = self.ranked(join(take(ranked, [0]), ends))
         if not len(losses) or (len(losses) > 1 and losses[1] - losses[0] <= 1e-11 * (abs(losses[0]) + 1e-3)):
             return ends, losses, False
         # The searches disagree: there are kinks or several valleys. Search again around the best end.

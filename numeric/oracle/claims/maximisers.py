@@ -111,14 +111,12 @@ class Maximiser(Test):
         outside = defined & ~at.satisfies(*map(relaxed, space.facts))
         if space.equations or any(region.discrete for region in space.regions.values()):
             return outside
-        lengths, moved = np.array([0.3, 0.3, 1e-2, 1e-4]), {}
+        relative, absolute, moved = np.array([[0, 0.3, 0.3, 1e-2, 1e-4]]).T, np.array([[1, 0, 0, 1e-5, 1e-7]]).T, {}
         for symbol, region in space.regions.items():
             raw = region.raw_of(at, at.value(symbol)).reshape(at.batch, 1, -1)
-            shifts = (
-                rng.standard_normal((at.batch, len(lengths), raw.shape[2])) * lengths[:, None] * (np.abs(raw) + 1e-3)
-            )
-            moved[symbol] = (raw + np.hstack([shifts, -shifts])).reshape(-1, *at.dimensions(symbol))
-        nearby = space.bind(base.bind({}, repeat=2 * len(lengths)), moved)
+            shifts = rng.standard_normal((at.batch, len(relative), raw.shape[2])) * (relative * np.abs(raw) + absolute)
+            moved[symbol] = (raw + np.hstack([shifts, -shifts, -raw])).reshape(-1, *at.dimensions(symbol))
+        nearby = space.bind(base.bind({}, repeat=2 * len(relative) + 1), moved)
         losses = np.where(nearby.satisfies(*space.facts), nearby.spread(nearby.value(loss)).ravel(), np.inf)
         return outside | (losses.reshape(at.batch, -1) < (own - 1e-8 * (np.abs(own) + 1e-3))[:, None]).any(axis=1)
 
@@ -130,7 +128,7 @@ class Maximiser(Test):
             return take(ranked, np.arange(len(losses))[:4]), losses[:4]
         claimed = {symbol: base.arithmetic.array(value) for symbol, value in claimed.items()}
         ranked, _, tame = landscape.scatter(24 if self._costly else 120)
-        found = [take(ranked, np.arange(count(ranked))[:1])]
+        found = [take(ranked, np.arange(count(ranked))[:1]), {symbol: -value for symbol, value in claimed.items()}]
         if any(region.discrete for region in space.regions.values()):
             found.append(landscape.neighbours(claimed, 32))
         dimension = Chart(space, base, claimed).start.shape[1]
@@ -139,7 +137,10 @@ class Maximiser(Test):
             iterations = 30 if base.log.thorough else 2 if self._costly else 6
             found.append(landscape.improve(starts, iterations, tolerance=1e-7)[0])
         ranked, losses = landscape.ranked(join(*found))
-        return take(ranked, np.arange(len(losses))[:3]), losses[:3]
+        rows = np.arange(len(losses))
+        # Those that tie with the best come along, to show whether there are several.
+        rows = rows[(rows < 2) | ((rows < 6) & (np.abs(losses - losses[:1]) <= 1e-12 * (np.abs(losses[:1]) + 1e-2)))]
+        return take(ranked, rows), losses[rows]
 
     def _nearby(self, base: Evaluator, claimed: Raw) -> Evaluator:
         """Steps of several lengths to either side. One of them is better unless the slope is 0 to many digits."""
@@ -180,7 +181,9 @@ class Maximiser(Test):
             return Trial(Outcome.VAGUE)
         if arithmetic.radii(own.point).max() > 1e-4 * (1e-3 + np.abs(arithmetic.floats(own.point)).max()):
             return Trial(Outcome.VAGUE)
-        tied = [rival for rival in rivals if abs(float(rival.loss - own.loss)) <= 1e-13 * abs(float(own.loss))]
+        tied = [
+            rival for rival in rivals if abs(float(rival.loss - own.loss)) <= (1e-13 * abs(float(own.loss)) or 1e-14)
+        ]
         return Trial(Outcome.AGREES, note=SEVERAL if any(own.distance(rival) > 0.005 for rival in tied) else "")
 
     def _off_domain(self, at: Evaluator, own: Candidate, rivals: list[Candidate]) -> Trial:

@@ -27,7 +27,11 @@ def _sum(evaluator: Evaluator, node: t.Add) -> Array:
         case (t.ONE, t.Neg(t.Apply("Phi", (argument,)))):
             # No precision is enough for this difference far out in the tail.
             return evaluator.arithmetic.apply("Phi", -evaluator.value(argument))
-    return reduce(np.add, map(evaluator.value, node.terms))
+    total = evaluator.value(node.terms[0])
+    for term in node.terms[1:]:
+        # Negating a ball rounds it, which would spoil 1 − x for an exact x that is next to 1.
+        total = total - evaluator.value(term.operand) if isinstance(term, t.Neg) else total + evaluator.value(term)
+    return total
 
 
 def _product(evaluator: Evaluator, node: t.Mul | t.Hadamard) -> Array:

@@ -39,7 +39,10 @@ def solution(evaluator: Evaluator, node: t.Optimum) -> tuple[Array, list[Array]]
         best = reduce(lambda a, b: arithmetic.apply("min", a, b), losses[equal][:, None])
         errors = [np.inf if error else 0.0 for error in errors]
     else:
-        runaway = max(np.abs(each[0]).max() for each in ends.values()) > 1e12 and scale > 1e-2
+        reach = np.max([np.abs(each).reshape(len(each), -1).max(axis=1) for each in ends.values()], axis=0)
+        level = len(gaps) > 1 and gaps[1] <= 1e-13 * scale and np.ptp(reach[:2]) > 0.01 * reach[0]
+        lost = float(losses[0].item()) - rough[0] > 1e-3 * (scale + 1)
+        runaway = lost or (reach[0] > 1e12 and scale > 1e-2 and not level)
         doubt = _doubt(
             np.inf if runaway or len(gaps) < 2 else gaps[1],
             scale,

@@ -157,6 +157,5 @@ def _limit(partial: list[arb], places: list[int], runs: Array, bits: int, last_c
     result = extrapolate(moving, first, levin)
     if result.rel_accuracy_bits() < 80:
         result = narrowest(result, extrapolate(moving, first, wynn))
-    if result.rel_accuracy_bits() < 40 and length > 1000:
-        result = narrowest(result, total + arb(0, 64 * tail))
+    result = narrowest(result, total + arb(0, 64 * tail))
     return result if result.rel_accuracy_bits() >= 60 or last_chance else None

@@ -24,8 +24,11 @@ def is_constrained(space: Space) -> bool:
 
 def objective_on(chart: Chart, loss: Loss) -> Objective:
     def objective(coordinates: Array, owners: Array) -> Array:
-        evaluator = chart.at(coordinates, owners)[1]
-        return np.where(evaluator.satisfies(*chart.space.unassured), loss(evaluator, owners), np.inf)
+        raw, evaluator = chart.at(coordinates, owners)
+        allowed = evaluator.satisfies(*chart.space.unassured) & (np.abs(coordinates).max(axis=1, initial=0) < 1e100)
+        for values in raw.values():
+            allowed = allowed & np.isfinite(values).reshape(len(values), -1).all(axis=1)
+        return np.where(allowed, loss(evaluator, owners), np.inf)
 
     return objective
 

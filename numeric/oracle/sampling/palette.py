@@ -76,12 +76,14 @@ class Palette:
                 # Equal entries, nearly equal ones, one sign and one dominant entry are where bounds are tight.
                 pattern = np.where((tempers == WILD) | ((tempers == ROUND) & (dice[2] == 0)), dice[2], 7)[:, None]
                 values = np.where(pattern <= 1, values[:, :1] + pattern * values / 64, values)
-                values = np.where(((tempers == ROUND) & (dice[2] == 1) & (dice[1] < 5))[:, None], 0.0, values)
+                values = np.where(((tempers == ROUND) & (dice[2] == 1) & (dice[1] < 3))[:, None], 0.0, values)
                 values = np.where(pattern == 2, np.abs(values), values)
                 values = np.where(
                     (pattern == 3) & (np.arange(entries) != dice[1, :, None] % entries), values / 1024, values
                 )
             values = values * 2.0 ** octaves[:, None]
+        # One point of each batch is the origin.
+        values[np.flatnonzero(tempers == ROUND)[2:3]] = 0
         return values.reshape(count, *dimensions)
 
     def chance(self, tempers: Array, probability: float, rank: int) -> Array:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -71,6 +72,13 @@ class Search(ABC):
         except Inconclusive as obstacle:
             self.obstacles += [] if optional else [(sizes, str(obstacle))]
             return False
+
+    def _look_closely(self, point: Point, bits: int) -> None:
+        """The same point again, at a much higher precision."""
+        latest, self.log.functions = self.log.functions, point.functions
+        with suppress(Inconclusive):
+            self._record(self.judge.points(point.sizes, point.raw, np.array([point.temper]), bits))
+        self.log.functions = latest
 
     def _record(self, points: list[Point]) -> None:
         self.points += points

@@ -92,23 +92,25 @@ class Judge:
             if trial is None:
                 continue
             points.append(point := Point(sizes, take(raw, [row]), int(tempers[row]), self.log.functions, trial))
-            promising = trial.outcome is Outcome.TIE and point.temper <= ROUND
+            promising, used = trial.outcome is Outcome.TIE and point.temper <= ROUND, bits
             if trial.outcome in _UNDECIDED and sharpened < (4 if promising else 2):
                 sharpened += 1
-                self._sharpen(point, bits)
+                used = self._sharpen(point, bits)
             if point.trial.outcome is Outcome.FAILS:
-                point.trial = self._confirmed(point)
+                point.trial = self._confirmed(point, used)
             if point.trial.outcome is Outcome.FAILS:
                 break
         return points
 
-    def _sharpen(self, point: Point, bits: int) -> None:
+    def _sharpen(self, point: Point, bits: int) -> int:
+        """Returns the precision that it took."""
         if point.trial.sampled or self.test.mentions(t.Optimum):
-            return
+            return bits
         ceiling = 512 if self.test.heavy else _TIE_BITS if point.temper <= ROUND else 1024
         while point.trial.outcome in _UNDECIDED and bits < ceiling * (1 if point.raw else 4):
             bits *= 4
             point.trial = self._again(point, bits)
+        return bits
 
     def _again(self, point: Point, bits: int) -> Trial:
         try:
@@ -116,12 +118,12 @@ class Judge:
         except Inconclusive:
             return Trial(Outcome.VAGUE)
 
-    def _confirmed(self, point: Point) -> Trial:
+    def _confirmed(self, point: Point, bits: int) -> Trial:
         """Where a method only estimates its error, a failure must show again in a fresh and more thorough run."""
         if self.test.certain or not self.log.methods or point.trial.note == _EQUAL:
             return point.trial
         self.log.thorough = True
-        again = self._again(point, 192 if self.test.heavy else 4 * self.bits)
+        again = self._again(point, bits + (64 if self.test.heavy else 768))
         self.log.thorough = False
         if again.outcome is Outcome.FAILS:
             return point.trial

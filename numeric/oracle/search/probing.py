@@ -27,20 +27,27 @@ class Probing(Search):
     def __init__(self, judge: Judge, quick: bool) -> None:
         super().__init__(judge, quick)
         self._coverage = Coverage(self.test, self._switches, self.sampler.palette.constants)
+        self._landmarks = bool(np.abs(np.log2(self.sampler.palette.constants)).max() > 3)
+        """The claim has large or tiny numbers in it, so it may fail far away or by very little."""
 
     def run(self) -> None:
-        if not self.sampler.symbols:
+        if self.sampler.symbols:
+            self._try_small_sizes()
+        else:
             for _ in range(4 if self.test.mentions(t.Function) else 1):
                 self._probe({}, TAME)
+        if self.quick or not (agreeing := self.tally(Outcome.AGREES)):
             return
-        self._try_small_sizes()
-        if not self.quick and (agreeing := self.tally(Outcome.AGREES)):
-            self._try_coincidences(agreeing[0].sizes)
-            self._try_far_away(agreeing[0].sizes)
-            if self.test.is_order and not self.sampler.space.equations:
-                budget = self.log.work + _DEAR
-                for point in sorted((point for point in self.points if point.raw), key=self._slack)[:2]:
-                    self._creep(point, budget)
+        first = agreeing[0]
+        if self._landmarks and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
+            self._look_closely(first, 512)
+        if self.sampler.symbols:
+            self._try_coincidences(first.sizes)
+            self._try_far_away(first.sizes)
+        if self.test.is_order and not self.sampler.space.equations:
+            budget = self.log.work + _DEAR
+            for point in sorted((point for point in self.points if point.raw), key=self._slack)[:2]:
+                self._creep(point, budget)
 
     def _probe(self, sizes: Sizes, temper: int, *, optional: bool = False) -> None:
         tempers = np.resize([temper] * 5 + [TAME, ROUND, BROAD, BROAD, WILD], 100 if temper == WILD else 60)
@@ -75,8 +82,8 @@ class Probing(Search):
     def _try_far_away(self, small: Sizes) -> None:
         """An equation between smooth sides that holds near 1 holds far away too. A bound or a branch need not."""
         palette, budget = self.sampler.palette, self.log.work + _DEAR
-        landmarks, usual = np.abs(np.log2(palette.constants)).max() > 3, palette.reach
-        trials = 24 if self.test.is_order else 12 if landmarks else 3 if self._switches else 0
+        usual = palette.reach
+        trials = 24 if self.test.is_order else 12 if self._landmarks else 3 if self._switches else 0
         for palette.reach in islice(cycle((usual, 40, 400)), trials if self.sampler.space.regions else 0):
             if self.log.work < budget:
                 self._probe(small, WILD, optional=True)

@@ -1,6 +1,5 @@
 """The search for a claim that is cheap to evaluate: hundreds of points in floats, and the telling ones in balls."""
 
-from contextlib import suppress
 from functools import partial
 from itertools import islice, product
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from derive.tree import nodes as t
 from numeric.oracle.claims.trial import Outcome, Trial
-from numeric.oracle.errors import Inconclusive
 from numeric.oracle.rules.functions import STEEP
 from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
 from numeric.oracle.sampling.regions import Box
@@ -32,6 +30,10 @@ _BALL_COST = 1500
 """What the points judged in one round may cost, beyond the first few. A cost is a count of numbers computed."""
 
 
+_DESCENT_COST = 400_000
+"""What the descent from one start may cost."""
+
+
 class Screening(Search):
     _first_cost = _cost = 0.0
     """Of one point, in the first round and in the latest."""
@@ -42,7 +44,7 @@ class Screening(Search):
             return
         self._try_written_sizes()
         if agreeing := self.tally(Outcome.AGREES):
-            self._look_closely(agreeing[0])
+            self._look_closely(agreeing[0], self._close_bits())
             self._try_large_sizes(small := agreeing[0].sizes)
             self._try_large_integers(small)
             if self.test.mentions(t.Function):
@@ -111,14 +113,10 @@ class Screening(Search):
         screen = partial(self._screen, hunt=hunt, sparing=True)
         return self._cost if self._round(sizes, np.resize(_MIX, points), screen, optional=True) else np.inf
 
-    def _look_closely(self, point: Point) -> None:
-        """One point at a much higher precision, which also sees differences like 1 − Φ(c) for the claim's constants."""
+    def _close_bits(self) -> int:
+        """Enough to see a difference like 1 − Φ(c) for the claim's constants."""
         constants = self.sampler.palette.constants
-        bits = int(min(768 + 0.8 * constants[constants <= 1000].max() ** 2, 8192)) if self.sampler.symbols else 8192
-        latest, self.log.functions = self.log.functions, point.functions
-        with suppress(Inconclusive):
-            self._record(self.judge.points(point.sizes, point.raw, np.array([point.temper]), bits))
-        self.log.functions = latest
+        return int(min(768 + 0.8 * constants[constants <= 1000].max() ** 2, 8192)) if self.sampler.symbols else 8192
 
     def _screen(self, batch: Batch, *, hunt: bool = False, sparing: bool = False) -> None:
         before = self.log.entries
@@ -143,7 +141,9 @@ class Screening(Search):
         found = [
             around_switch(switch, self.sampler, batch) for switch in self._switches[: 4 * (self.log.functions == 1)]
         ]
-        if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, 6 if batch.sizes else 14)):
+        iteration_cost = cost * (20 + min(self.sampler.entries(batch.base), 20) ** 2 / 2)
+        iterations = int(np.clip(_DESCENT_COST / iteration_cost, 2, 6 if batch.sizes else 14))
+        if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, iterations)):
             found += [ends, rounded(ends, 2)]
             if self.test.strict and len(rows := touches(self.test, self.sampler, batch, ends)):
                 self._judge_touching(batch.sizes, take(ends, rows[:1]))
