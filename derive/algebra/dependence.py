@@ -25,7 +25,9 @@ from derive.algebra.normal.polynomial import (
     without,
 )
 from derive.algebra.normal.ring import Ring
-from derive.algebra.writing import Writer, multiplied
+from derive.algebra.normal.substitution import renamed
+from derive.algebra.writing.trees import multiplied
+from derive.algebra.writing.writer import Writer
 from derive.tree import build
 from derive.tree import nodes as t
 from derive.tree.nodes import SCALAR, Expr, Shape, Symbol
@@ -171,7 +173,9 @@ def collect(expr: Expr, x: Symbol, facts: Facts) -> Collected:
             (((factors, _), coefficient),) = body.items()
             own = tuple(pair for pair in factors if not roots.isdisjoint(pair[0].leaves))
             weight = monomial(tuple(pair for pair in factors if pair not in own), UNIT, coefficient * number)
-            if variable is not None and (known := _recognised(ring, own, variable, roots)) is not None:
+            if not own:
+                constant += sums.summed(ring, indices, weight)
+            elif variable is not None and (known := _recognised(ring, own, variable, roots)) is not None:
                 found.setdefault(known[0], []).append(
                     sums.summed(ring, indices, products.times(ring, weight, known[1]))
                 )
@@ -191,8 +195,6 @@ def collect(expr: Expr, x: Symbol, facts: Facts) -> Collected:
 
 def _add_piece(ring: Ring, pieces: dict, indices: sums.Indices, statistic: Poly, weight: Poly) -> None:
     """Name the statistic's indices alike in all terms, and sum the weight over the others."""
-    from derive.algebra.normal.substitution import renamed
-
     kept = tuple(index for index in indices if index in statistic.leaves)
     weight = sums.summed(ring, tuple(index for index in indices if index not in kept), weight)
     names: list[Atom] = []

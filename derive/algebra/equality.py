@@ -22,7 +22,7 @@ from derive.algebra.normal import (
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function, letters_of
 from derive.algebra.normal.ring import Ring
 from derive.algebra.reading import Reader
-from derive.algebra.writing import Writer
+from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, like, number
 from derive.tree.functions import sum_of_entries
@@ -162,7 +162,7 @@ class _Goals:
 
     def by_terms(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
         ring = facts.reader(thorough=True).ring
-        gathered = sums.under_one_sum(ring, poly)
+        gathered = sums.under_one_sum(ring, poly, sums.first_seam)
         if gathered is None or _vanishes(ring, gathered[2]) is None:
             return False
         write = Writer(ring, [expr, *facts.conditions])

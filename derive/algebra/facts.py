@@ -54,6 +54,11 @@ class Facts:
         ring.budget = BUDGET
         return Reader(ring)
 
+    @property
+    def work(self) -> int:
+        """The steps spent so far under all of a problem's facts: a clock that is the same on every machine."""
+        return sum(ring.spent for facts in self._relatives.values() for ring in facts._rings.values())
+
     def _shows(self, test: Callable[[Reader], bool]) -> bool:
         try:
             return test(self.reader())

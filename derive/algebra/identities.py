@@ -32,6 +32,14 @@ def vanishes(expr: Expr, facts: Facts) -> bool:
     return False
 
 
+def by_trigonometry(expr: Expr, facts: Facts) -> Expr:
+    bridge = Bridge(facts)
+    with suppress(*REFUSALS):
+        value = bridge.to_sympy(expr)
+        return bridge.from_sympy(sp.trigsimp(value)) if sp.count_ops(value) <= _LARGEST_SIMPLIFIED // 2 else expr
+    return expr
+
+
 def _is_clearly_not_zero(value: Any) -> bool:
     """Only a reason not to try, so the point need not satisfy the facts."""
     symbols = sorted(value.free_symbols, key=str)

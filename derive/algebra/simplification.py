@@ -2,47 +2,135 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fractions import Fraction
 
-from derive.algebra.abbreviations import abbreviated
 from derive.algebra.facts import Facts
-from derive.algebra.layout import Layout, cost
 from derive.algebra.normal import denominators, unfolding
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function
-from derive.algebra.writing import Writer
+from derive.algebra.writing import abbreviations
+from derive.algebra.writing.layout import Layout
+from derive.algebra.writing.trees import cost
+from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr
-from derive.tree.traversal import walk
+from derive.tree.build import like
+from derive.tree.nodes import Expr, Symbol
+from derive.tree.traversal import children, contains, fresh_name, map_children, names_in, substitute, unnamed, walk
+
+_WORTH_OF_CENTRING = Fraction(3, 2)
+"""A sum of squared differences may be this much longer than its expansion, which loses digits."""
 
 
-def simplify(expr: Expr, facts: Facts, definitions: Iterable[t.Named] = ()) -> Expr:
-    """The shortest equal expression found, which may be the one given."""
-    definitions, options = tuple(definitions), []
-    sources = (expr, *facts.conditions, *[each for each in definitions if not each.indices and not each.arguments])
-    for thorough in (False, True):
-        with suppress(Stuck):
-            read = facts.reader(thorough)
-            poly = read.reduced(expr)
-            if thorough:
-                poly = denominators.cancelled(read.ring, unfolding.joined_exponents(read.ring, poly))
-            options.append(Writer(read.ring, sources)(poly, expr.shape))
-            forms = [abbreviated(facts.reader(thorough), poly, expr, definitions, both) for both in (True, False)]
-            for form in dict.fromkeys(forms):
-                options.append(Layout(facts.reader(thorough).ring, sources)(form, expr.shape))
-            if not _may_cancel_further(poly):
-                break
-    if not any(isinstance(each, t.Tabulate | t.At | t.Derivative) for each in walk(expr)):
+def simplify(expr: Expr, facts: Facts, definitions: Iterable[t.Named] = (), style: Iterable[Expr] = ()) -> Expr:
+    """The shortest equal expression found, which may be the one given, in the notation of the trees in `style`."""
+    definitions, style = tuple(definitions), (*style, *facts.conditions)
+    options = list(_forms(expr, facts, definitions, style))
+    foreign = _subscripted(facts, definitions, style) & _standing_whole(expr)
+    if not contains(expr, t.Tabulate, t.At, t.Derivative) and not (options and (foreign or _only_names_a_table(expr))):
         options.append(expr)
     if not options:
         raise Stuck("no form without a table of entries")
-    return min(options, key=cost)
+    best = min(options, key=cost)
+    if _has_sums_of_terms(best) and (centred := _centred_sums(expr)) and not _centred_sums(best):
+        kept = min(_forms_around(centred, expr, facts, definitions, style), key=cost, default=best)
+        return kept if cost(kept) <= _WORTH_OF_CENTRING * cost(best) else best
+    return best
+
+
+def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]) -> Iterator[Expr]:
+    sources = (*style, expr, *[each for each in definitions if not each.indices and not each.arguments])
+    names = abbreviations.names_used(t.Group((expr, *style)), definitions)
+    subscripted = _subscripted(facts, definitions, style)
+    for thorough in (False, True):
+        with suppress(Stuck):
+            read = facts.reader(thorough)
+            ring, poly = read.ring, read.reduced(expr)
+            if thorough:
+                poly = denominators.cancelled(ring, unfolding.joined_exponents(ring, poly))
+            write = Writer(ring, sources)
+            if not subscripted:
+                yield write(poly, expr.shape)
+            differences = abbreviations.differences(write, expr, poly)
+            known = names + abbreviations.usual_names(expr, poly) * (not any(_is_function(each) for each in names))
+            patterns = [known + differences, known] if differences else [known]
+            for form in dict.fromkeys([abbreviations.abbreviated(facts.reader(thorough), poly, x) for x in patterns]):
+                yield Layout(facts.reader(thorough).ring, sources, subscripted)(
+                    abbreviations.mirrored(write, form, expr.shape), expr.shape
+                )
+            if sum(is_function(atom, "sin", "cos", "tan") for atom in all_atoms(poly)) > 1 and expr.shape.is_scalar:
+                from derive.algebra.identities import by_trigonometry
+
+                yield Layout(ring, sources, subscripted)(read.reduced(by_trigonometry(write(poly), facts)))
+            if not _may_cancel_further(poly):
+                return
+
+
+def _is_function(name: Expr) -> bool:
+    return isinstance(name, t.Named) and bool(name.arguments) and name.arguments[0].shape == name.shape
 
 
 def _may_cancel_further(poly: Poly) -> bool:
     """Whether the identities that only the thorough form uses have two things to relate."""
     atoms = all_atoms(poly)
-    related = (("gamma", "binomial", "polygamma"), ("sinh", "cosh", "tanh"), ("erf", "Phi"), ("max", "min"))
+    related = (("gamma", "binomial", "polygamma"), ("sinh", "cosh", "tanh"), ("max", "min"))
     if any(sum(is_function(atom, *names) for atom in atoms) > 1 for names in related):
         return not any(is_function(atom, "phi") for atom in atoms)
     return sum(atom.kind is Kind.DET for atom in atoms) > 1
+
+
+def _only_names_a_table(expr: Expr) -> bool:
+    """Whoever asks for A⁻¹ of a matrix that they have written out wants its entries."""
+    return any(isinstance(each, t.Named) and isinstance(unnamed(each), t.Block) for each in walk(expr))
+
+
+def _subscripted(facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]) -> frozenset[Symbol]:
+    """The vectors and matrices that the user never writes without a subscript."""
+    if style == facts.conditions:
+        return frozenset()
+    written = t.Group((*style, *definitions))
+    return frozenset(x for x in walk(written) if isinstance(x, Symbol) and x.axes and not x.family) - _standing_whole(
+        written
+    )
+
+
+def _standing_whole(expr: Expr) -> set[Expr]:
+    parents = [each for each in walk(t.Group((expr,))) if not isinstance(each, t.Law | t.Density | t.Optimum)]
+    return {
+        child for each in parents for child in children(each) if not (isinstance(each, t.Index) and child == each.base)
+    }
+
+
+def _has_sums_of_terms(expr: Expr) -> bool:
+    return not isinstance(expr, t.Named) and (isinstance(expr, t.Reduce | t.Transpose) or any(map(_has_sums_of_terms, children(expr))))  # fmt: skip
+
+
+def _centred_sums(expr: Expr) -> list[Expr]:
+    """The outermost sums of squares, or of outer products, of differences."""
+    if isinstance(expr, t.Reduce) and expr.operation == "sum" and not contains(expr, t.Tabulate, t.Indicator):
+        for each in walk(expr.body):
+            match each:
+                case t.Power(t.Add() as gap, t.TWO) | t.Transpose(t.Add() as gap) if expr.index in gap.free:
+                    return [expr]
+    if expr.binds or isinstance(expr, t.Named):
+        return []
+    return list(dict.fromkeys(each for child in children(expr) for each in _centred_sums(child)))
+
+
+def _forms_around(
+    kept: list[Expr], expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]
+) -> Iterator[Expr]:
+    """Simplify with symbols in the place of some parts."""
+    taken, stand_ins, known = names_in(expr, *style, *definitions), {}, []
+    for part in kept:
+        stand_ins[part] = symbol = like(fresh_name(taken, "UVW"), part)
+        taken.add(symbol.name)
+        orders: tuple[t.Comparison, ...] = ("succ", "succeq") if part.shape.is_matrix else (">", ">=")
+        square = part.shape.rows == part.shape.columns
+        known += [t.Relation(x, symbol, t.ZERO) for x in orders if square and facts.holds(t.Relation(x, part, t.ZERO))]
+
+    def hidden(each: Expr) -> Expr:
+        return stand_ins.get(each) or (each if each.binds or isinstance(each, t.Named) else map_children(each, hidden))
+
+    for form in _forms(hidden(expr), facts.given(*known), definitions, style):
+        yield substitute(form, {symbol: part for part, symbol in stand_ins.items()})

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from derive.algebra import Facts, Stuck, simplify
-from derive.algebra.layout import cost
+from derive.algebra.writing.trees import cost
 from derive.prover import comparison, tables
 from derive.rules.context import Context, Derivation, Step, is_closed
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim, Hypotheses, Question
-from derive.tree.traversal import contains, map_children, rewrite
+from derive.tree.traversal import contains, map_children, rewrite, walk
 
 
 class Proof:
@@ -62,9 +62,11 @@ def answer(question: Question, hypotheses: Hypotheses) -> Answer | None:
     if closed is None:
         return None
     context = context.given(*context.derivation.assuming)
-    result = _simplified(closed, context)
-    if named not in (closed, question.subject):
-        short = _simplified(rewrite(named, lambda each: _with_short_parameters(each, context)), context)
+    result = _simplified(closed, context, question.subject)
+    if named != closed and _may_name_densities(question.subject, named):
+        short = _simplified(
+            rewrite(named, lambda each: _with_short_parameters(each, context)), context, question.subject
+        )
         if short is not None and (result is None or cost(short) < cost(result)):
             closed, result = named, short
             del context.derivation.steps[before:]
@@ -73,6 +75,12 @@ def answer(question: Question, hypotheses: Hypotheses) -> Answer | None:
     if result != closed or not context.derivation.steps:
         context.step(question.subject if isinstance(closed, t.Distribution | t.Group) else closed, result, "simplify")
     return Answer(result, context)
+
+
+def _may_name_densities(subject: Expr, named: Expr) -> bool:
+    """A density's name is no answer where the question is about its formula: its logarithm, or its maximum."""
+    logged = any(isinstance(x, t.Apply) and x.function == "log" and not is_closed(x) for x in walk(named))
+    return named != subject and not logged and not contains(subject, t.Optimum)
 
 
 def _with_short_parameters(expr: Expr, context: Context) -> Expr:
@@ -87,11 +95,11 @@ def closed_form(expr: Expr, hypotheses: Hypotheses) -> Expr | None:
     return None if found is None else found.expr
 
 
-def _simplified(expr: Expr, context: Context) -> Expr | None:
+def _simplified(expr: Expr, context: Context, *style: Expr) -> Expr | None:
     if isinstance(expr, t.Distribution | t.Group):
-        return map_children(expr, lambda each: _simplified(each, context) or each)
+        return map_children(expr, lambda each: _simplified(each, context, *style) or each)
     with suppress(Stuck):
-        return simplify(expr, context.facts, context.hypotheses.definitions)
+        return simplify(expr, context.facts, context.hypotheses.definitions, (*style, *context.hypotheses.model))
     return None if contains(expr, t.Tabulate) else expr
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import permutations
+from math import ceil
 from typing import Any, NamedTuple
 
 from derive.algebra.normal import denominators, powers, products, signs, substitution, sums, words
@@ -56,7 +57,12 @@ def reduced(ring: Ring, poly: Poly) -> Poly:
 
 @remembered
 def rewriter(ring: Ring) -> Rewriter:
-    rules = [rule_of(ring, *fact) for fact in ring.known.equations]
+    """Solving an equation takes normal forms, which for that while must do without the equations."""
+    memo, ring.memo = ring.memo, {(rewriter.__wrapped__,): Rewriter(ring, [])}  # type: ignore[attr-defined]
+    try:
+        rules = [rule_of(ring, *fact) for fact in ring.known.equations]
+    finally:
+        ring.memo = memo
     return Rewriter(ring, [rule for rule in rules if rule is not None])
 
 
@@ -87,8 +93,15 @@ def part_order(part: Atom) -> tuple[Any, ...]:
 
 
 def _term_order(term: Term) -> tuple[Any, ...]:
-    sizes = [(_length(atom), atom.depth > 0, -len(bound_indices(atom)), own, atom) for atom, own in term[0] if own > 0]
-    return sum(size[0] * size[3] for size in sizes), sorted(sizes, reverse=True)
+    sizes = [(_heft(atom), -len(bound_indices(atom)), own, atom) for atom, own in term[0] if own > 0]
+    return sum(heft * own for heft, _, own, _ in sizes), sorted(sizes, reverse=True)
+
+
+def _heft(atom: Atom) -> int:
+    """How many symbols are multiplied in it, with an array a little more than a scalar."""
+    if atom.kind in (Kind.FORM, Kind.TRACE):
+        return 3 * sum(letter.kind is not Kind.BASIS for letter in atom.args[0])
+    return 1 + sum(_heft(each) * ceil(abs(own)) for each, own in atom.args[1][0]) if atom.kind is Kind.SUM else 2
 
 
 def rule_of(ring: Ring, variables: sums.Indices, equation: Poly, among: Iterable[Term] | None = None) -> Rule | None:
@@ -136,16 +149,14 @@ def inverse_letters(ring: Ring, atom: Atom) -> tuple[Atom, ...]:
 class Rewriter:
     def __init__(self, ring: Ring, rules: list[Rule], inverses: bool = True) -> None:
         self.ring, self.inverses = ring, inverses
-        self.rules = [(rule, term_leaves(rule.lead).difference(rule.variables)) for rule in rules]
+        self.rules = [(rule, _symbols_needed(rule)) for rule in rules]
         self.normalisers = [
-            (atom.depth, _symbols(atom))
-            for rule in rules
-            if len(rule.value) == 1
-            for factors, _ in rule.value
-            for atom, _ in factors
-            if atom.kind is Kind.SUM and not inverses and term_leaves(rule.lead).difference(rule.variables) <= atom.leaves
+            _outline(atom)
+            for rule, needed in self.rules
+            for atom in rule.value.atoms
+            if not inverses and atom.kind is Kind.SUM and needed <= atom.leaves
         ]
-        """Sums that a definition divides by, and that it must not be put into."""
+        """Sums in a definition, such as what it divides by, that the definition must not be put into."""
         self.steps: dict[Atom | Term, Poly | None] = {}
 
     def rewritten(self, poly: Poly) -> Poly:
@@ -168,7 +179,7 @@ class Rewriter:
     def _atom_step(self, atom: Atom) -> Poly | None:
         if atom not in self.steps:
             self.steps[atom] = None
-            if atom.kind is Kind.SUM and (atom.depth, _symbols(atom)) not in self.normalisers:
+            if atom.kind is Kind.SUM and _outline(atom) not in self.normalisers:
                 self.steps[atom] = self._step(*atom.args)
             if self.steps[atom] is None:
                 self.steps[atom] = self._step((), ((), atom) if _is_part(atom) else (((atom, 1),), UNIT))
@@ -217,8 +228,15 @@ class Rewriter:
                         yield next(iter(pattern)), used, values
 
 
-def _symbols(atom: Atom) -> frozenset[Atom]:
-    return frozenset(leaf for leaf in atom.leaves if leaf.kind is Kind.SYMBOL)
+def _symbols_needed(rule: Rule) -> frozenset[Atom]:
+    """Those that a term must have for the rule to apply; the length of a sum does not show in its body."""
+    factors, part = rule.lead
+    bodies = [term_leaves(x.args[1]) if x.kind is Kind.SUM else x.leaves for x in (part, *[x for x, _ in factors])]
+    return frozenset(leaf for leaves in bodies for leaf in leaves if leaf.kind is Kind.SYMBOL)
+
+
+def _outline(atom: Atom) -> tuple[object, ...]:
+    return _is_part(atom), atom.depth, {leaf for leaf in atom.leaves if leaf.kind is Kind.SYMBOL}
 
 
 def _is_part(atom: Atom) -> bool:

@@ -55,10 +55,12 @@ class Ring:
         self.memo: dict[Any, Any] = {}
         self.signs: dict[Any, Any] = {}
         """Apart from `memo`, since each new fact may sharpen them."""
-        self.budget = BUDGET
+        self.asking: set[object] = set()
+        self.budget, self.spent = BUDGET, 0
 
     def spend(self, steps: int = 1) -> None:
         self.budget -= steps
+        self.spent += steps
         if self.budget < 0:
             raise Stuck("the expression is too large")
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import pairwise
 
-from derive.algebra.normal import definiteness, factoring, products, substitution, sums
+from derive.algebra.normal import definiteness, factoring, products, substitution, sums, words
 from derive.algebra.normal.polynomial import (
     INDICATORS,
     ONE,
@@ -15,6 +16,7 @@ from derive.algebra.normal.polynomial import (
     Kind,
     Poly,
     Rational,
+    Word,
     constant,
     divides,
     is_function,
@@ -33,6 +35,7 @@ NEGATIVE, NIL, POSITIVE = 1, 2, 4
 NONPOSITIVE, NONZERO, NONNEGATIVE, ANY = 3, 5, 6, 7
 STRICT = (NEGATIVE, NIL, POSITIVE)
 _SEARCH_DEPTH, _SEARCH_NODES, _LONGEST_FACTORED = 5, 40, 24
+_DEEPEST_QUESTION = 20
 
 
 def negated(sign: int) -> int:
@@ -70,10 +73,17 @@ def is_within(ring: Ring, index: Poly, size: Poly) -> bool:
 
 def kept(ring: Ring, key: object, meanwhile: int, compute: Callable[[], int]) -> int:
     """Remember a sign. A question that leads back to itself gets the weaker answer `meanwhile`."""
-    if key not in ring.signs:
-        ring.signs[key] = meanwhile
-        ring.signs[key] = compute() or meanwhile  # no sign at all means that the facts contradict one another
-    return ring.signs[key]
+    if (sign := ring.signs.get(key)) is not None:
+        return sign
+    if key in ring.asking or len(ring.asking) >= _DEEPEST_QUESTION:
+        return meanwhile
+    ring.spend(2)
+    ring.asking.add(key)
+    try:
+        sign = ring.signs[key] = compute() or meanwhile  # no sign at all means that the facts contradict one another
+    finally:
+        ring.asking.remove(key)
+    return sign
 
 
 def of(ring: Ring, poly: Poly) -> int:
@@ -187,9 +197,9 @@ def _intrinsic(ring: Ring, atom: Atom) -> int:
         case Kind.APPLY if args[0] in _FUNCTIONS:
             return _FUNCTIONS[args[0]](*[of(ring, each) for each in args[1:]])
         case Kind.FORM:
-            return definiteness.of_word(ring, args[0])
+            return definiteness.of_word(ring, args[0]) & _by_entries(ring, args[0])
         case Kind.TRACE:
-            return definiteness.of_trace(ring, args[0])
+            return definiteness.of_trace(ring, args[0]) & _by_entries(ring, args[0])
         case Kind.DET:
             sign = definiteness.of(ring, args[0])
             return (ANY if sign & NEGATIVE else sign) & (NONZERO if definiteness.is_invertible(ring, args[0]) else ANY)
@@ -207,6 +217,22 @@ def _intrinsic(ring: Ring, atom: Atom) -> int:
     return ANY
 
 
+def _by_entries(ring: Ring, word: Word) -> int:
+    """A product of arrays whose entries each have one sign."""
+    arrays, sign = [letter for letter in word if letter.kind is not Kind.BASIS], POSITIVE
+    if len(arrays) < 2 or any(a.kind is b.kind is Kind.BASIS for a, b in pairwise(word)):
+        return ANY
+    for letter in arrays:
+        row = ring.fresh_index(letter.rows, letter.leaves)
+        column = ring.fresh_index(letter.columns, letter.leaves | {row})
+        entry = words.entry(
+            ring, words.of_letter(ring, letter), single(row), single(column), letter.rows, letter.columns
+        )
+        if (sign := multiplied(sign, of_sum(ring, entry))) in (ANY, NONZERO):
+            return ANY
+    return sign
+
+
 def _may_be_infinite(ring: Ring, atom: Atom) -> bool:
     if atom.kind is Kind.SUM:
         return any(_may_be_infinite(ring, each) for each, _ in atom.args[1][0])
@@ -222,7 +248,7 @@ def _larger(left: int, right: int) -> int:
 
 
 _FUNCTIONS: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(("phi", "Phi", "cosh"), lambda _: POSITIVE),
+    **dict.fromkeys(("phi", "Phi", "Phi_of_negative", "cosh"), lambda _: POSITIVE),
     **dict.fromkeys(("sign", "sinh", "tanh", "erf", "asin", "atan"), _same),
     **dict.fromkeys(("acos", *INDICATORS), lambda _: NONNEGATIVE),
     **dict.fromkeys(("floor", "ceil"), lambda sign: sign | NIL),
@@ -247,7 +273,7 @@ def _of_summed(ring: Ring, indices: sums.Indices, body: Poly) -> int:
 
 
 def _as_one_sum(ring: Ring, poly: Poly) -> int:
-    gathered = sums.under_one_sum(ring, poly) if 1 < len(poly) <= _LONGEST_FACTORED else None
+    gathered = sums.under_one_sum(ring, poly, sums.first_seam) if 1 < len(poly) <= _LONGEST_FACTORED else None
     if gathered is None or len(gathered[1]) < 2:
         return ANY
     index, body, rest = gathered
@@ -264,7 +290,8 @@ def _as_square(ring: Ring, poly: Poly) -> int:
         if set(parts) == {0, 1, 2} and len(parts[2]) == 1 and atom.kind is not Kind.POWER:
             if (lead := of_sum(ring, parts[2])) in (POSITIVE, NEGATIVE):
                 rest = products.times(ring, parts[2], parts[0]).scaled(4) - products.times(ring, parts[1], parts[1])
-                return multiplied(lead, added(NONNEGATIVE, of_sum(ring, rest)))
+                if set(rest.atoms) <= set(poly.atoms) - {atom}:
+                    return multiplied(lead, added(NONNEGATIVE, of_sum(ring, rest)))
     return ANY
 
 
@@ -298,7 +325,7 @@ def _bounds(ring: Ring, atom: Atom) -> Iterator[tuple[Poly, int]]:
         yield from ((x - inner, NONNEGATIVE), (x + inner, NONNEGATIVE))
     elif atom.kind is Kind.EXP and (sign := of_sum(ring, monomial(args[0]))) not in (ANY, NONZERO):
         yield (x - ONE, sign) if sign & POSITIVE else (ONE - x, negated(sign))
-    elif is_function(atom, "Phi", "tanh", "erf"):
+    elif is_function(atom, "Phi", "Phi_of_negative", "tanh", "erf"):
         yield from ((ONE - x, POSITIVE), (ONE + x, POSITIVE))
     elif is_function(atom, "sin", "cos", "sign", *INDICATORS):
         yield from ((ONE - x, NONNEGATIVE), (ONE + x, NONNEGATIVE))
@@ -335,7 +362,7 @@ class _Search:
         if not depth or not poly or poly in self.seen or len(self.seen) > _SEARCH_NODES:
             return best
         self.seen.add(poly)
-        self.ring.spend(len(poly))
+        self.ring.spend(10 * len(poly))
         # A number is matched by more facts than anything else, so it comes last.
         targets = [max(doubtful, key=lambda term: len(term[0]))] if doubtful else list(poly)
         for multiple, sign in self.multiples(poly, targets):

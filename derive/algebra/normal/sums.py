@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
 from itertools import chain, count, islice, permutations
 from itertools import product as combinations
-from math import comb
 
 from derive.algebra.normal import determinants, powers, products, series, signs, special, substitution, words
 from derive.algebra.normal.polynomial import (
@@ -20,11 +19,12 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Stuck,
     Term,
+    Word,
     all_atoms,
     by_part,
-    letters_of,
     constant,
     is_function,
+    letters_of,
     merged,
     monomial,
     ratio,
@@ -374,21 +374,32 @@ def diagonal_of(ring: Ring, matrix: Poly, size: Poly) -> tuple[Atom, Poly] | Non
     return index, words.entry(ring, matrix, single(index), single(index), size, size)
 
 
-def under_one_sum(ring: Ring, poly: Poly, size: Poly | None = None) -> tuple[Atom, Poly, Poly] | None:
-    """An index, a body and a rest, where the body gathers the sums of one length and the multiples of that length."""
-    lengths = (size_of(index) for atom in poly.atoms if atom.kind is Kind.SUM for index in atom.args[0])
-    size = size or next(lengths, None)
-    if size is None:
+def under_one_sum(
+    ring: Ring, poly: Poly, seam: Callable[[Word], int | None] = lambda word: None
+) -> tuple[Atom, Poly, Poly] | None:
+    """An index, a body and a rest, where the body gathers the sums of one length and the multiples of that length.
+
+    A word counts as a sum too, where `seam` names a place between two of its letters.
+    """
+    seams = {atom: at for atom in poly.atoms if atom.kind is Kind.FORM and (at := seam(atom.args[0]))}
+    lengths = [size_of(index) for atom in poly.atoms if atom.kind is Kind.SUM for index in atom.args[0]]
+    lengths += [atom.args[0][at].rows for atom, at in seams.items()]
+    if not lengths:
         return None
+    size = lengths[0]
     index = ring.fresh_index(size, poly.leaves)
     inside, rest = [], Poly()
     for term, coefficient in poly.items():
         factors, part = term
         for atom, exponent in ((part, 1), *factors):
             own = [each for each in bound_indices(atom) if size_of(each) == size] if atom.kind is Kind.SUM else []
-            if own and exponent == 1:
+            if exponent == 1 and (own or (atom in seams and atom.args[0][seams[atom]].rows == size)):
                 others = (factors, UNIT) if atom is part else (without(factors, atom), part)
-                body = reopened(ring, atom, (own[0],), (index,))
+                body = (
+                    reopened(ring, atom, (own[0],), (index,))
+                    if own
+                    else unjoined(ring, atom.args[0], seams[atom], index)
+                )
                 inside.append(products.times(ring, monomial(*others, coefficient), body))
                 break
         else:
@@ -397,6 +408,18 @@ def under_one_sum(ring: Ring, poly: Poly, size: Poly | None = None) -> tuple[Ato
             else:
                 rest[term] = coefficient
     return index, total(inside), rest
+
+
+def unjoined(ring: Ring, word: Word, at: int, index: Atom) -> Poly:
+    """The term of the sum over the index that joins the word's two parts."""
+    size = size_of(index)
+    middle = words.placed(ring, ONE, single(index), single(index), size, size)
+    return products.product(ring, (words.spelt(ring, word[:at]), middle, words.spelt(ring, word[at:])))
+
+
+def first_seam(word: Word) -> int | None:
+    """For `under_one_sum`: an inner product of two vectors is a sum."""
+    return 1 if len(word) == 2 and all(letter.kind is not Kind.BASIS for letter in word) else None
 
 
 def reopened(ring: Ring, atom: Atom, chosen: Indices, names: Indices) -> Poly:

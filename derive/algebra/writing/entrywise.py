@@ -17,6 +17,8 @@ def as_array(entry: Expr, indices: tuple[Symbol, ...], sizes: tuple[Expr, ...]) 
     shape = shape_of_axes(sizes)
 
     def filled(expr: Expr) -> Expr:
+        if isinstance(expr, t.Neg):
+            return t.Neg(filled(expr.operand))
         return multiply(expr, t.Filled(1, *shape)) if expr.shape.is_scalar else expr
 
     def lift(expr: Expr) -> Expr:

@@ -8,13 +8,16 @@ from fractions import Fraction
 
 from derive.algebra.normal import definiteness, denominators, powers, relations, signs, substitution, words
 from derive.algebra.normal.polynomial import (
+    ONE,
     UNIT,
     Atom,
     Kind,
     Poly,
     Stuck,
+    Term,
     all_atoms,
     inner_atoms,
+    is_function,
     letters_of,
     monomial,
     single,
@@ -22,18 +25,23 @@ from derive.algebra.normal.polynomial import (
 )
 from derive.algebra.normal.ring import Fact, Ring, remembered
 from derive.algebra.reading import Reader
+from derive.algebra.writing.trees import cost
+from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
+from derive.tree.functions import DERIVED, derived
 from derive.tree.nodes import Expr, Symbol
-from derive.tree.traversal import children, contains, walk
+from derive.tree.traversal import contains, walk
 
 Step = Callable[[Poly], Poly]
 _MOST_PATTERNS, _LONGEST_DIFFERENCE = 12, 4
+_RELUCTANCE = 25
+"""Against turning a difference round: textbooks write 1 − Φ((c − μ) / σ)."""
 
 
-def abbreviated(read: Reader, poly: Poly, source: Expr, definitions: Iterable[t.Named], differences: bool) -> Poly:
+def abbreviated(read: Reader, poly: Poly, patterns: Iterable[Expr]) -> Poly:
     """An equal form in which names are opaque atoms, wherever that is shorter."""
     ring, steps = read.ring, []
-    for expr in list(_patterns(source, tuple(definitions), differences))[: 3 * _MOST_PATTERNS]:
+    for expr in list(patterns)[: 3 * _MOST_PATTERNS]:
         with suppress(Stuck):
             steps += _steps(read, expr, poly)
     # A longer definition goes first, since it may be made of the shorter ones.
@@ -84,22 +92,62 @@ def _pass_sign_on(ring: Ring, old: Poly, new: Poly) -> None:
         ring.forget_doubts()
 
 
-def _patterns(source: Expr, definitions: tuple[t.Named, ...], differences: bool) -> Iterator[Expr]:
-    yield from definitions
-    own = {each.name for each in definitions if not each.arguments or _is_unary(each)}
-    seen, pending = {source}, [source]
-    while pending:
-        expr = pending.pop()
-        if (isinstance(expr, t.Named) and expr.name not in own and expr.name != r"\delta") or (
-            differences
-            and isinstance(expr, t.Add)
-            and expr is not source
-            and not contains(expr, t.Tabulate, t.Identity)
-        ):
-            yield expr
-        fresh = [each for each in children(expr) if each not in seen and not isinstance(expr, t.Function)]
-        seen.update(fresh)
-        pending += fresh
+def names_used(source: Expr, definitions: tuple[t.Named, ...]) -> list[Expr]:
+    """The definitions, and the uses of names that they do not cover."""
+    own = {each.name for each in definitions if not each.arguments or _is_unary(each)} | {r"\delta"}
+    used = [each for each in walk(source) if isinstance(each, t.Named) and each.name not in own]
+    general = [derived(x.name, Symbol("#x")) if _is_unary(x) and x.name in DERIVED else x for x in used]
+    return list(dict.fromkeys([*definitions, *general]))
+
+
+def usual_names(source: Expr, poly: Poly) -> list[Expr]:
+    """The sigmoid and the softmax, where the form divides by a sum of exponentials."""
+    below = [atom for factors, _ in _all_terms(poly) for atom, own in factors if own < 0]
+    found: list[Expr] = []
+    if any(x.kind is Kind.GROUP and ONE.items() <= x.args[0].items() and _are_exponentials(x.args[0]) for x in below):
+        found.append(derived(r"\operatorname{sigmoid}", Symbol("#x")))
+    if any(x.kind is Kind.SUM and _are_exponentials(monomial(*x.args[1])) for x in below):
+        vectors = sorted((x for x in source.free if x.shape.is_vector and not x.family), key=lambda x: x.name)
+        found += [derived(r"\operatorname{softmax}", each) for each in vectors]
+    return found
+
+
+def _all_terms(poly: Poly) -> list[Term]:
+    return [*poly, *[atom.args[1] for atom in all_atoms(poly) if atom.kind is Kind.SUM]]
+
+
+def _are_exponentials(poly: Poly) -> bool:
+    return all(atom.kind is Kind.EXP for atom in poly.atoms)
+
+
+def differences(write: Writer, source: Expr, poly: Poly) -> list[Expr]:
+    """The short sums in the source, and a − b wherever there are aᵀ M a, bᵀ M b and aᵀ M b."""
+    inner = {x for each in walk(source) if isinstance(each, t.Named) and _is_unary(each) for x in walk(each.body)}
+    inner -= {x for each in walk(source) if isinstance(each, t.Named) for part in each.arguments for x in walk(part)}
+    sums = [x for x in walk(source) if isinstance(x, t.Add) and x is not source and x not in inner]
+    found: list[Expr] = [each for each in sums if not contains(each, t.Tabulate, t.Identity)]
+    forms = [atom.args[0] for atom in all_atoms(poly) if atom.kind is Kind.FORM]
+    squares = {(x[-1], x[1:-1]) for x in forms if words.flip(write.ring, x[0]) == x[-1]}
+    for word in forms:
+        ends = words.flip(write.ring, word[0]), word[-1]
+        plain = all(end.kind is Kind.ARRAY and not end.args[1] for end in ends)
+        if plain and ends[0] != ends[1] and all((end, word[1:-1]) in squares for end in ends):
+            first, second = (write.word((end,)) for end in ends)
+            found += [t.Add((first, t.Neg(second))), t.Add((first, second))]
+    return found
+
+
+def mirrored(write: Writer, poly: Poly, shape: t.Shape) -> Poly:
+    """Φ(−x) for 1 − Φ(x), where that is shorter."""
+    ring = write.ring
+    for atom in [each for each in all_atoms(poly) if is_function(each, "Phi") and each.leaves <= poly.leaves][:3]:
+        other = ONE - single(ring.atom(Kind.APPLY, "Phi_of_negative", atom.args[1]))
+        changed = substitution.substituted(ring, poly, {atom: other})
+        if cost(write(changed, shape)) + _RELUCTANCE * (
+            min(atom.args[1].values()) < 0 < max(atom.args[1].values())
+        ) < cost(write(poly, shape)):
+            poly = changed
+    return poly
 
 
 def _is_unary(expr: Expr) -> bool:
@@ -129,7 +177,7 @@ def _steps(read: Reader, expr: Expr, target: Poly) -> list[tuple[int, Step]]:
     variables = read.fresh(*map(read.size, sizes.values()))
     inside = read.binding(sizes, map(single, variables))
     value = inside.reduced(expr)
-    if not value.leaves.difference(variables) <= target.leaves or not value.leaves:
+    if len(value.leaves.difference(variables, target.leaves)) > isinstance(expr, t.Named) or not value.leaves:
         return []
     if not isinstance(expr, t.Named) and not 1 < len(value) <= _LONGEST_DIFFERENCE:
         return []
@@ -173,11 +221,7 @@ class _Unary:
         for atom in poly.atoms:
             if atom.kind is Kind.APPLY and atom.args[0] in self.functions:
                 yield atom.args[-1]
-            elif (
-                atom.kind is Kind.GROUP
-                and len(atom.args[0]) == 2
-                and all(x.kind is Kind.EXP for x in atom.args[0].atoms)
-            ):
+            elif atom.kind is Kind.GROUP and len(atom.args[0]) == 2 and _are_exponentials(atom.args[0]):
                 logs = [powers.log_of_size(self.read.ring, monomial(factors)) for factors, _ in atom.args[0]]
                 yield max(logs[0] - logs[1], logs[1] - logs[0], key=lambda each: sum(each.values()))
 

@@ -15,6 +15,7 @@ from derive.algebra.normal.polynomial import (
     Kind,
     Poly,
     Rational,
+    Word,
     by_part,
     common_number,
     letters_of,
@@ -24,44 +25,21 @@ from derive.algebra.normal.polynomial import (
     without,
 )
 from derive.algebra.normal.ring import Ring
-from derive.algebra.writing import Writer, added, multiplied
+from derive.algebra.writing.trees import added, cost, multiplied
+from derive.algebra.writing.writer import Writer
 from derive.tree import build
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr, Shape
-from derive.tree.traversal import children
+from derive.tree.nodes import SCALAR, Expr, Shape
 
-_MOST_CHOICES, _LONGEST_FACTORED = 120, 14
-_COSTS: dict[type, int] = {
-    t.Mul: 0, t.Neg: 1, t.Transpose: 1, t.Index: 0, t.Power: 1, t.Div: 2, t.Reduce: 4, t.Tabulate: 200, t.Indicator: 6,
-    t.Block: 4, t.Hadamard: 3,
-}  # fmt: skip
-
-
-def cost(expr: Expr, known: dict[Expr, int] | None = None) -> int:
-    """About how much there is to read."""
-    known = {} if known is None else known
-    if isinstance(expr, t.Symbol | t.Number | t.Constant | t.Identity | t.Filled | t.Function):
-        return 4
-    if expr not in known:
-        match expr:
-            case t.Named(_, indices, arguments):
-                known[expr] = 4 + sum(cost(each, known) for each in (*indices, *arguments))
-            case t.Index(base, indices) | t.Slice(base, _, t.Expr() as indices):
-                subscripts = indices if isinstance(indices, tuple) else (indices,)
-                bracket = 0 if isinstance(base, t.Symbol | t.Index | t.Named) else 8
-                known[expr] = cost(base, known) + bracket + sum(cost(each, known) - 3 for each in subscripts)
-            case t.Power(base, t.Neg(t.ONE) | t.TWO):
-                known[expr] = cost(base, known) + 2
-            case _:
-                own = 3 * len(expr.terms) - 2 if isinstance(expr, t.Add) else _COSTS.get(type(expr), 4)
-                parts = (expr.upper, expr.body) if isinstance(expr, t.Reduce) else children(expr)
-                known[expr] = own + sum(cost(each, known) for each in parts)
-    return known[expr]
+_MOST_CHOICES, _LONGEST_FACTORED, _WORTH_OF_FACTORS = 120, 14, 5
 
 
 class Layout(Writer):
-    def __init__(self, ring: Ring, sources: Iterable[Expr]) -> None:
+    """The arrays in `subscripted` are written with indices, as the user writes them: Σ xᵢ² and not xᵀ x."""
+
+    def __init__(self, ring: Ring, sources: Iterable[Expr], subscripted: frozenset[t.Symbol]) -> None:
         super().__init__(ring, sources)
+        self.subscripted = subscripted
         self.choices = _MOST_CHOICES
         self.costs: dict[Expr, int] = {}
 
@@ -74,17 +52,33 @@ class Layout(Writer):
             return flat
         self.choices -= 1
         whole = self.scalar_products(poly) if shape.is_scalar else self.matrix_products(poly, shape)
-        return self.cheapest([flat, *whole, *self.groupings(poly, shape)])
+        product = self.cheapest([*whole] or [flat])
+        other = self.cheapest([flat, *self.groupings(poly, shape)])
+        return product if cost(product, self.costs) <= cost(other, self.costs) + _WORTH_OF_FACTORS else other
+
+    def seam(self, word: Word) -> int | None:
+        """Where a product of arrays is better written as a sum."""
+        wanted = [x.kind is Kind.ARRAY and x.args[0].args[0] in self.subscripted for x in word]
+        plain = [x.kind is not Kind.BASIS for x in word]
+        return next(
+            (k for k in range(1, len(word)) if plain[k - 1] and plain[k] and (wanted[k - 1] or wanted[k])), None
+        )
+
+    def form(self, word: Word) -> Expr:
+        if (at := self.seam(word)) is None:
+            return super().form(word)
+        index = self.ring.fresh_index(word[at].rows, self.ring.word(word).leaves.union(self.indices))
+        return self.reduction("sum", index, sums.unjoined(self.ring, word, at, index), SCALAR)
 
     def scalar_products(self, poly: Poly) -> Iterator[Expr]:
-        number, shared = _shared(poly)
-        if shared or number != 1:
-            rest = factoring.shifted_by(self.ring, poly, raised(shared, -1)).scaled(ratio(1, number))
-            yield self.product(shared, number, [self(rest)])
         if len(poly) <= _LONGEST_FACTORED:
             number, factors = factoring.factorised(self.ring, poly)
             if number and (len(factors) != 1 or factors[0][1] != 1 or abs(number) != 1):
                 yield self.product(factors, number, [])
+        number, shared = _shared(poly)
+        if shared or number != 1:
+            rest = factoring.shifted_by(self.ring, poly, raised(shared, -1)).scaled(ratio(1, number))
+            yield self.product(shared, number, [self(rest)])
         yield from self.joined_logarithms(poly)
 
     def joined_logarithms(self, poly: Poly) -> Iterator[Expr]:
@@ -135,9 +129,12 @@ class Layout(Writer):
         return flat if result.shape != flat.shape else t.Neg(result) if inner is not flat else result
 
     def groupings(self, poly: Poly, shape: Shape) -> Iterator[Expr]:
-        summed = Poly({term: c for term, c in poly.items() if any(a.kind is Kind.SUM and k == 1 for a, k in (*term[0], (term[1], 1)))})  # fmt: skip
+        def is_sum(atom: Atom) -> bool:
+            return atom.kind is Kind.SUM or (atom.kind is Kind.FORM and self.seam(atom.args[0]) is not None)
+
+        summed = Poly({x: c for x, c in poly.items() if any(k == 1 and is_sum(a) for a, k in (*x[0], (x[1], 1)))})
         for chosen in dict.fromkeys((summed, poly)) if summed else ():
-            gathered = sums.under_one_sum(self.ring, chosen)
+            gathered = sums.under_one_sum(self.ring, chosen, self.seam)
             if gathered is not None and len(gathered[2]) < len(chosen) - 1:
                 index, body, rest = gathered
                 rest = rest + poly - chosen
@@ -183,7 +180,8 @@ def _shared(poly: Poly) -> tuple[Rational, Factors]:
 def _features(term: tuple[Factors, Atom]) -> list[tuple[str, Atom]]:
     """What a term may have in common with others."""
     factors, part = term
-    found = [("above" if exponent > 0 else "below", atom) for atom, exponent in factors]
+    # Powers of one symbol stay apart, which keeps a polynomial from being nested as in Horner's scheme.
+    found = [("below" if own < 0 else f"above {own if x.kind is Kind.SYMBOL else ''}", x) for x, own in factors]
     word = letters_of(part)
     return found + [("part", part)] + ([("first", word[0]), ("last", word[-1])] if word else [])
 

@@ -1,0 +1,1 @@
+"""The way back from a normal form to a tree."""
