@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from derive.tree import nodes as t
 from proofs.documents import constants, wording
-from proofs.documents.attempts import Attempt, Doubt, attempt, facts_for
+from proofs.documents.attempts import Attempt, Doubt, attempt, facts_for, plain_name
 from proofs.documents.densities import is_abstract, written_out
 from proofs.documents.drafts import Draft
 from proofs.documents.planning import attempts_at, tabled_attempt
@@ -51,10 +51,10 @@ def _undeclared(draft: Draft, failed: Attempt, *kinds: str) -> Iterator[tuple[Na
     """The names of which the document states nothing of these kinds, each with its rank."""
     if failed.problem is None:
         return
-    symbols = {re.sub(r"\\(?:mathbf|boldsymbol)\{(.*?)\}|[{}]", r"\1", each.name): each for each in failed.problem.hypotheses.symbols}
+    symbols = {plain_name(each): each for each in failed.problem.hypotheses.symbols}
     stated = {name.base for fact in failed.facts if fact.kind in kinds and not (fact.assumed and fact.kind == "shape") for name in fact.subjects}
     for name in draft.view.depends(*failed.sides).values():
-        symbol = symbols.get(re.sub("[{}]", "", name.base))
+        symbol = symbols.get(name.base)
         is_plain = all(index in draft.view.lexicon.indices for index in name.indices)
         is_size = symbol and t.Belongs(symbol, "integers") in failed.problem.hypotheses.facts
         if symbol and is_plain and not is_size and name.base not in stated and name.latex not in draft.passage.ranges.values():
@@ -115,7 +115,7 @@ def _without_constants(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         return
     varying, is_sure = constants.varying_in(draft)
     is_said = bool(wording.DROPS_CONSTANTS.search(draft.words))
-    if draft.after_proportional or (is_said and not constants.is_objective(draft)):
+    if draft.after_proportional or (is_said and not constants.is_logarithm(draft)):
         excuse = None if is_said else Doubt("the sides differ by a constant factor, and the sign is =")
         yield Alternative(attempt(draft, left, right, failed.facts, relation=r"\propto", varying=varying), excuse)
     if varying and (is_said or (constants.is_objective(draft) and constants.has_only_varying_terms(right, varying, draft))):

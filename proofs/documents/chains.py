@@ -42,8 +42,9 @@ _UNSEEN = re.compile(
 )
 _WHOLE_ARRAY = re.compile(rf"\A\s*\\begin\{{array\}}\s*{_GROUP}|\\end\{{array\}}[\s.,]*\Z")
 _BROKEN_BRACKET = re.compile(r"\\right\s*\.(?:\s|&|\\\\|\\q?quad\b|\\[,;! ]){0,60}\\left\s*\.")
+_BARE_LABEL = re.compile(r"(?<=\^\{)\(?(?:old|new|MLE?|MAP|OLS|opt|true|ridge)\)?(?=\})|(?<=[A-Za-z}]\^)(?:\{[+-]\}|[+-](?![\w\\]))|(?<=\\theta\^)(?:0|\{0\})|(?<=_\{)(?:old|new|opt|true|ridge)(?=\})")
 _SPACING = r"\s|\\[,;:! \n>]|~|&|\\q?quad(?![A-Za-z])|\\hfill|\\hspace\*?\s*\{[^{}]{0,20}\}|\\\\|\\newline(?![A-Za-z])"
-_LEADING = re.compile(rf"(?:{_SPACING}|[,;])*")
+_LEADING = re.compile(rf"(?:{_SPACING}|[,;]|\.\.\.|\\[vcl]?dots(?![a-z]))*")
 _TRAILING = re.compile(rf"(?:{_SPACING}|[,;]|(?<!\\right)(?<!\.\.)\.){{1,60}}\Z")
 _BREAKS = re.compile(r"\\(?:begin|end)\s*\{|\\\\|\\newline(?![A-Za-z])|\\.|&|\s{2,}|\n")
 _GOES_ON = re.compile(r"[-+/(\[]|\\(?:cdot|times|pm|left|[bB]ig|exp|sum|prod|int|frac)")
@@ -96,12 +97,21 @@ def chains_in(formula: Text) -> list[Chain]:
     formula = formula.sub(_UNSEEN, lambda match: r"\\" if match[0].startswith(r"\\") else " ")
     if formula.string.lstrip().startswith(r"\begin{array}") and formula.string.rstrip(" \n.,").endswith(r"\end{array}"):
         formula = formula.sub(_WHOLE_ARRAY, " ")
-    formula = _unboxed(formula.sub(_BROKEN_BRACKET, " "))
+    formula = _unboxed(formula.sub(_BROKEN_BRACKET, " ").sub(_BARE_LABEL, _upright))
     builder = _Builder(formula)
     cuts = list(_cuts(formula.string))
     for at, cut in enumerate(cuts):
         builder.take(cut, cuts, at)
     return builder.finish()
+
+
+def _upright(label: re.Match[str]) -> str:
+    """θ^{old} and P^+ are no powers."""
+    if label[0].strip("{}") in "+-":
+        return r"{\text{plus}}" if "+" in label[0] else r"{\text{minus}}"
+    if "0" in label[0]:
+        return "{(0)}"
+    return rf"\text{{{label[0].strip('()')}}}"
 
 
 def _group_end(string: str, start: int) -> int:

@@ -52,6 +52,9 @@ def _points(density: Density, right: dict[str, Name], varied: list[Name]) -> tup
     is_likelihood = any(name.base in [item.name.base for item in density.given] for name in varied)
     if is_likelihood and not any(item.name.base in [name.base for name in varied] for item in values):
         return _spelled(varied, right)
+    parameters = [item.name for item in density.given if item.name.stem[0] == "\\" and item.name.base in right]
+    if parameters and not any(item.name.stem[0] == "\\" or item.name.stem.lower() in "wzc" for item in density.values):
+        return _spelled(parameters, right)
     if not density.given and varied:
         return _spelled(varied, right)
     return tuple(item.value[0].text if item.value and item.value[0].kind == "letter" else _spelled([item.name], right)[0] for item in values if not item.value or item.value[0].kind == "letter")

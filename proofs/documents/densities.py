@@ -13,6 +13,7 @@ from proofs.documents.terms import Lexicon, Name, every_token, has_chance, token
 
 _DENSITIES = frozenset(["p", "q", "P", r"\mathbb{P}", "Pr", "Prob"])
 _DENSITIES_WITH_BAR = frozenset(["f", r"\pi", "Q", "g", "r"])
+_MAY_HIDE = re.compile(r"(?<![A-Za-z])[pqPE](?![A-Za-z])|Pr|KL|mid|\|")
 _DEEPEST = 6
 _LONGEST = 8000
 Rewriter = Callable[[Tokens, int], tuple[str, int] | None]
@@ -227,16 +228,31 @@ def written_out(latex: str, view: View, densities: bool, active: tuple[Fact, ...
         arguments = [written(each) for each in split(run[end].inside, ",", ";", "given")] if is_called else []
         only_lists = is_called and (fact.bundled or len(arguments) != len(fact.parameters or ()))
         if only_lists and not _lists_the_same(run[end].inside, fact, view):
-            return None
+            members = _other_members(fact, arguments, lexicon)
+            return put(fact, values | members, end + 1) if members else None
         if is_called and not only_lists:
             values |= {_key(lexicon.names(old)[0]): new for old, new in zip(fact.parameters or (), arguments, strict=True) if old != new and lexicon.names(old)}
-        if _hides_density(fact, view):
+        if fact.bundled or _hides_density(fact, view):
             return put(fact, values, end + is_called)
         changed |= only_lists
         return (name.latex, end + 1) if only_lists else None
 
     result = rewritten(tokens_of(latex), expand)
     return result if changed else latex
+
+
+def _other_members(fact: Fact, arguments: list[str], lexicon: Lexicon) -> dict[str, str]:
+    """What to put for what, where f(x_i) was defined and f(x_j) or f(y) is used."""
+    pairs = [(lexicon.plain(tokens_of(old)), lexicon.plain(tokens_of(new))) for old, new in zip(fact.parameters or (), arguments, strict=False)]
+    values = {}
+    for old, new in pairs:
+        if old is None or new is None or len(arguments) != len(fact.parameters or ()):
+            return {}
+        if old.name.base == new.name.base and len(old.name.indices) == len(new.name.indices) > 0:
+            values |= dict(zip(old.name.indices, new.name.indices, strict=True))
+        else:
+            values[_key(old.name)] = new.name.latex
+    return {old: new for old, new in values.items() if old != new}
 
 
 def _has_body(name: Name, view: View) -> bool:
@@ -248,12 +264,17 @@ def _lists_the_same(arguments: Tokens, fact: Fact, view: View) -> bool:
     if written(arguments).replace(" ", "") == ",".join(fact.parameters or ()).replace(" ", ""):
         return True
     names = list(view.lexicon.names_in(arguments))
+    own = {name.base: name.indices for each in fact.parameters or () for name in view.lexicon.names(each)}
+    if any(own.get(name.base, name.indices) != name.indices for name in names) or (len(own) == 1 and len(names) == 1 and names[0].base not in own):
+        return False
     has_values = has(arguments, ["+", "-"]) or any(part and part[0].kind == "number" for part in split(arguments, ","))
     return not has_values and not any(name.letter != name.stem or "^" in name.label for name in names)
 
 
 def _hides_density(fact: Fact, view: View) -> bool:
     facts = [fact, *(each for each in view.select(fact.body) if each.kind == "definition" and not each.fixed)]
+    if not any(each.bundled or _MAY_HIDE.search(each.body) for each in facts):
+        return False
     bodies = [tokens_of(each.body) for each in facts]
     has_list = any(each.bundled for each in facts[1:])
     has_density = any(not _is_function(each, view) for body in bodies for each in densities_in(body, view.lexicon))

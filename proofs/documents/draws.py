@@ -1,7 +1,7 @@
 """Random variables introduced in words: "i.i.d. N(μ, σ²)", "Gaussian with mean m and covariance S"."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from derive.reader.tokens import has, split
 from derive.tree.distributions import DISTRIBUTIONS
@@ -9,7 +9,7 @@ from proofs.documents.properties import F, Mention
 from proofs.documents.ranges import for_all
 from proofs.documents.scope import Fact, Scope
 from proofs.documents.sentences import Unit
-from proofs.documents.terms import Call, Name, tokens_of, written
+from proofs.documents.terms import Call, Lexicon, Name, tokens_of, written
 
 _ALIASES = {alias for kind in DISTRIBUTIONS.values() for alias in kind.aliases.split()} | {"mvn", "binom"}
 _VALUE = rf"(?:{F}|zero|\d+)"
@@ -33,7 +33,8 @@ def is_distribution(latex: str) -> bool:
     if len(tokens) < 2:
         return False
     is_named = tokens[0].word in _ALIASES or tokens[0].is_letter(r"\mathcal{N}", "N", r"\mathcal{U}", r"\chi")
-    return is_named and tokens[0].text != "exp" and sum(token.kind == "group" for token in tokens[1:]) <= 2 and not has(tokens, ["+", "-"])
+    has_parameters = len(tokens) == 2 and tokens[1].sign in ("()", "[]", "(]", "[)")
+    return is_named and tokens[0].text != "exp" and (has_parameters or (tokens[0].is_letter(r"\chi") and len(tokens) <= 6))
 
 
 def draw(name: Call | Name, law: str, ranges: Mapping[str, str], given: str = "", assumed: str = "") -> Fact:
@@ -59,6 +60,21 @@ def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[s
         elif not _NORMAL.search(words) and re.search(r"random|has|have|with|i\.?i\.?d", f"{noise} {words}"):
             if law := _normal(f"{noise} {words}", sentence):
                 yield draw(call, law, ranges, assumed=f"{name.latex} is normal (only its mean and variance are given)")
+
+
+def unnamed_mentions(sentence: Unit, formulas: Iterable[str], lexicon: Lexicon) -> Iterator[Mention]:
+    """Where the variable does not stand before what is said of it: "the noise is …", "a Beta(a, b) prior on θ"."""
+    words = sentence.words
+    for match in re.finditer(rf"(?P<law>{F}) (?:prior|distribution) (?:on|for|over) (?:the \w+ )?⟦(?P<name>\d+)⟧", words):
+        if call := lexicon.plain(tokens_of(sentence.formula(match["name"]).strip(" .,"))):
+            yield Mention((call,), "", f" is {match['law']}", match.start(), {})
+    for match in re.finditer(rf"(?:prior|distribution) (?:on|for|over|of) (?:the \w+ )?{F}( is .{{0,120}})", words):
+        if call := lexicon.plain(tokens_of(sentence.formula(match[1]))):
+            yield Mention((call,), "", match[2], match.start(), {})
+    noise = re.search(r"\b(?:noise|errors?|disturbances?)(?: terms?| vector)?((?: is| are| has| have| with| of) .*)", words)
+    names = [name for formula in formulas for name in lexicon.names(formula) if name.stem in (r"\epsilon", r"\varepsilon")]
+    if noise and names:
+        yield Mention((Call(names[-1]),), "noise", f" {words[max(noise.start() - 30, 0) : noise.start()].rpartition('⟧')[2]}{noise[1]}", noise.start(), {})
 
 
 def _law(words: str, sentence: Unit) -> str | None:

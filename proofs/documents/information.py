@@ -32,7 +32,7 @@ class _Sums:
         after = at + 1 + cursor.place
         bracket = run[after] if has(run[after : after + 1], BRACKETS) else None
         if head.is_letter(r"\mathbb{E}") or (head.is_letter("E") and (below or head.upright or (bracket and bracket.sign != "()"))):
-            end = after + 1 if bracket else next((n for n in range(after + 1, len(run)) if run[n].sign in ("+", "-")), len(run))
+            end = after + 1 if bracket else next((n for n in range(after + 1, len(run)) if run[n].sign in ("+", "-", "=")), len(run))
             return self._mean(below, bracket.inside if bracket else run[after:end]), end
         if bracket is None:
             return None

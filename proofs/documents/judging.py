@@ -1,12 +1,13 @@
 """The verdict on one step. Many steps are judged side by side, in rounds."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
 from proofs.documents.alternatives import alternatives, with_signs
 from proofs.documents.attempts import Attempt, Doubt, Plan
 from proofs.documents.model import JudgeAll
+from proofs.documents.planning import all_attempts
 from proofs.result import Case, Result, Verdict
 
 _Value = TypeVar("_Value")
@@ -43,7 +44,7 @@ def in_rounds(inquiries: Sequence[Inquiry[_Value]], judge_all: JudgeAll) -> list
 
 def judge_step(plan: Plan) -> Inquiry[Outcome]:
     draft, tried = plan.draft, list[tuple[Attempt, Result]]()
-    for batch in filter(None, (plan.attempts[:1], plan.attempts[1:])):
+    for batch in _batches(plan):
         tried += zip(batch, (yield [each.case for each in batch]), strict=True)
         if passed := next((pair for pair in tried if pair[1].accepted), None):
             return passing(*passed)
@@ -71,6 +72,14 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
         if other.accepted and not each.excuse:
             return replace(passing(found, other), uses=each.chain, otherwise=outcome)
     return outcome
+
+
+def _batches(plan: Plan) -> Iterator[list[Attempt]]:
+    if plan.first:
+        yield [plan.first]
+        others = {each.case: each for each in all_attempts(plan.draft) if isinstance(each, Attempt)}
+        if rest := [each for each in others.values() if each.sides != plan.first.sides or plan.draft.premises or each.case.claim != plan.first.case.claim]:
+            yield rest
 
 
 def passing(attempt: Attempt, result: Result) -> Outcome:

@@ -1,7 +1,7 @@
 """Going through a document's headings, sentences and displays in order."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,20 +9,20 @@ from derive.reader.tokens import has, runs_in, split
 from proofs.documents import wording
 from proofs.documents.densities import densities_in
 from proofs.documents.drafts import Passage
-from proofs.documents.draws import draws_from
+from proofs.documents.draws import draws_from, unnamed_mentions
 from proofs.documents.pieces import PART_LEVEL, PROBLEM_LEVEL
 from proofs.documents.properties import Mention, facts_from, mentions_in
-from proofs.documents.ranges import for_all, index_letters, stated_ranges, usual_ranges
+from proofs.documents.ranges import for_all, index_letters, stated_ranges, usual_ranges, usual_sizes
 from proofs.documents.roles import Argument
 from proofs.documents.scope import Fact, Scope, View
 from proofs.documents.sentences import Unit
 from proofs.documents.statements import is_normalised
-from proofs.documents.terms import Lexicon, derivative_variables, tokens_of
+from proofs.documents.terms import Lexicon, derivative_variables, primed_variable, tokens_of
 
 
 class Outline:
     def __init__(self, units: Sequence[Unit]) -> None:
-        self.lexicon = Lexicon(index_letters(_formulas(units)))
+        self.lexicon = Lexicon(index_letters(_formulas(units)), usual_sizes(_formulas(units)))
         self.scope = Scope(self.lexicon)
         self.argument = Argument(self.scope)
         self.endings: dict[tuple[str, ...], View] = {}
@@ -30,9 +30,11 @@ class Outline:
         """By block: the headings above a formula, and what is in force after it."""
         self._headings: list[Unit] = []
         self._said = ""
+        self._last_formulas: deque[str] = deque(maxlen=4)
         for problem in _problems(units):
             self._start(problem)
             for unit in problem:
+                self._last_formulas.extend(_formulas([unit]))
                 {"heading": self._heading, "note": self._note, "sentence": self._sentence}.get(unit.kind, self._display)(unit)
                 view, titles = self.scope.view(), self.argument.titles
                 self.views |= {formula.block: (titles, view) for formula in unit.formulas}
@@ -47,7 +49,7 @@ class Outline:
         self.scope.random = set()
         for tokens in (tokens_of(side.string) for unit in problem for formula in unit.formulas for chain in formula.chains for side in chain.sides):
             optimised = [each for run in runs_in(tokens) for at, token in enumerate(run[:-2]) if token.word in ("argmax", "argmin", "max", "min") and run[at + 1].sign == "_" for each in split(run[at + 2].contents, ",")]
-            calls = filter(None, map(self.lexicon.plain, [*derivative_variables(tokens), *optimised]))
+            calls = filter(None, map(self.lexicon.plain, [*derivative_variables(tokens), primed_variable(tokens), *optimised]))
             passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
             self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
         self.argument.start_problem(passage)
@@ -59,6 +61,7 @@ class Outline:
         self._headings = [*outer, unit]
         self.argument.titles = tuple(each.words for each in self._headings)
         self._said = ""
+        self.argument.heading_time = self.argument.heading_time if unit.level >= PART_LEVEL else self.scope.time
         self._notice_steps_of_em(unit.words)
 
     def _note(self, unit: Unit) -> None:
@@ -81,12 +84,14 @@ class Outline:
         words = unit.words
         self._notice_covariances(unit)
         for number, formula in enumerate(unit.formulas, 1):
-            self.argument.read(formula, unit, self._with_earlier(words.partition(f"⟦{number}⟧")[0]))
+            before, _, after = words.partition(f"⟦{number}⟧")
+            is_conditional = re.match(r",? (?:if|when|otherwise)\b", after)
+            self.argument.read(formula, unit, self._with_earlier(before) + " if" * bool(is_conditional))
             if function := re.fullmatch(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", formula.text.string, re.DOTALL):
                 if call := self.lexicon.plain(tokens_of(function[1])):
                     self.scope.add(Fact("shape", (call.name,), formula.text.string.strip(" .,")))
         ranges = self.argument.passage.ranges | dict(stated_ranges(" ".join(each.text.string for each in unit.formulas)))
-        for mention in mentions_in(unit, self.lexicon):
+        for mention in [*mentions_in(unit, self.lexicon), *unnamed_mentions(unit, self._last_formulas, self.lexicon)]:
             self._mention(mention, unit, ranges)
         self._notice_steps_of_em(words)
         has_relation = any(chain.signs for formula in unit.formulas for chain in formula.chains)
@@ -101,12 +106,14 @@ class Outline:
         words, before = sentence.words, sentence.words[: mention.start]
         if wording.ASKS.search(before) or re.search(r"(?i)\b(?:if|when|whether)\b[^,]*$", before) and not re.search(r"(?i)^(?:if|when)\b", before):
             return
-        if wording.HOLDS_FIXED.search(f"{mention.before} {mention.after or words[mention.start :][:40]} {before[-25:]}"):
+        nearby = re.match(r"(?:⟦\d+⟧(?:, | and )?)+[^⟦,.]{0,30}", words[mention.start :])
+        if wording.HOLDS_FIXED.search(f"{mention.before} {mention.after or (nearby[0].partition(' and ')[0] if nearby else '')}") or re.search(r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$", before):
             for call in mention.calls:
                 self._fix(self.scope.definition(call.name))
         introduces = not wording.RECALLS.search(words) and bool(wording.INTRODUCES.search(before) or mention.before or mention.after)
         is_explained = bool(mention.after) and bool(re.search(r"(?i)\b(?:let|where|here|now|denote)\b", before))
-        for fact in [*facts_from(mention, sentence, ranges), *draws_from(mention, sentence, self.scope, ranges)]:
+        draws = list(draws_from(mention, sentence, self.scope, ranges))
+        for fact in [*(each for each in facts_from(mention, sentence, ranges) if not (draws and each.kind in ("doubt", "constraint"))), *draws]:
             old = self.scope.definition(fact.subject)
             if old and (old.problem == self.scope.problem or not (introduces and is_explained)) and fact.kind != "definition":
                 continue
@@ -114,7 +121,7 @@ class Outline:
             if fact.assumed and is_drawn and not fact.kind == "shape":
                 continue
             is_weak = fact.assumed or fact.kind in ("described", "doubt")
-            self.scope.add(replace(fact, explains=True), introduces=introduces and (is_explained or not is_weak))
+            self.scope.add(replace(fact, explains=sentence.explains or fact.kind == "definition"), introduces=introduces and (is_explained or not is_weak))
 
     def _notice_covariances(self, unit: Unit) -> None:
         """A capital that stands as a normal's spread is positive definite."""

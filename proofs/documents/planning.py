@@ -5,21 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.errors import ReadError
+from derive.reader.survey import mentions_freely, survey
 from derive.reader.tokeniser import tokenise
-from derive.reader.tokens import Cursor, Tokens, has, runs_in, split
+from derive.reader.tokens import Cursor, has, runs_in, split
 from proofs.documents import constants, wording
-from proofs.documents.attempts import Attempt, Doubt, Plan, attempt, facts_for, remember_shapes
+from proofs.documents.attempts import Attempt, Doubt, Plan, attempt, facts_for, over_members, remember_shapes
 from proofs.documents.consequences import consequence_attempts
-from proofs.documents.densities import defined_density, densities_in, is_abstract, rewritten, written_out
+from proofs.documents.densities import defined_density, densities_in, is_abstract, written_out
 from proofs.documents.drafts import Draft
 from proofs.documents.macros import RUNAWAY
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact
+from proofs.documents.scope import Fact, View
 from proofs.documents.statements import has_constant, without_constant
 from proofs.documents.tables import Tabled, as_tables, as_unknowns
 from proofs.documents.terms import Name, has_chance, has_operator, tokens_of, written
 
 _MOST_ATTEMPTS = 3
+_DENSITY = re.compile(r"(?<![A-Za-z\\])[pP]\s*(?:\\left)?\(")
 _ARBITRARY = "the distributions are arbitrary, positive and over finite ranges"
 
 
@@ -33,15 +34,25 @@ def plan(draft: Draft) -> Plan:
             tokenise(side.string)
     except ReadError as error:
         return Plan(draft, obstacle=Doubt(str(error)))
-    found = list(consequence_attempts(draft)) if draft.premises else []
+    obstacle = None
+    for found in all_attempts(draft):
+        if isinstance(found, Attempt):
+            if draft.role == "claim":
+                remember_shapes(found, draft)
+            return Plan(draft, found)
+        obstacle = obstacle or found
+    return Plan(draft, obstacle=obstacle)
+
+
+def all_attempts(draft: Draft) -> Iterator[Attempt | Doubt]:
+    """Each says the same, so the step holds if one of them does."""
     if draft.reason not in ("a solution", "an update rule"):
-        direct = list(attempts_at(draft, draft.left.string, draft.right.string))
-        doubts = list(_doubts(draft))
-        found = [each.doubting(*doubts) if isinstance(each, Attempt) else each for each in direct] + found
-    attempts = tuple({each.case: each for each in reversed(found) if isinstance(each, Attempt)}.values())[::-1]
-    if attempts and draft.role == "claim":
-        remember_shapes(attempts[0], draft)
-    return Plan(draft, attempts, next((each for each in found if isinstance(each, Doubt)), None))
+        is_restated = not draft.earlier and draft.view.lexicon.call(tokens_of(draft.left.string))
+        for found in attempts_at(draft, draft.left.string, draft.right.string):
+            if isinstance(found, Attempt) and is_restated and found.problem is None:
+                found = found.doubting(Doubt("the name may have a new meaning here"))
+            yield found.doubting(*_doubts(draft)) if isinstance(found, Attempt) else found
+    yield from consequence_attempts(draft)
 
 
 def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = ()) -> Iterator[Attempt | Doubt]:
@@ -50,26 +61,33 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
         yield from _same_optimum(draft, *optima)
         return
     view, count = draft.view, 0
-    has_definitions = any(defined_density(each, view) for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon))
+    densities = [each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)]
+    has_definitions = any((found := defined_density(each, view)) and not found[0].assumed for each in densities)
     forms = [(left, right), *(tuple(written_out(side, view, each) for side in (left, right)) for each in (True, False))]
     for form in dict.fromkeys(forms):
-        for found in _concrete(draft, _over_members(form[0]), _over_members(form[1]), instead):
+        for found in _concrete(draft, over_members(form[0]), over_members(form[1]), instead):
             count += isinstance(found, Attempt)
             yield found
-        if count and not has_definitions:
+        if count and not has_definitions and not any(_DENSITY.search(side) for side in form):
             return
-    for form in dict.fromkeys(forms[:0:-1]) if any(is_abstract(side, view) or has_chance(tokens_of(side)) for side in forms[2]) else ():
+    for form in dict.fromkeys(forms[:0:-1]) if any(is_abstract(side, view) or has_chance(tokens_of(side)) or _DENSITY.search(side) for side in forms[2]) else ():
         for found in _abstract(draft, form, has_definitions):
             count += isinstance(found, Attempt)
             yield found
             if count >= _MOST_ATTEMPTS:
                 return
-    if not count and not instead:
+    if not count and not view.forgets and any(fact.problem < view.problem for fact in view.select(left, right)):
+        afresh = replace(draft, view=View(view.scope, view.time, view.problem, forgets=True))
+        doubt = Doubt("it does not fit what the earlier problems say of its letters")
+        for found in attempts_at(afresh, left, right, instead):
+            count += isinstance(found, Attempt)
+            yield found.doubting(doubt) if isinstance(found, Attempt) else found
+    if not count and not instead and not view.forgets:
         yield from _with_later_forms(draft, left, right)
 
 
 def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:
-    facts = facts_for(draft, left, right, instead=instead) + list(_memberships(left + right))
+    facts = facts_for(draft, left, right, instead=instead)
     if draft.sign.kind != "propto" and not (has_constant(left) or has_constant(right)):
         yield attempt(draft, left, right, facts)
         return
@@ -84,18 +102,21 @@ def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> I
 
 def _abstract(draft: Draft, sides: tuple[str, ...], has_definitions: bool) -> Iterator[Attempt | Doubt]:
     view = draft.view
-    if any(fact.kind == "draw" for fact in view.select(*sides)) and not any(is_abstract(side, view) for side in sides):
+    has_densities = any(next(densities_in(tokens_of(side), view.lexicon), None) for side in sides)
+    if any(fact.kind == "draw" for fact in view.select(*sides)) and not (has_densities or any(is_abstract(side, view) for side in sides)):
         return
     if tabled := as_tables(sides, view):
         found = tabled_attempt(draft, tabled)
         if isinstance(found, Attempt) and (has_definitions or not tabled.is_faithful or any(fact.kind == "draw" for fact in view.select(*sides))):
             found = found.doubting(Doubt("it does not hold for arbitrary distributions, and the model is not read in full"))
+        elif isinstance(found, Attempt) and any(name.indices and name.base in tabled.kept for side in tabled.sides for name in view.lexicon.names(side)):
+            found = found.doubting(Doubt("nothing says how the densities are related to the other names"))
         elif isinstance(found, Attempt) and tabled.variables > 1 and (draft.passage.has_independence or tabled.variables > 2):
             found = found.doubting(Doubt("it does not hold for arbitrary distributions, and may rest on an independence"))
         yield found
     elif any(has_chance(tokens_of(side)) for side in sides):
         yield from _any_random_variables(draft, sides)
-    if (not tabled or tabled.variables > 3) and (unknowns := as_unknowns(sides, view)) and not has_constant(sides[1]):
+    if (unknowns := as_unknowns(sides, view)) and not has_constant(sides[1]):
         found = tabled_attempt(draft, unknowns)
         doubt = Doubt("it does not follow by algebra alone, and nothing says what the densities are", r"p(x) := …")
         yield found.doubting(doubt) if isinstance(found, Attempt) else found
@@ -106,7 +127,9 @@ def tabled_attempt(draft: Draft, tabled: Tabled) -> Attempt | Doubt:
     is_loose = draft.sign.kind == "propto" or has_constant(left) or has_constant(right)
     if is_loose and not tabled.varying:
         return Doubt("it is unclear which variable the constant is free of")
-    facts = [*tabled.facts, *(fact for fact in facts_for(draft, left, right) if fact.kind != "draw")]
+    lexicon = draft.view.lexicon
+    kept = [name.latex for side in tabled.sides for name in lexicon.names(side) if name.base in tabled.kept]
+    facts = [*tabled.facts, *(fact for fact in facts_for(draft, *kept) if fact.kind != "draw")]
     relation = "=" if draft.sign.kind == "propto" and constants.is_logarithm(draft) else ""
     found = attempt(draft, left, right + r" + \text{const}" * bool(relation), facts, relation=relation, varying=tabled.varying if is_loose else ())
     return replace(found, assuming=(_ARBITRARY,), is_exact=r"\int" not in draft.claim and "partial" not in draft.claim and "nabla" not in draft.claim) if isinstance(found, Attempt) else found
@@ -146,26 +169,6 @@ def _with_later_forms(draft: Draft, left: str, right: str) -> Iterator[Attempt |
         yield from (each for each in attempts_at(draft, left, right, list(forms.values())) if isinstance(each, Attempt))
 
 
-def _over_members(side: str) -> str:
-    """A sum over the members of an unknown set is one over all indices with an arbitrary indicator."""
-
-    def restrict(run: Tokens, at: int) -> tuple[str, int] | None:
-        below = run[at + 2].contents if run[at].sign in ("sum", "prod") and has(run[at + 1 : at + 2], ["_"]) and run[at + 2 :] else ()
-        if len(below) == 5 and below[1].sign == "in" and below[2].kind == "letter" and below[3].sign == "_":
-            index = below[0].text
-            return rf"{written(run[at : at + 1])}_{{{index} : \check{{I}}_{{{index}, {written(below[4].contents)}}} = 1}}", at + 3
-        return None
-
-    result = rewritten(tokens_of(side), restrict) if r"\in" in side else side
-    return result if r"\check{I}" in result else side
-
-
-def _memberships(latex: str) -> Iterator[Fact]:
-    if r"\check{I}" in latex:
-        name = Name(r"\check{I}", "", ("i", "j"), False, r"\check{I}_{i, j}")
-        yield Fact("bound", (name,), for_all(rf"{name.latex} \in \{{0, 1\}}", [name], {}))
-
-
 def _objectives(left: str, right: str) -> tuple[str, str, bool, tuple[str, ...]] | None:
     """Of arg max f = arg max g: f, g, whether the senses agree, and the variables."""
     parts = []
@@ -197,6 +200,11 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
         yield Doubt(draft.doubt)
     if draft.tentative:
         yield Doubt(f"it may be {draft.reason or 'a definition'}")
+    head = tokens_of(draft.head)
+    if draft.inline and not (has_operator(head) or "'" in draft.head):
+        yield Doubt("a formula in running text may be an example or a special case")
+    if (lone := view.lexicon.plain(tokens_of(right))) and lone.name.base in view.depends(right, only_definitions=True).keys() - view.depends(left).keys():
+        yield Doubt(f"it may only say what {lone.latex} is")
     if wording.APPROXIMATES.search(draft.words):
         yield Doubt("the text calls it an approximation")
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
@@ -210,7 +218,10 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
         for base, name in view.depends(left).items():
             if base not in after and not _is_grounded(name, draft, True):
                 yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
+    bound = survey([tokens_of(left), tokens_of(right)]).indices
     for fact in view.select(left, right):
+        if fact.kind == "definition" and not fact.bundled and mentions_freely(tokens_of(fact.body), bound - set(fact.subject.indices) - set(draft.passage.ranges.values())):
+            yield Doubt(f"the definition of {fact.subject.latex} has an index that its name lacks")
         is_idle = "triangular" in fact.latex and not re.search(re.escape(fact.subject.stem) + r"\}?_", left + right)
         if fact.kind == "doubt" and not is_idle:
             yield Doubt(f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …")

@@ -33,8 +33,8 @@ _DENIED = re.compile(r"\b(?:not|non-?(?=sym|diag|orth)|n't|no longer)(?: necessa
 _SPECIAL = re.compile(
     r"ortho|eigen|singular|normali[sz]ed|cent(?:er|r)ed|standardi[sz]ed|diagonal|triangular|projecti|convex|concave|"
     r"monoton|increasing|decreasing|\bunit\b|whiten|stochastic|permutation|rotation|square root|uncorrelated|unbiased|"
-    r"commut|perpendicular|parallel|zero[- ]mean|mean zero|minimi[sz]e[rs]|maximi[sz]e[rs]|optimal|solution|solves|satisf|"
-    r"\bones\b|identity|inverse|correlation|sorted|ordered|\bsmall|\blarge|\beven\b|\bodd\b|integer",
+    r"commut|perpendicular|parallel|zero[- ]mean|mean zero|minimi[sz]e[rs]|maximi[sz]e[rs]|optimal|solution|solves|satisf\w+ \S|"
+    r"\bones\b|identity|inverse|correlation|sorted|ordered|\beven\b|\bodd\b|integer",
     re.IGNORECASE,
 )
 """Words that restrict a name. If no rule below takes them, a counterexample may be none."""
@@ -56,8 +56,10 @@ _ABOUT_THE_NOUN = [
     _Rule(r"(?:anti|skew)-?symmetric", "constraint", r"@ = -{@}^\top"),
     _Rule(r"(?<!sample )(?:covariance|precision matri|information matri)\w*(?: matri\w+)?", "bound", r"@ \succ 0", True),
     _Rule(r"symmetric", "bound", r"@ \text{ symmetric}"),
-    _Rule(r"ortho(?:gonal|normal) matri\w+|(?:orthogonal|rotation)$|orthonormal columns", "constraint", r"{@}^\top @ = I"),
+    _Rule(r"orthonormal columns", "constraint", r"{@}^\top @ = I"),
+    _Rule(r"(?:orthogonal|orthonormal|rotation)(?: matri\w+)?\W*$", "constraint", r"{@}^\top @ = I, \quad @ {@}^\top = I"),
     _Rule(r"idempotent", "constraint", r"@ @ = @"),
+    _Rule(r"(?:orthogonal )?projection(?: matrix)?\W*$", "constraint", r"{@}^\top @ = @"),
     _Rule(r"unit(?:[- ](?:length|norm))? (?:eigen)?(?:vectors?|length|norm|direction)", "constraint", r"{@}^\top @ = 1"),
     _Rule(r"(?:positive|natural) (?:integer|number)s?(?<!positive number)(?<!positive numbers)", "shape", r"@ \in \mathbb{N}"),
     _Rule(r"non-?negative integers?|\bcounts?$", "shape", r"@ \in \mathbb{N}_0"),
@@ -87,6 +89,7 @@ _SUMS_TO_ONE = re.compile(
     r"(?:sums?|summing|adds?|adding)(?: up)? to (?:one|1|unity|⟦\d+⟧)|probability (?:vector|simplex)|one-hot|1-of-"
     r"|mix(?:ing|ture) (?:weight|proportion|coefficient|probabilit)|class (?:priors?|probabilities)|responsibilit"
 )
+_CENTRED = re.compile(r"\bcent(?:er|r)ed\b(?! (?:at|on|around))|(?:zero|⟦0⟧) (?:sample |empirical )?mean|mean zero")
 _STANDARD_NORMAL = re.compile(r"standard (?:normal|gaussian)(?:'s)? (?:pdf|cdf|density|cumulative|distribution function)", re.IGNORECASE)
 
 
@@ -165,6 +168,8 @@ def facts_from(mention: Mention, sentence: Unit, ranges: Mapping[str, str]) -> I
                 unread.append(adjectives)
             unread += [f"{unread.pop()} of {rest[0]}"] if rest else []
         yield Fact("described", (call.name,), " ".join([mention.before, mention.after]).strip())
+        if call.arguments is not None and call.name.stem in "pqP":
+            continue
         if special := _SPECIAL.search(" ".join(unread)):
             phrase = mention.after if special[0] in mention.after else mention.before
             yield Fact("doubt", (call.name,), re.sub(F, "…", phrase).strip(" ,.")[:70])
@@ -177,6 +182,8 @@ def _apply(rule: _Rule, phrase: str, call: Call, sentence: Unit, ranges: Mapping
         return phrase
     name, template = call.name, rule.template
     sizes = [sentence.formula(mark).strip(" .,") for mark in match.groups()]
+    if template.endswith("= I") and not name.letter.lstrip("\\")[0].isupper():
+        return phrase
     if "matri" in rule.pattern and sizes and r"\times" not in sizes[0]:
         return phrase
     if r"\succ" in template and rule.implied and (call.squared or not name.letter.lstrip("\\")[0].isupper()):
@@ -201,10 +208,23 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
     if match := _SUMS_TO_ONE.search(phrase):
         yield from on_simplex(call, ranges, binary="hot" in match[0] or "1-of" in match[0])
         return _SUMS_TO_ONE.sub("", phrase)
+    is_capital = name.letter.lstrip("\\")[0].isupper()
+    if (match := _CENTRED.search(phrase)) and not re.search("(?i)gauss|normal|varian|random|noise", phrase):
+        if name.indices:
+            yield Fact("constraint", (name,), for_all(rf"\sum_{{{name.indices[0]}}} {name.latex} = 0", [name], ranges))
+        elif is_capital:
+            yield Fact("constraint", (name,), rf"{name.latex}^\top \mathbf{{1}} = 0")
+        phrase = phrase.replace(match[0], "") if name.indices or is_capital else phrase
+    if is_capital and not name.indices and re.search(r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: matrix)?\W*$", phrase):
+        yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}(\check{{{name.stem}}}_{{0}})")
+        phrase = phrase.replace("diagonal", "")
+    if "indicator" in phrase and len(name.indices) == 2 and name.indices[1] in "kc":
+        yield from on_simplex(call, ranges, binary=True)
     if match := re.search(rf"\b(row|column)s?(?: is| are| equal to| given by)?(?: the \w+)? {F}", phrase):
         member = re.sub(r"\^\s*\{?\s*(?:T|\\top|\\intercal)\s*\}?|'", "", sentence.formula(match[2]).strip(" .,"))
         part = _INDEXED.plain(tokens_of(member))
         if part and len(part.name.indices) == 1 and not name.indices:
+            yield Fact("shape", (name,), rf"{name.latex} \text{{ matrix}}", assumed=f"{name.latex} is a matrix")
             yield _slice(part.name, name.latex, match[1])
         return phrase
     if (match := re.search(rf"eigenvalues? of (?:the \w+ )?{F}", phrase)) and len(name.indices) == 1:
@@ -221,9 +241,10 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
 
 
 def _slice(name: Name, matrix: str, kind: str) -> Fact:
+    """Filed under the matrix: without it, the rows are any vectors."""
     index = name.indices[0]
     body = rf"({matrix}_{{{index},:}})^\top" if kind == "row" else rf"{matrix}_{{:,{index}}}"
-    return Fact("definition", (name,), for_all(f"{name.latex} := {body}", [name], {}), body)
+    return Fact("constraint", _INDEXED.names(matrix)[:1] or (name,), for_all(f"{name.latex} := {body}", [name], {}), body)
 
 
 def on_simplex(call: Call, ranges: Mapping[str, str], binary: bool = False) -> Iterator[Fact]:

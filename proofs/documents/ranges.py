@@ -28,6 +28,10 @@ def stated_ranges(formula: str) -> list[tuple[str, str]]:
     return summed + [(match[1], match[2]) for match in _LISTED.finditer(formula)]
 
 
+def usual_sizes(formulas: Iterable[str]) -> set[str]:
+    return {end for formula in formulas for _, end in stated_ranges(formula)}
+
+
 def usual_ranges(formulas: Iterable[str]) -> dict[str, str]:
     """Of the indices that always run to the same end."""
     ends: dict[str, set[str]] = {}

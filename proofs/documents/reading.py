@@ -56,7 +56,7 @@ def _offset(planned: Plan) -> int:
 
 def _step(number: int, planned: Plan, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources) -> Step:
     draft = planned.draft
-    sign, first = draft.sign.text, planned.attempts[0] if planned.attempts else None
+    sign, first = draft.sign.text, planned.first
     traced = Text.join([draft.left, Text.standing_for(f" {draft.sign.spelling} ", sign.starts[0], sign.ends[-1]), draft.right])
     role: Role = "unreadable" if draft.role == "claim" and first is None else draft.role
     is_own = first is not None and first.case.claim == traced.string

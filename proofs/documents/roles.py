@@ -10,14 +10,24 @@ from dataclasses import replace
 from derive.reader.tokens import Tokens, has
 from proofs.documents import statements, wording
 from proofs.documents.chains import Chain, chains_in, labels_in
-from proofs.documents.densities import defined_density, densities_in, is_abstract, is_modelled
+from proofs.documents.constants import is_objective
+from proofs.documents.densities import defined_density, densities_in, is_abstract, is_modelled, written_out
 from proofs.documents.drafts import Draft, Form, Passage, Premise
+from proofs.documents.draws import is_distribution
 from proofs.documents.model import Role
 from proofs.documents.ranges import for_all, stated_ranges
 from proofs.documents.scope import Fact, Scope
 from proofs.documents.sentences import Formula, Unit
 from proofs.documents.statements import Target, has_constant
-from proofs.documents.terms import Call, derivative_variables, has_derivative, has_operator, is_number, tokens_of
+from proofs.documents.terms import (
+    Call,
+    derivative_variables,
+    has_derivative,
+    has_operator,
+    is_number,
+    primed_variable,
+    tokens_of,
+)
 
 _ORDERS = ("<", "<=", ">", ">=", "!=", "succ", "succeq", "prec", "preceq")
 _FORMS_KEPT = 12
@@ -39,6 +49,7 @@ class Argument:
         self._last: Draft | None = None
         self._chains = 0
         self._skips = False
+        self.heading_time = 0
         self._moments = statements.Moments(scope)
 
     def start_problem(self, passage: Passage) -> None:
@@ -172,7 +183,7 @@ class Argument:
             if is_number(left, "0") and not is_number(right):
                 self._set_to_zero(draft, draft.right.string)
         elif not self._names_result(draft, right, ranges) and not self._defines_density(draft, left, ranges):
-            is_constraint = previous.role == "condition" and not previous.premises
+            is_constraint = previous.reason == "a constraint"
             if is_constraint or (is_number(right, "0", "1") and not has_operator(tokens_of(draft.head))):
                 _label(draft, "condition", "a constraint", tentative=True)
                 self._constrain(draft, ranges)
@@ -233,7 +244,7 @@ class Argument:
 
     def _is_stationary(self, draft: Draft) -> bool:
         head = tokens_of(draft.head)
-        is_gradient = has_derivative(head) and not statements.is_averaged(head)
+        is_gradient = (has_derivative(head) or bool(primed_variable(head))) and not statements.is_averaged(head)
         return is_gradient or draft.sign.kind == "!=0" or bool(wording.SETS_TO_ZERO.search(draft.words))
 
     def _set_to_zero(self, draft: Draft, side: str) -> None:
@@ -245,7 +256,7 @@ class Argument:
             self._provisional.append(Fact("constraint", names, f"{side} = 0", time=self.scope.time))
 
     def _variable(self, head: str) -> Call | None:
-        variables = [self.lexicon.plain(each) for each in derivative_variables(tokens_of(head))]
+        variables = [self.lexicon.plain(each) for each in [*derivative_variables(tokens_of(head))] or [primed_variable(tokens_of(head))]]
         is_second = re.search(r"(?:\\partial|\\nabla|\{d|d\})[^^]{0,12}?\^\s*\{?2\}?\s*(?:\}|_|\\|[A-Za-z])", head.partition("}{")[0]) and "frac" in head
         return variables[0] if len(variables) == 1 and not is_second and not re.search(r"\\nabla(?:_\S+)?\^", head) else None
 
@@ -291,22 +302,36 @@ class Argument:
             self._provisional.append(replace(fact, time=self.scope.time, explains=True))
         elif is_fresh and self._names_result(draft, right, ranges):
             pass
-        elif is_fresh or draft.sign.kind == ":=" or words.startswith("where") or wording.REDEFINES.search(words) or wording.SUPPOSES.fullmatch(_last(words, 1)):
+        elif is_number(right) and (draft.inline or wording.SUPPOSES.search(_last(words, 2))):
+            _label(draft, "condition", "a special case", tentative=True)
+            self._provisional.append(replace(fact, time=self.scope.time))
+        elif is_fresh or draft.sign.kind == ":=" or not self._is_restated(draft, target, old):
             _label(draft, "definition", "", tentative=not is_fresh and not words.startswith("where"))
-            if is_number(right):
-                self._provisional.append(replace(fact, time=self.scope.time))
-            else:
-                self.scope.add(fact)
+            self.scope.add(fact)
         elif old.problem != self.scope.problem:
-            if target.call.arguments is not None or not wording.CONCLUDES.search(words):
-                _label(draft, "definition", "", tentative=True)
             self.scope.add(fact, introduces=False)
         return None
 
+    def _is_restated(self, draft: Draft, target: Target, old: Fact) -> bool:
+        """Whether a defined name on the left is being worked on, and not given a new meaning."""
+        words, view = draft.words, draft.view
+        if draft.inline or words.startswith("where") or wording.REDEFINES.search(words) or wording.SUPPOSES.search(_last(words, 2)):
+            return False
+        before, after = view.depends(draft.left.string, only_definitions=True), view.depends(draft.right.string)
+        is_loose = has_constant(draft.right.string) or is_objective(draft)
+        is_concluded = wording.CONCLUDES.search(_last(words, 8)) or wording.ASSERTS.search(words)
+        if old.problem != self.scope.problem:
+            return bool(is_concluded) and target.call.arguments is None and before.keys() <= after.keys() and not is_loose
+        is_special = before.keys() - after.keys() and not is_loose and not self._is_long(draft)
+        return not is_special and bool(is_concluded or self._is_long(draft) or old.time >= self.heading_time)
+
     def _new_name(self, draft: Draft, target: Target, fact: Fact, right: Tokens, is_explicit: bool, ranges: dict[str, str]) -> None:
         name, words = target.call.name, draft.words
-        is_value = is_number(right) or wording.SUPPOSES.fullmatch(_last(words, 1)) or has(right, ["..."]) and has(right, [","])
-        is_circular = name.base in draft.view.depends(draft.right.string, only_definitions=True) and not statements.has_namesake(target, draft.right.string, self.lexicon)
+        is_index = len(right) == 1 and right[0].text in self.lexicon.indices
+        is_value = is_number(right) or is_index or wording.SUPPOSES.fullmatch(_last(words, 1)) or has(right, ["..."]) and has(right, [","])
+        is_value = is_value and not is_distribution(draft.right.string)
+        unfolded = written_out(draft.right.string, draft.view, densities=True)
+        is_circular = name.base in draft.view.depends(unfolded, only_definitions=True) and not statements.has_namesake(target, draft.right.string, self.lexicon)
         if is_circular or wording.ASKS.search(words):
             _label(draft, "condition" if is_circular else "skipped", "an equation" if is_circular else "what the exercise asks to show", tentative=True)
         elif is_value or (name.base in self.passage.varied and name.base in self.passage.used and not is_explicit):
@@ -316,12 +341,16 @@ class Argument:
             _label(draft, "definition", "")
             self.scope.add(Fact("described", (name,), "a list"))
         else:
-            _label(draft, "definition", "")
-            self.scope.add(fact)
+            is_built_in = name.called and name.base not in draft.view.depends(draft.left.string)
+            _label(draft, "definition", "", tentative=is_built_in)
+            if not (is_built_in and name.stem in (r"\phi", r"\Phi") and re.search(r"2\s*\\pi|mathcal\{N\}|\\phi", draft.right.string)):
+                self.scope.add(fact)
 
     def _solution(self, draft: Draft, target: Target | None, ranges: dict[str, str], stacked: bool = False) -> bool:
         """Whether it solves for a variable that a derivative was taken in, or that the equation before has."""
         if target is None or target.call.arguments is not None or target.wrapper not in ("", "transpose"):
+            return False
+        if not wording.SETS_TO_ZERO.search(draft.words) and statements.is_recursive(target, draft.right.string, self.lexicon):
             return False
         name = target.call.name
         plain = statements.plain_base(name)
@@ -368,10 +397,11 @@ class Argument:
         defined, is_exact = defined_density(density, view), draft.sign.kind != "propto" and not has_constant(right)
         known = {*view.depends(defined[0].body), *(item.name.base for item in density.items)} if defined else set()
         is_known = bool(defined and defined[0].problem == view.problem and (not is_exact or view.depends(right).keys() <= known | {"p", "q"} or is_abstract(right, view)))
-        is_claim = is_known or statements.is_probability_rule(density, right, view) or (is_modelled(density, view) and not statements.restates_model(density, right, view))
+        is_rule = statements.is_probability_rule(density, right, view)
+        is_claim = is_known or is_rule or (is_modelled(density, view) and not statements.restates_model(density, right, view))
         if is_exact and not is_known and not wording.ASKS.search(draft.words):
             head = density.head._replace(stem=density.family, label="", indices=())
-            self.scope.add(Fact("density", (head,), latex, template.format(right)), introduces=False)
+            self.scope.add(Fact("density", (head,), latex, template.format(right), assumed="a rule of probability" * is_rule), introduces=False)
             if not is_claim and template == "{}":
                 statements.add_draw(density, right, self.scope, ranges)
         if not is_claim:

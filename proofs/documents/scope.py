@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from proofs.documents.terms import Lexicon, Name, has_derivative, tokens_of
+from proofs.documents.terms import FAMILY, REDEFINABLE, Lexicon, Name, has_derivative, tokens_of
 
 Kind = Literal["shape", "bound", "constraint", "draw", "definition", "density", "doubt", "described"]
 """A `density` defines something like p(x | θ). A `doubt` is what was said of a name and not understood."""
@@ -17,6 +18,9 @@ _MOST_ABOUT_ONE_NAME = 16
 _MOST_IN_ONE_CASE = 80
 _LOOKAHEAD = 20
 """How many steps later a definition may come."""
+_MEMORY = 6
+"""For how many problems a statement lasts, unless it stands before the first."""
+_PROPERTY = re.compile(r"\\text\{ [a-z ]+\}")
 _BUILT_IN = frozenset(
     r"""e \pi I \mathbb{E} \mathbb{P} \mathbb{V} \mathbb{R} \mathbb{N} \mathbb{I} \mathbf{0} \mathbf{1}
     \mathcal{N}""".split()  # noqa: SIM905
@@ -61,6 +65,7 @@ class Scope:
     lexicon: Lexicon
     time: int = 0
     problem: int = 0
+    changes: int = 0
     random: set[str] = field(default_factory=set)
     """The letters that stand left of the bar in a density."""
     recent: deque[Fact] = field(default_factory=lambda: deque(maxlen=60))
@@ -107,6 +112,7 @@ class Scope:
             self.set(name.base, tuple(filter(None, changed)))
 
     def set(self, base: str, facts: tuple[Fact, ...]) -> None:
+        self.changes += 1
         times, states = self._times.setdefault(base, []), self._states.setdefault(base, [])
         if times and times[-1] == self.time:
             states[-1] = facts
@@ -140,6 +146,9 @@ class View:
     scope: Scope
     time: int
     problem: int
+    forgets: bool = False
+    """Of the other problems, only the functions count."""
+    _known: dict[tuple[Name, int], list[Fact]] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -147,11 +156,17 @@ class View:
 
     def about(self, name: Name) -> list[Fact]:
         """Those of the name itself; failing that, of the array that it is an entry of, or of its own entries."""
+        key = (name, self.scope.changes)
+        if key not in self._known:
+            self._known[key] = self._look_up(name)
+        return self._known[key]
+
+    def _look_up(self, name: Name) -> list[Fact]:
         facts = self._about(name.base)
         if name.label[1:].isdigit() and name.label != "_0" and not any(each.is_hypothesis for each in facts):
-            member = name._replace(label="", indices=(*name.indices, *name.label[1:]))
+            member = name._replace(label=FAMILY * (name.stem in self.lexicon.sizes), indices=(*name.indices, *name.label[1:]))
             return [*facts, *(each for each in self.about(member) if each.subject.indices or each.kind == "shape")]
-        facts = [fact for fact in facts if fact.kind != "density"]
+        facts = [fact for fact in facts if fact.kind != "density" and not self._is_out_of_reach(fact, name)]
         subjects = [next(each for each in fact.subjects if each.base == name.base) for fact in facts]
         pairs = list(zip(facts, subjects, strict=True))
         own = [(fact, subject) for fact, subject in pairs if is_same(subject, name)]
@@ -163,10 +178,27 @@ class View:
             fact
             for fact, subject in pairs
             if not is_same(subject, name) and fact.problem >= newest and fact.parameters is None
+            if not (name.called and name.stem in "pq" and not name.indices)
             if not settled or (fact.kind in ("bound", "constraint", "doubt") and len(subject.indices) > len(name.indices) and not any(f.kind in ("definition", "draw") for f, _ in own))
             if len(subject.indices) < len(name.indices) or name.bold or name.stem == r"\pi" or fact.kind != "definition"
         ]
         return [fact for fact, _ in own] + others
+
+    def _is_out_of_reach(self, fact: Fact, name: Name) -> bool:
+        """What another problem said of a letter holds for that letter in that font, and a bold family is no vector."""
+        subject = next(each for each in fact.subjects if each.base == name.base)
+        if subject.bold and name.bold and subject.indices and not name.indices and fact.kind != "draw":
+            return True
+        if fact.problem == self.problem:
+            return False
+        is_small = len(subject.base) == 1 and subject.base.islower() and not subject.indices
+        if fact.kind == "definition" and fact.parameters is not None and not fact.bundled:
+            return subject.bold != name.bold
+        if self.forgets or (fact.problem > 1 and self.problem - fact.problem > (2 if is_small and fact.kind in ("definition", "doubt") else _MEMORY)):
+            return True
+        if is_same(subject, name):
+            return subject.bold != name.bold and fact.kind in ("definition", "shape") and (is_small or bool(name.indices) or fact.kind == "definition")
+        return fact.kind == "definition" and (len(subject.indices) > len(name.indices) or name.bold or (is_small and not subject.bold))
 
     def densities(self, base: str) -> list[Fact]:
         return [fact for fact in self._about(base) if fact.kind == "density"]
@@ -197,7 +229,7 @@ class View:
     def mentioned(self, fact: Fact) -> list[Name]:
         if not fact.is_hypothesis or fact.fixed:
             return []
-        return list(self.lexicon.names(fact.body if fact.kind == "definition" else fact.latex))
+        return list(self.lexicon.names(fact.body if fact.kind == "definition" else _PROPERTY.sub("", fact.latex)))
 
     def depends(self, *formulas: str, only_definitions: bool = False) -> dict[str, Name]:
         """The names that the formulas rest on, through definitions, draws and sizes; without the built-in ones."""
@@ -219,10 +251,12 @@ class View:
         return found
 
     def _is_built_in(self, name: Name, facts: list[Fact]) -> bool:
-        if self.lexicon.is_index(name._replace(called=False)):
+        if self.lexicon.is_index(name._replace(called=False)) and not any(fact.kind == "draw" for fact in facts):
             return True
         if name.stem in ("I", r"\delta", r"\mathbf{1}", r"\mathbf{0}", r"\mathbb{E}", "E") and not facts:
             return name.stem != r"\delta" or len(name.indices) == 2
+        if name.stem.lower() in REDEFINABLE:
+            return True
         is_bare = not (name.indices or name.label or name.bold)
         return is_bare and (name.stem in _BUILT_IN or (name.stem in _BUILT_IN_FUNCTIONS and name.called and not facts))
 

@@ -55,10 +55,9 @@ class Target(NamedTuple):
         calls = [view.lexicon.plain(each) for each in self.arguments]
         is_list = has(self.call.arguments, ["...", r"\{\}"])
         is_value = any(fact.kind == "definition" for call in calls if call for fact in view.about(call.name))
-        is_built_in = old is None and name.base not in view.depends(name.latex + "(0)") and name.stem in (r"\phi", r"\Phi", r"\Gamma", r"\psi")
         is_information = old is None and name.stem in ("H", "I", "KL", "D", r"\mathbb{H}") and all(each and each[0].text[-1:] in "XYZpq" for each in self.arguments)
         is_other = old is not None and old.problem == view.problem and not old.bundled and len(calls) == len(old.parameters or ()) and tuple(map(written, self.arguments)) != old.parameters
-        return "'" in name.latex or is_built_in or is_information or is_other or (not is_list and (None in calls or (is_value and old is not None)))
+        return "'" in name.latex or is_information or is_other or (not is_list and (None in calls or (is_value and old is not None)))
 
     def is_known(self, view: View, old: Fact | None) -> bool:
         name = self.call.name
@@ -68,7 +67,7 @@ class Target(NamedTuple):
         name, body = self.call.name, _INVERSES[self.wrapper].format(without_constant(right))
         parameters = tuple(map(written, self.arguments)) if self.call.arguments is not None else None
         calls = [lexicon.plain(each) for each in self.arguments]
-        bundled = any(call is None for call in calls)
+        bundled = any(call is None or call.name.indices for call in calls)
         head = self.call.latex + (f"({', '.join(parameters)})" if parameters and not bundled else "")
         is_size = set(name.indices) & survey([tokens_of(body)]).sizes
         latex = f"{head} := {body}" if is_size else for_all(f"{head} := {body}", [name], {})
@@ -92,7 +91,7 @@ def target_of(tokens: Tokens, lexicon: Lexicon) -> Target | None:
     call = lexicon.call(inner)
     if call is None or has_chance(inner) or has(call.arguments or (), ["=", "<", ">", "<=", ">=", "against"]):
         return None
-    if call.name.stem in ("I", "e", r"\mathbf{0}", r"\mathbf{1}", r"\mathcal{N}") and not call.name.indices and call.arguments is None:
+    if call.name.stem in ("I", r"\mathbf{0}", r"\mathbf{1}", r"\mathcal{N}") and not call.name.indices and call.arguments is None:
         return None
     is_density = call.name.stem == r"\mathcal{N}" or call.name.stem == "N" and has(call.arguments or (), ["given", ";"])
     is_root = call.squared and call.name.letter not in (r"\sigma", "s", r"\tau", "R", "S")
@@ -126,8 +125,13 @@ def restates_model(density: Density, right: str, view: View) -> bool:
 
 
 def add_draw(density: Density, right: str, scope: Scope, ranges: Mapping[str, str]) -> None:
-    """p(x | θ) = N(x | μ, Σ) says how x is drawn."""
+    """p(x | θ) = N(x | μ, Σ) says how x is drawn, and q(z) = N(z | m, s²) what E_q means."""
     item = density.values[0]
+    if density.family == "q" and len(density.values) == 1 and not (item.value or item.name.indices) and (own := law_of_density(item.name.latex, right)):
+        name, _, parameters = own.partition("(")
+        body = rf"{name}({item.name.latex} \mid {parameters}"
+        head = f"{density.head.latex}({item.name.latex})"
+        scope.add(Fact("definition", (density.head,), f"{head} := {body}", body, (item.name.latex,)))
     law = law_of_density(item.name.latex, right) if len(density.values) == 1 and density.family == "p" else None
     is_drawn = any(fact.kind == "draw" and fact.problem == scope.problem for fact in scope.about(item.name.base))
     if law and not item.value and not is_drawn and not any(each.value or each.name.stem.startswith(r"\mathcal") for each in density.given):
@@ -163,9 +167,11 @@ def declarations(chain: Chain, scope: Scope, ranges: Mapping[str, str]) -> list[
         listed = [listed_names(side, lexicon) if not is_number(side) else ([], {}) for side in sides]
         is_simple = all(calls or len(side) < 5 and not has_operator(side) for (calls, _), side in zip(listed, sides, strict=True))
         at = next((at for at, (calls, _) in enumerate(listed) if calls and calls[0].name.stem != r"\mathbf{0}"), None)
+        if kinds == ["in"] and at == 0 and not re.search(r"\\mathbb|\\[RNZ]\b|\\Delta|[(\[{].*,|\[\w\]", chain.sides[1].string):
+            return [Fact("doubt", (call.name,), f"is in {chain.sides[1].string}") for call in listed[0][0] if not lexicon.is_index(call.name)]
         if at is None or (not is_simple and kinds != ["in"]) or (kinds == ["in"] and at) or any(call.arguments is not None for call in listed[at][0]):
             return []
-        return [_declaration(call, at, chain, {**ranges, **listed[at][1]}, lexicon) for call in listed[at][0]]
+        return [_declaration(call, at, chain, {**ranges, **listed[at][1]}, lexicon) for call in listed[at][0] if not lexicon.is_index(call.name) or call.name.stem in "nt"]
     return []
 
 

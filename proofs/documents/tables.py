@@ -22,6 +22,8 @@ _MOST_VARIABLES = 4
 class Tabled(NamedTuple):
     sides: tuple[str, ...]
     facts: tuple[Fact, ...]
+    kept: frozenset[str]
+    """The document's own names, as against the new letters."""
     varying: tuple[str, ...] = ()
     variables: int = 0
     is_faithful: bool = False
@@ -38,17 +40,18 @@ def as_tables(sides: tuple[str, ...], view: View, *, conditions_matter: bool = T
 
 
 def as_unknowns(sides: tuple[str, ...], view: View) -> Tabled | None:
-    """Each density as a positive number of its own: enough for a step that is plain algebra."""
+    """Each density, and each expectation, as a number of its own: enough for a step that is plain algebra."""
     lexicon, tables = view.lexicon, dict[str, Fact]()
     whole = tokens_of(" = ".join(sides))
     bound = survey([whole]).indices
     items = [item for each in densities_in(whole, lexicon) for item in each.items]
-    if not items or any(item.name.stem in bound for item in items) or any(has(run, ["int"]) for run in runs_in(whole)):
+    if any(item.name.stem in bound for item in items) or any(has(run, ["int"]) for run in runs_in(whole)):
         return None
     letters = _unused_tables(whole)
 
     def replace(run: Tokens, at: int) -> tuple[str, int] | None:
-        if (density := density_at(run, at, lexicon)) is None:
+        density = density_at(run, at, lexicon)
+        if (end := density.end if density else _end_of_unknown(run, at, view)) is None:
             return None
         indices: list[str] = []
 
@@ -58,15 +61,30 @@ def as_unknowns(sides: tuple[str, ...], view: View) -> Tabled | None:
                 return "?", place + 1
             return None
 
-        key = rewritten(run[at : density.end], blank)
+        key = rewritten(run[at:end], blank)
         if key not in tables:
-            tables[key] = _positive(next(letters), "abcdefgh"[: len(indices)])
-        return _entry(tables[key].subject.stem, indices), density.end
+            tables[key] = _stated(next(letters), "abcdefgh"[: len(indices)], "> 0" if density else r"\in \mathbb{R}")
+        return _entry(tables[key].subject.stem, indices), end
 
     try:
-        return Tabled(tuple(rewritten(tokens_of(side), replace) for side in sides), tuple(tables.values()))
+        rewritten_sides = tuple(rewritten(tokens_of(side), replace) for side in sides)
     except NotAbstract:
         return None
+    return Tabled(rewritten_sides, tuple(tables.values()), _bases(whole, view)) if tables else None
+
+
+def _end_of_unknown(run: Tokens, at: int, view: View) -> int | None:
+    """Of an expectation, or of an undefined function of several things."""
+    taken = view.lexicon.take(run, at)
+    if taken and taken[0].called and not view.about(taken[0]) and not taken[0].bold:
+        name, _, end = taken
+        if name.stem in (r"\mathbb{E}", "E") or (name.stem[0] != "\\" and name.stem != "N" and has(run[end].inside, [";", ","])):
+            return end + 1
+    return None
+
+
+def _bases(whole: Tokens, view: View) -> frozenset[str]:
+    return frozenset(name.base for name in view.lexicon.names_in(whole))
 
 
 def _unused_tables(whole: Tokens) -> Iterator[str]:
@@ -108,7 +126,7 @@ class _Tables:
         variables = dict.fromkeys(self._variable(item) for item in items if self._variable(item) not in self.parameters)
         slices = {tuple(dict.fromkeys(index for item in self._random(each) for index in self._slice(item))) for each in self.densities}
         arities = {(self._variable(item), len(self._slice(item))) for item in items}
-        is_mixed = len(arities) > len({variable for variable, _ in arities}) or len({len(each) for each in slices}) > 1
+        is_mixed = len(arities) > len({variable for variable, _ in arities}) or (len({len(each) for each in slices}) > 1 and not self._has_shared_labels())
         if not variables or len(variables) > _MOST_VARIABLES or is_mixed or any(item.is_list for each in self.densities for item in self._random(each)) and len({item.is_list for item in items if self._variable(item) in variables and item.name.label}) > 1:
             raise NotAbstract
         free = (letter for letter in "abcfghlmrsuvwoyzx" if letter not in letters_in(whole) | self.lexicon.indices)
@@ -123,11 +141,11 @@ class _Tables:
 
     def tabled(self, count: int) -> Tabled:
         sides = tuple(rewritten(side, self._rewrite) for side in split(self.whole, "="))
-        if len(sides) != count:
+        if len(sides) != count or not self.facts:
             raise NotAbstract
         first = self.densities[0]
         varying = tuple(index for item in first.values if not (index := self._index(item)).isdigit())
-        return Tabled(sides, tuple(self.facts), varying, len(self.letters) - 1, self.is_faithful)
+        return Tabled(sides, tuple(self.facts), _bases(self.whole, self.view), varying, len(self.letters) - 1, self.is_faithful)
 
     def _bound_names(self) -> Iterator[Name]:
         for run in runs_in(self.whole):
@@ -136,6 +154,11 @@ class _Tables:
                     yield from self.lexicon.names_in(split(run[at + 2].contents, "in", "=")[0])
                 elif token.is_letter("d") and has(run, ["int"]) and (taken := self.lexicon.take(run, at + 1)):
                     yield taken[0]
+
+    def _has_shared_labels(self) -> bool:
+        """Whether the formula is about one member only, so that what has no index can be taken to belong to it."""
+        indices = {index for each in self.densities for item in self._random(each) for index in self._slice(item)}
+        return len(indices) == 1 and indices.isdisjoint(survey([self.whole]).indices)
 
     def _is_labelled(self, item: Item) -> bool:
         r"""Whether the subscript is the value, as in \mathcal{C}_k or the one-hot t_k = 1."""
@@ -189,6 +212,8 @@ class _Tables:
             return written(run[at : at + 3]), at + 3
         if token.sign == "int":
             return self._integral(run, at)
+        if token.is_letter("T") and not token.bold and (len(run) == 1 or run[at - 1].sign == "^"):
+            return None
         if taken := self.lexicon.take(run, at):
             return self._named(run, taken[0], taken[1][0], taken[2])
         return None
@@ -219,7 +244,7 @@ class _Tables:
         power = f"^{{{written(exponent)}}}" if exponent else ""
         if name.base in self.moved:
             return name.base + power, end
-        if index := self._index_of(name):
+        if (index := self._index_of(name)) and all(len(self._slice(item)) == len(name.indices) for each in self.densities for item in each.items if item.variable == name.stem.lower()):
             self.is_faithful &= not name.bold and not any(has(each, ["int"]) for each in runs_in(self.whole))
             return self._real_table(self._variable(Item(name)), [*name.indices, index]) + power, end
         facts = self.view.about(name)
@@ -251,7 +276,7 @@ class _Tables:
         key = self._key(density)
         alike = [each for each in self.densities if self._key(each) == key]
         variables = list(dict.fromkeys(self._variable(item) for each in alike for item in self._random(each)))
-        slices = list(dict.fromkeys(index for item in self._random(density) for index in self._slice(item)))
+        slices = list(dict.fromkeys(index for each in ([density] if any(map(self._slice, self._random(density))) else alike) for item in self._random(each) for index in self._slice(item)))
         if len(slices) > 1:
             raise NotAbstract
         if key not in self.names:

@@ -15,6 +15,8 @@ from derive.reader.spelling import spell_token
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, has, is_just, runs_in, split, unwrapped
 
+FAMILY = "#"
+"""Ends the label of N_k where N is a size: the two have nothing to do with each other."""
 _SPELLINGS = {sign: spelling for spelling, sign in reversed(vocabulary.SIGNS.items())}
 _SPELLINGS |= {"given": r"\mid", "against": r"\,\|\,", "at": r"\Big|", "if": r"\text{if}", "otherwise": r"\text{otherwise}"}
 _DELIMITERS = {
@@ -23,6 +25,8 @@ _DELIMITERS = {
     "||": (r"\lvert ", r"\rvert"), "‖‖": (r"\lVert ", r"\rVert"), ".|": (r"\left.", r"\right|"), r"\{.": (r"\left\{", r"\right."),
 }  # fmt: skip
 _OPERATOR_WORDS = {word.lower() for word in vocabulary.BARE_WORDS} | {"const", "constant", "arg", "mvn", "binom", "eig"}
+REDEFINABLE = frozenset(["erf", "erfc", "softmax", "sigmoid", "logit", "relu", "sign", "sgn"])
+"""Built-in functions that authors define for themselves, not always in the usual way."""
 _CHANCE_WORDS = frozenset(["var", "cov", "pr", "prob", "kl", "sd", "corr"])
 _CHANCE_LETTERS = (r"\mathbb{E}", r"\mathbb{P}", r"\mathbb{V}", r"\mathbb{H}")
 
@@ -114,6 +118,11 @@ def derivative_variables(tokens: Tokens) -> Iterator[Tokens]:
                 yield next(filter(None, split(below[1:], "partial")), below)
 
 
+def primed_variable(tokens: Tokens) -> Tokens:
+    """The θ of ℓ'(θ)."""
+    return tokens[2].inside if len(tokens) == 3 and tokens[1].sign == "'" and tokens[2].sign == "()" else ()
+
+
 def _is_d(token: Token) -> bool:
     return token.sign == "partial" or token.is_letter("d")
 
@@ -137,8 +146,8 @@ def has_operator(tokens: Tokens) -> bool:
 class Lexicon:
     """Knows which letters a document uses as indices: those tell `x_i`, one of a family, from a name like `σ_x`."""
 
-    def __init__(self, indices: Iterable[str]) -> None:
-        self.indices = frozenset(indices)
+    def __init__(self, indices: Iterable[str], sizes: Iterable[str] = ()) -> None:
+        self.indices, self.sizes = frozenset(indices), frozenset(sizes)
         self._names: dict[str, tuple[Name, ...]] = {}
 
     def names(self, latex: str) -> tuple[Name, ...]:
@@ -176,7 +185,7 @@ class Lexicon:
     def take(self, tokens: Tokens, at: int) -> tuple[Name, tuple[Tokens, Tokens], int] | None:
         """The name that starts here, the exponent and the subscript that it took, and where it ends."""
         token = tokens[at]
-        if token.kind != "letter" and (token.kind != "word" or token.word in _OPERATOR_WORDS):
+        if token.kind != "letter" and (token.kind != "word" or token.word in _OPERATOR_WORDS - REDEFINABLE):
             return None
         cursor = Cursor(tokens)
         cursor.place = at
@@ -187,8 +196,9 @@ class Lexicon:
         above = split(found.bracketed[0].inside, ",") if found.bracketed else []
         items = [*subscript_items(found.below), *above]
         indices = tuple(written(item) for item in items if self._is_index(item))
-        labels = ["".join(each.text for each in item) for item in items if not self._is_index(item)]
+        labels = ["".join(each.text for each in item) for item in items if not (self._is_index(item) or is_just(item, ":", "cdot"))]
         label = ("_" + "".join(labels) if labels else "") + "".join("^" + each.text for each in found.label)
+        label += FAMILY * bool(indices and token.text in self.sizes)
         latex = spell_token(token) + (f"_{{{written(found.below)}}}" if found.below else "")
         latex += f"^{{{written(found.label + found.bracketed)}}}" if found.label or found.bracketed else ""
         name = Name(token.text, label, indices, token.bold, latex + "'" * found.primes, cursor.peek().sign in BRACKETS)
@@ -216,7 +226,7 @@ class Lexicon:
         return call if call and call.arguments is None else None
 
     def _names_in_exponent(self, exponent: Tokens) -> Iterator[Name]:
-        is_transpose = len(exponent) <= 2 and exponent and exponent[-1].is_letter("T") and exponent[0].kind != "number"
+        is_transpose = written(exponent) in ("T", "- T", r"\mathrm{T}", r"- \mathrm{T}")
         return iter(()) if is_transpose else self.names_in(exponent)
 
     def _is_index(self, item: Tokens) -> bool:

@@ -31,8 +31,8 @@ CONSTRAINS = _words(
     r"subject to|s\.t\.|such that|constrain\w+|satisf\w+|suppos\w+|assum\w+|requir\w+|impos\w+|need|must|provided"
     r"|want|conditions?|given that|obey\w*|restrict\w+|normali[sz]ed so|so that|equation|boundary|there exists?"
 )
-SUPPOSES = _words(r"if|when|whenever|in case|in the (?:special )?case|for|at|iff|unless|e\.g\.|say|example|as")
-ASKS = _words(r"show(?! that this)|prove|verify|derive|deduce|check that|want to show|claim|goal is|whether")
+SUPPOSES = _words(r"if|when|whenever|in case|in the (?:special )?case|for|at|iff|unless|e\.g\.|say|example")
+ASKS = _words(r"show(?! that this)|prove|verify|derive|deduce|check that|want to show|claim that")
 ASSERTS = _words(
     r"expand\w*|identity|not(?:e|ice|ing) that|observe|rewrit\w+|we have|fact|us(?:e|ed|ing)|simplif\w+|recall|lemma"
     r"|complet\w+ the square|by|since|because|can be written|writ\w+ out|factor\w*|formula|rule|inequality|trick|decompos\w+"
