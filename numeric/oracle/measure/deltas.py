@@ -46,13 +46,11 @@ def ancestors(sites: Sites, symbols: Symbols) -> Symbols:
 
 def solution(sites: Sites, factor: Delta | Tie) -> tuple[Site, Expr, Expr] | None:
     """A site that the observation fixes, its value, and the Jacobian."""
-    value, at, scale = factor.value, factor.at, ONE
+    value, at = factor.value, factor.at
+    scale: Expr = ONE
     if isinstance(factor, Delta) and isinstance(value, t.Div) and value.shape.is_scalar:
-        value, at, scale = (
-            subtract(value.numerator, multiply(at, value.denominator)),
-            ZERO,
-            apply("abs", value.denominator),
-        )
+        scale = apply("abs", value.denominator)
+        value, at = subtract(value.numerator, multiply(at, value.denominator)), ZERO
     involved = (value.free | at.free) & symbols_of(sites)
     for site in reversed(sites):
         symbol = site.symbol

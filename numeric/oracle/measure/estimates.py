@@ -77,13 +77,13 @@ def _float_log(exact: Array) -> float:
 
 
 def heights(ar: Arithmetic, each: Estimate) -> tuple[Array, Array]:
-    """The logarithm of a bound on each element's size (NaN if undefined), and whether its first digit is known."""
+    """The logarithm of a bound on each element's size (NaN if undefined), and whether its first digits are known."""
     size, radius = log_size(ar, each.value)
     log, error = ar.floats(each.log), each.error
     if ar.rigorous:
         doubt = ar.radii(each.log)
         radius = np.logaddexp(radius, size + log_expm1(doubt))
-    sure = ((error < size + log - 1) | (error == -np.inf)) & ((radius < size - 1) | (radius == -np.inf))
+    sure = ((error < size + log - 1) | (error == -np.inf)) & ((radius < size - 16) | (radius == -np.inf))
     return np.logaddexp(np.logaddexp(size, radius) + log, error), sure
 
 

@@ -55,12 +55,12 @@ def _log_pi(ar: Arithmetic, multiple: int = 1) -> Array:
     return _log(ar, multiple * ar.constant("pi"))
 
 
-def _total(x: Array) -> Array:
+def entry_sum(x: Array) -> Array:
     return x.sum(axis=(1, 2), keepdims=True)
 
 
-def _everywhere(holds: Array) -> Array:
-    return holds.all(axis=(1, 2), keepdims=True)
+def everywhere(holds: Array) -> Array:
+    return np.asarray(holds.all(axis=(1, 2), keepdims=True))
 
 
 def _rising(x: Array, order: int, step: int = 1) -> Array:
@@ -68,7 +68,7 @@ def _rising(x: Array, order: int, step: int = 1) -> Array:
 
 
 def _positive(_: Arithmetic, *parameters: Array) -> Array:
-    return reduce(np.logical_and, (_everywhere(each > 0) for each in parameters))
+    return reduce(np.logical_and, (everywhere(each > 0) for each in parameters))
 
 
 def _second_positive(ar: Arithmetic, _: Array, spread: Array) -> Array:
@@ -76,12 +76,12 @@ def _second_positive(ar: Arithmetic, _: Array, spread: Array) -> Array:
 
 
 def _is_probability(_: Arithmetic, p: Array) -> Array:
-    return _everywhere(~((p < 0) | (p > 1)))
+    return everywhere(~((p < 0) | (p > 1)))
 
 
 def _sums_to_one(ar: Arithmetic, p: Array) -> Array:
     """Loosely, since a derivative moves one entry at a time."""
-    return _everywhere(~(p < 0)) & (np.abs(ar.floats(_total(p)) - 1) < 1e-4)
+    return everywhere(~(p < 0)) & (np.abs(ar.floats(entry_sum(p)) - 1) < 1e-4)
 
 
 def _is_count(ar: Arithmetic, n: Array) -> Array:
@@ -91,11 +91,11 @@ def _is_count(ar: Arithmetic, n: Array) -> Array:
 def _definite(ar: Arithmetic, matrix: Array) -> Array:
     if matrix.shape[1] == 1:
         return ~(matrix <= 0)
-    return ar.symmetric(matrix)[:, None, None] & _everywhere(~(ar.eliminate(matrix)[1] <= 0))
+    return ar.symmetric(matrix)[:, None, None] & everywhere(~(ar.eliminate(matrix)[1] <= 0))
 
 
 def log_det(ar: Arithmetic, matrix: Array) -> Array:
-    return _total(_log(ar, ar.eliminate(matrix)[1])) if matrix.shape[1] > 1 else _log(ar, matrix)
+    return entry_sum(_log(ar, ar.eliminate(matrix)[1])) if matrix.shape[1] > 1 else _log(ar, matrix)
 
 
 def _from_factorial_moments(order: int, falling: Callable[[int], Array]) -> Array:
@@ -107,7 +107,9 @@ def _from_factorial_moments(order: int, falling: Callable[[int], Array]) -> Arra
 
 def _normal(ar: Arithmetic, x: Array, mean: Array, covariance: Array) -> Kernel:
     residual, size = x - mean, covariance.shape[1]
-    square = residual * residual / covariance if size == 1 else _total(residual * (ar.inverse(covariance) @ residual))
+    square = (
+        residual * residual / covariance if size == 1 else entry_sum(residual * (ar.inverse(covariance) @ residual))
+    )
     return Kernel(-0.5 * (square + (size * _log_pi(ar, 2) + log_det(ar, covariance))))
 
 
@@ -135,16 +137,16 @@ def _categorical(ar: Arithmetic, x: Array, p: Array) -> Kernel:
 
 
 def _categorical_sample(rng: Generator, p: Array) -> Array:
-    return 1 + _total(p.cumsum(axis=1)[:, :-1] <= rng.random((len(p), 1, 1)))
+    return 1 + entry_sum(p.cumsum(axis=1)[:, :-1] <= rng.random((len(p), 1, 1)))
 
 
 def _multinomial(ar: Arithmetic, x: Array, n: Array, p: Array) -> Kernel:
-    log = _log_gamma(ar, n + 1) - _total(_log_gamma(ar, x + 1))
-    return Kernel(log, ((p, x),), np.abs(ar.floats(_total(x) - n)) > 0.5)
+    log = _log_gamma(ar, n + 1) - entry_sum(_log_gamma(ar, x + 1))
+    return Kernel(log, ((p, x),), np.abs(ar.floats(entry_sum(x) - n)) > 0.5)
 
 
 def _multinomial_sample(rng: Generator, n: Array, p: Array) -> Array:
-    return rng.multinomial(n[:, 0, 0].astype(int), (p / _total(p))[:, :, 0])[:, :, None]
+    return rng.multinomial(n[:, 0, 0].astype(int), (p / entry_sum(p))[:, :, 0])[:, :, None]
 
 
 def _geometric_moment(_: Arithmetic, order: int, p: Array) -> Array:
@@ -179,14 +181,14 @@ def _beta(ar: Arithmetic, x: Array, a: Array, b: Array) -> Kernel:
 
 
 def _dirichlet(ar: Arithmetic, x: Array, alpha: Array) -> Kernel:
-    log = _log_gamma(ar, _total(alpha)) - _total(_log_gamma(ar, alpha))
+    log = _log_gamma(ar, entry_sum(alpha)) - entry_sum(_log_gamma(ar, alpha))
     return Kernel(log, ((x, alpha - 1),), ~_sums_to_one(ar, x))
 
 
 def _dirichlet_sample(rng: Generator, alpha: Array) -> Array:
     logs = np.log(rng.gamma(alpha + 1)) - rng.exponential(1 / alpha)  # a small shape would underflow
     shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return shares / _total(shares)
+    return shares / entry_sum(shares)
 
 
 def _lognormal(ar: Arithmetic, x: Array, mean: Array, variance: Array) -> Kernel:
@@ -209,8 +211,8 @@ def _weibull(ar: Arithmetic, x: Array, shape: Array, scale: Array) -> Kernel:
 
 def _wishart(ar: Arithmetic, x: Array, scale: Array, degrees: Array) -> Kernel:
     size = scale.shape[1]
-    log_gamma = _total(_log_gamma(ar, (degrees + 1 - _labels(ar, scale)) / 2)) + size * (size - 1) / 4 * _log_pi(ar)
-    log = (degrees - size - 1) * log_det(ar, x) - _total(ar.inverse(scale) * x) - degrees * log_det(ar, 2 * scale)
+    log_gamma = entry_sum(_log_gamma(ar, (degrees + 1 - _labels(ar, scale)) / 2)) + size * (size - 1) / 4 * _log_pi(ar)
+    log = (degrees - size - 1) * log_det(ar, x) - entry_sum(ar.inverse(scale) * x) - degrees * log_det(ar, 2 * scale)
     return Kernel(log / 2 - log_gamma, (), ~_definite(ar, x))
 
 
@@ -242,7 +244,7 @@ FAMILIES: dict[str, Family] = {
     ),
     "categorical": Family(
         _categorical, _sums_to_one, lambda p: (ONE, p.shape.rows), _categorical_sample,
-        lambda ar, r, p: _total(p * _labels(ar, p) ** r), discrete=True,
+        lambda ar, r, p: entry_sum(p * _labels(ar, p) ** r), discrete=True,
     ),
     "multinomial": Family(
         _multinomial, lambda ar, n, p: _is_count(ar, n) & _sums_to_one(ar, p), lambda n, p: (ZERO, n),

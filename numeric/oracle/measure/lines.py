@@ -20,6 +20,7 @@ from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.landmarks import pieces_of, polynomial_zeros
 from numeric.oracle.measure.nodes import Site, Sites, Symbols, free_in
 from numeric.oracle.measure.pieces import Function, Pieces, halves
+from numeric.oracle.measure.plans import narrowed
 from numeric.oracle.measure.polynomials import is_bounded
 from numeric.oracle.measure.sizes import Sizes
 from numeric.oracle.measure.survey import Survey
@@ -61,7 +62,7 @@ class _Line(ABC):
     def run(self, evaluator: Evaluator) -> Estimate:
         """An optimiser asks for the same integral again and again, so single ones are kept."""
         ar, memo = evaluator.arithmetic, evaluator.log.memo
-        evaluator = evaluator.detach(self._free, ar)
+        evaluator = narrowed(evaluator, self._free)
         if evaluator.batch > 1:
             return self._compute(evaluator)
         exact = frozenset((symbol, _fingerprint(evaluator.value(symbol))) for symbol in self._free)
@@ -150,7 +151,9 @@ class Quadrature(_Line):
             parts.append(quadrature.integrate(ar, function, bounded, batch))
             rows.append(np.arange(batch))
         again = grouped(ar, joined(parts), np.concatenate(rows), batch)
-        return either(settled | (defined & (again.error > found.error)), found, again)
+        return either(
+            settled | (defined & ((again.error > found.error) | ar.undefined(again.value).ravel())), found, again
+        )
 
     def _wave(self, evaluator: Evaluator, ray: Pieces) -> Estimate:
         ar, symbol = evaluator.arithmetic, self.site.symbol
@@ -215,18 +218,22 @@ class Summation(_Line):
         offsets = np.nan_to_num(np.concatenate([np.tile(_SCAN, (batch, 1)), marks - 1, marks, marks + 1], axis=1))
         offsets = np.sort(np.clip(offsets, 0, np.clip(counts - 1, 0, _SCAN[-1])[:, None]), axis=1)
         rows, x = np.arange(batch).repeat(offsets.shape[1]), ar.array((first[:, None] + offsets).ravel())
-        reach, floors = np.zeros(batch), []
+        reaches, floors = [], []
         for plan in (Integrand((self.site.density,)), self.inner):
             height, sure = (part.reshape(batch, -1) for part in heights(ar, self._function(evaluator, plan)(rows, x)))
             mass = np.where((height < np.inf) & (sure | (offsets < 100)), height + np.log1p(offsets), -np.inf)
             floors.append(mass.max(axis=1) + np.log(tolerance(ar)) - 10)
-            reach = np.maximum(
-                reach, np.where((mass >= floors[-1][:, None]) & (mass > -np.inf), offsets, 0).max(axis=1)
-            )
+            reaches.append(np.where((mass >= floors[-1][:, None]) & (mass > -np.inf), offsets, 0).max(axis=1))
+        reach = np.maximum(*reaches)
         place = np.where(offsets > reach[:, None] + 1, offsets, np.inf).argmin(axis=1)
         following, height = offsets[np.arange(batch), place], height[np.arange(batch), place]
         open_ended = following <= reach + 1
-        growing = open_ended & (counts == np.inf) & (mass[:, -1] >= floors[1] - np.log(tolerance(ar)))
+        growing = (
+            open_ended
+            & (counts == np.inf)
+            & (reaches[0] < _SCAN[-1])
+            & (mass[:, -1] >= floors[1] - np.log(tolerance(ar)))
+        )
         # An integrand that was 0 wherever it was sampled may still be about 1 where the weights are slight.
         tails = np.where(floors[1] == -np.inf, floors[0], floors[1]) + 5
         tails = np.where(open_ended, np.where(growing, np.nan, -np.inf), np.where(height < np.inf, tails, np.inf))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import cycle
 from operator import is_
 
 import numpy as np
@@ -94,18 +95,24 @@ class Separable:
         ar = evaluator.arithmetic
         if ar.rigorous and evaluator.detach(self.moving, ar).batch == 1:
             return self.direct.run(evaluator)
-        values = {symbol: value for symbol in self.shared if len(value := evaluator.value(symbol)) > 1}
-        if not all(map(_is_repeated, values.values())):
+        if narrowed(evaluator, self.shared).batch > 1:
             return self.direct.run(evaluator)
-        found = self.separated.run(evaluator.bind({symbol: each[:1] for symbol, each in values.items()}))
+        found = self.separated.run(evaluator)
         # The terms may cancel, and a moment may diverge where its coefficient is 0.
         accurate = found.error <= heights(ar, found)[0] + np.log(100 * tolerance(ar))
         return found if accurate.all() else self.direct.run(evaluator)
 
 
-def _is_repeated(values: Array) -> bool:
-    """An inexact ball is not equal to itself, but a copy of it is the same object."""
-    return bool(((values == values[:1]) | np.frompyfunc(is_, 2, 1)(values, values[:1]).astype(bool)).all())
+def narrowed(evaluator: Evaluator, symbols: Symbols) -> Evaluator:
+    """With these symbols alone, and with one element if all are alike."""
+
+    def is_repeated(values: Array) -> bool:
+        # An inexact ball is not equal to itself, but a copy of it is the same object.
+        same = values == values[:1]
+        return bool(same.all() or (values.dtype == object and all(map(is_, values.flat, cycle(values[0].flat)))))
+
+    repeated = all(len(values := evaluator.value(symbol)) == 1 or is_repeated(values) for symbol in symbols)
+    return evaluator.detach(symbols, evaluator.arithmetic, [0] if repeated else None)
 
 
 def run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate:

@@ -77,7 +77,8 @@ class _Trapezoids:
         active = np.arange(len(rows))
         terms, size, noise = self._terms(active, np.arange(steps + 1) / steps)
         self.value, coarse = terms.sum(axis=1) / steps, terms[:, ::2].sum(axis=1) / (steps // 2)
-        size, noise, change, earlier = size / steps, noise / steps, np.zeros(len(rows)), np.zeros(len(rows))
+        size, noise, earlier = size / steps, noise / steps, np.zeros(len(rows))
+        change = largest(np.abs(ar.floats(coarse - terms[:, ::4].sum(axis=1) / (steps // 4))))
         most_steps = (1024 if len(rows) <= 64 else 256) * (2 if ar.bits > 128 else 1)
         while True:
             earlier[active], difference = change[active], self.value[active] - coarse
@@ -92,8 +93,10 @@ class _Trapezoids:
             self.value[active] = coarse / 2 + terms.sum(axis=1) / steps
             size[active], noise[active] = size[active] / 2 + new_size / steps, noise[active] / 2 + new_noise / steps
         self.rough = active
-        change[active] = 4 * np.maximum(change, earlier)[active]
-        error = 4 * change + tails + noise + goal * size / 100
+        # Short of the rapid convergence of a smooth integrand, one small change may be luck.
+        smooth = change < 1e-3 * earlier
+        smooth[active] = False
+        error = np.where(smooth, 4 * change, 16 * np.maximum(change, earlier)) + tails + noise + goal * size / 100
         self.error = np.where(np.isnan(error), np.inf, error)
 
     def roughest(self) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,7 +92,8 @@ def _tie(factor: Expr, sites: Sites) -> Expr:
 
 
 def _integral_ratio(node: t.Integral, grounding: Grounding) -> Ratio:
-    sites, weights, body = [], [], unnamed(node)
+    sites: list[Site] = []
+    weights, body = [], unnamed(node)
     # Limits fix the order of integration, so only integrals without them merge with the one around them.
     while isinstance(body, t.Integral) and not (sites and body.lower is not None):
         limits = (
@@ -255,7 +256,9 @@ def as_law(distribution: t.Distribution | t.Law) -> t.Law:
         symbol = like("drawn" + "'" * len(distribution.free), distribution)
         return t.Law((symbol,), (t.Draw(symbol, distribution),))
     names = {symbol: replace(symbol, name=f"drawn {symbol.name}") for symbol in distribution.binds}
-    scoped = {name: tuple(substitute(each, names) for each in getattr(distribution, name)) for name in t.Law.scoped}
+    scoped: dict[str, Any] = {
+        name: tuple(substitute(each, names) for each in getattr(distribution, name)) for name in t.Law.scoped
+    }
     return replace(distribution, **scoped)
 
 

@@ -64,7 +64,8 @@ def _with_observations(sites: Sites, condition: Expr, values: list[Expr]) -> tup
     seen = {part: by_symbol[part.value] for part in parts if isinstance(part, Delta | Tie) and part.value in by_symbol}
     if any(isinstance(part, Delta) and part not in seen for part in parts):
         raise Inconclusive("a condition of probability 0 cannot be sampled")
-    weight = multiply(*(seen[part].density if part in seen else part for part in parts))
+    densities: dict[Expr, Expr] = {part: site.density for part, site in seen.items()}
+    weight = multiply(*(densities.get(part, part) for part in parts))
     sites, group = replaced(sites, t.Group((weight, *values)), {site.symbol: part.at for part, site in seen.items()})
     assert isinstance(group, t.Group)
     return sites, group

@@ -13,6 +13,7 @@ from derive.tree.traversal import children, map_children, rewrite
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import Estimate, Plan
+from numeric.oracle.measure.families import entry_sum, everywhere
 from numeric.oracle.measure.gaussians import core, is_standard, probe, quadric
 from numeric.oracle.measure.nodes import Site, Sites, Symbols, offspring, standard_normal, symbols_of
 from numeric.oracle.measure.plans import Fallback
@@ -88,26 +89,23 @@ class Radial:
     def run(self, evaluator: Evaluator) -> Estimate:
         ar, sphere, size = evaluator.arithmetic, self.sphere, len(self.sphere.symbols)
 
-        def total(entries: Array) -> Array:
-            return entries.sum(axis=(1, 2), keepdims=True)
-
         def vanishes(difference: Array, *terms: Array) -> Array:
-            return ar.negligible(difference, *terms).all(axis=(1, 2), keepdims=True)
+            return everywhere(ar.negligible(difference, *terms))
 
         centre, slope, hessian = quadric(evaluator, sphere.symbols, sphere.quadratic)
-        scale = total(hessian * hessian) / total(hessian * ar.identity(size)) / 2
+        scale = entry_sum(hessian * hessian) / entry_sum(hessian * ar.identity(size)) / 2
         projection, offset = hessian / (2 * scale), slope / (2 * scale)
         line = probe(evaluator, sphere.symbols, np.eye(size + 1, size, -1), sphere.linear)
         direction = line[:, 1:] - line[:, :1]
-        spread = ar.apply("sqrt", total(direction * direction))
-        rank = np.rint(ar.floats(total(projection * ar.identity(size))))
+        spread = ar.apply("sqrt", entry_sum(direction * direction))
+        rank = np.rint(ar.floats(entry_sum(projection * ar.identity(size))))
         fits = vanishes(projection @ projection - projection) & vanishes(projection @ offset - offset, offset)
         if sphere.linear != ZERO:
             fits = fits & vanishes(projection @ direction / spread)
         central = vanishes(offset).all()
         if not (fits & (rank >= (1 if central else 2))).all():
             return self.otherwise.run(evaluator)
-        square = total(offset * offset)
+        square = entry_sum(offset * offset)
         least = centre - scale * square
         values = {
             "rank": rank,

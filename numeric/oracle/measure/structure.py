@@ -75,8 +75,8 @@ def _distributed(expr: Expr, symbols: Symbols, *, products: bool) -> list[Expr] 
             return _distributed(t.Mul((base,) * (power or 1)), symbols, products=True)
         case t.Mul(operands) if products or sum(not each.free.isdisjoint(symbols) for each in operands) == 1:
             for i, operand in enumerate(operands):
-                if terms := _distributed(operand, symbols, products=products):
-                    return [t.Mul((*operands[:i], term, *operands[i + 1 :])) for term in terms]
+                if found := _distributed(operand, symbols, products=products):
+                    return [t.Mul((*operands[:i], term, *operands[i + 1 :])) for term in found]
     return None
 
 

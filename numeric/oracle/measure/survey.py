@@ -22,7 +22,8 @@ class Survey:
     def __init__(self, ar: Arithmetic, function: Function, pieces: Pieces) -> None:
         self._ar, self._function, self._pieces = ar, function, pieces
         self.u = self.height = np.empty((len(pieces.rows), 0))
-        self.sure = self.trusted = np.empty(self.u.shape, dtype=bool)
+        self.sure = np.empty(self.u.shape, dtype=bool)
+        self.trusted: Array = self.sure
         everyone = np.ones(len(self.u), dtype=bool)
         grid = np.array([0.0, *_NEAR, *(-u for u in _NEAR)])
         self._look(everyone, grid if ar.rigorous else np.clip(grid, *(limit[:, None] for limit in pieces.reach())))
@@ -89,21 +90,32 @@ class Survey:
         return np.where(self._significant(), side * self.u, -np.inf).argmax(axis=1)
 
     def end(self, side: int) -> tuple[Array, Array]:
-        """How far the mass reaches, and the logarithm of what lies beyond: NaN if that diverges."""
+        """How far the mass reaches, and the logarithm of what lies beyond: NaN if that diverges, ∞ if unknown."""
         last, height, _ = self._at(columns := self._last(side))
         beyond, next_height, _ = self._next(last, side)
         within, previous_height, _ = self._next(last, -side)
-        decay = (previous_height - height) / np.abs(last - within)
-        # Rounding can leave noise around 0, or put the last point before a finite end on the wrong side of a jump.
+        fall, blur = previous_height - height, 1e-14 * np.abs(height)
+        decay = (fall - blur) / np.abs(last - within)
+        faded = next_height < self._floor()
+        # Heading away from an end, a value without a known digit is no obstacle: it borders a jump.
+        inwards = (side * last < 0) & (next_height < np.inf)
+        # Rounding may put the last point before a finite end on the wrong side of a jump, or leave noise around 0.
         stray = (previous_height == -np.inf) & (side * last >= 18) & ((self._pieces.ray == 0) | (side < 0))
-        noise = ~self.sure[np.arange(len(columns)), columns]
-        undecayed = np.where(stray, height + 3, np.where(noise, height + 10, np.where(side * last > 3, np.nan, np.inf)))
-        tail = np.where(decay > 1e-9, height - np.log(np.minimum(decay, 1)) + np.log(10), undecayed)
-        # Heading away from the end, values without a known digit are no obstacle: they border a jump.
-        faded, inwards = next_height < self._floor(), (side * last < 0) & (next_height < np.inf)
-        return np.where(faded | inwards, beyond, last), np.where(
-            faded, -np.inf, np.where(inwards, next_height + 3, tail)
+        noise = ~self.sure[np.arange(len(columns)), columns] | ((blur > 1e-9) & (np.abs(fall) <= blur))
+        # A tail that has hardly begun to fall may yet change its mind.
+        extrapolated = height - np.log(np.minimum(decay, 1) / 10) + 2 * np.maximum(0, 5 - decay * np.abs(last))
+        # So may one that rises gently up to where precision runs out.
+        settled = np.isnan(beyond) | (np.abs(fall) < 1e-6) | (decay < -0.2)
+        cases = (
+            (faded, -np.inf),
+            (inwards, next_height + 3),
+            (decay > 1e-9, extrapolated),
+            (stray, height + 3),
+            (noise, height + blur + 10),
+            (settled & (side * last >= 24), np.nan),
         )
+        tail = np.select([holds for holds, _ in cases], [tail for _, tail in cases], np.inf)
+        return np.where(faded | inwards, beyond, last), tail
 
     def blow_ups(self) -> set[float]:
         """The signs of a scalar integrand far out on the ends at which it diverges; NaN if anything is unclear."""
@@ -113,13 +125,14 @@ class Survey:
             if (chosen := (self.top > -np.inf) & ~(tails < np.inf)).any():
                 u = self._ar.array(last[chosen, None] * np.linspace(0.5, 1, 24))
                 found = self._ar.sign(sampled(self._ar, self._function, self._pieces.take(chosen), u).value)
-                signs |= set(found.flat) if (side * last[chosen] >= 32).all() else {np.nan}
+                signs |= set(found.flat) if np.isnan(tails[chosen]).all() else {np.nan}
         return signs
 
     def valleys(self) -> Array:
         """For each piece, the u between two separate peaks, of which the lower one may matter; NaN if it has one."""
         order = np.argsort(self.u, axis=1)
-        u, height, trusted = (np.take_along_axis(each, order, axis=1) for each in (self.u, self.height, self.trusted))
+        u, height = (np.take_along_axis(each, order, axis=1) for each in (self.u, self.height))
+        trusted = np.take_along_axis(self.trusted, order, axis=1)
         known = np.where(trusted & (np.abs(u) < 44), height, -np.inf)
         rims = np.minimum(np.maximum.accumulate(known, axis=1), np.maximum.accumulate(known[:, ::-1], axis=1)[:, ::-1])
         depths = np.nan_to_num(np.where(trusted, rims - height, 0.0))
