@@ -65,7 +65,12 @@ def changes_value(side, mutant, hypotheses):
             before, after = evaluate(side, point), evaluate(mutant, point)
         except Inconclusive:
             continue
-        if (np.abs(before.value - after.value) > 1e-6 * (1 + np.abs(before.value)) + before.error + after.error).any():
+        if (
+            np.isfinite([before.value, after.value]).all()
+            and (
+                np.abs(before.value - after.value) > 1e-6 * (1 + np.abs(before.value)) + before.error + after.error
+            ).any()
+        ):
             return True
     return False
 

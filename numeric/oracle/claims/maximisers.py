@@ -47,6 +47,7 @@ class Maximiser(Test):
         assert isinstance(optimum, t.Optimum)
         self._program: Program = program_of(optimum)
         self._costly = self._program.costly
+        self._edges_to_try = 2
         self.certain = not any(is_heavy(side) or contains(side, t.Derivative) for side in (optimum.body, self._claimed))
         self.clamped = any(
             isinstance(each, t.Cases | t.Indicator) or (isinstance(each, t.Apply) and each.function in ("max", "min"))
@@ -109,6 +110,10 @@ class Maximiser(Test):
             [np.isfinite(at.value(each)).reshape(at.batch, -1).all(axis=1) for each in space.regions], axis=0
         )
         outside = defined & ~at.satisfies(*map(relaxed, space.facts))
+        if self._edges_to_try and (edge := defined & ~(at.satisfies(*space.facts) & np.isfinite(own))).any():
+            # Degenerate data belong in the report, so they are sought and not left to chance.
+            self._edges_to_try -= 1
+            outside = outside | edge
         if space.equations or any(region.discrete for region in space.regions.values()):
             return outside
         relative, absolute, moved = np.array([[0, 0.3, 0.3, 1e-2, 1e-4]]).T, np.array([[1, 0, 0, 1e-5, 1e-7]]).T, {}

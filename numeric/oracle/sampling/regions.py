@@ -152,6 +152,7 @@ class Box(Region):
         steps = np.where(tempers == TAME, rng.integers(0, 5, values.shape), steps)
         width = upper - lower + 1
         steps = np.where(width <= reach, np.floor(rng.random(values.shape) * width), steps)
+        steps = np.where((tempers == ROUND) & (values == 0), 0, steps)
         below, above = np.isfinite(lower), np.isfinite(upper)
         from_above = above & (~below | ((values < 0) & (width <= 4 * reach)))
         result = np.where(
