@@ -5,8 +5,10 @@ import json
 import os
 import re
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +19,8 @@ from proofs.result import Case, Result
 from proofs.running.batch import Checker, open_checker
 from proofs.running.pool import CORES, POOL
 
+_POLL_SECONDS = 0.03
+
 
 @dataclass
 class _Run:
@@ -25,7 +29,8 @@ class _Run:
     options: argparse.Namespace
     checker: Checker
     defaults: Case
-    files: set[Path] = field(default_factory=set)
+    files: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
+    """Each with its stamp when it was read."""
     total: int = 0
     """How many claims have been found so far."""
     failed: bool = False
@@ -82,13 +87,17 @@ def _is_file(text: str) -> bool:
     return os.path.exists(text) or bool(re.fullmatch(r"[^=<>]*\.[A-Za-z]{1,5}", text))
 
 
-def _wait_for_change(files: set[Path]) -> None:
-    """Watches the folders, since editors save by replacing a file."""
-    from watchfiles import watch
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := path.stat()).st_mtime_ns, status.st_size
+    return None
 
-    paths = {str(file.resolve()) for file in files}
-    folders = {os.path.dirname(path) for path in paths}
-    next(watch(*folders, watch_filter=lambda _, path: path in paths, recursive=False, debounce=200, step=20))
+
+def _wait_for_change(stamps: dict[Path, tuple[int, int] | None]) -> None:
+    """By comparing with the files as they were read, since a watcher would miss a save made during the check."""
+    while all(_stamp(path) in (stamp, None) for path, stamp in stamps.items()):
+        time.sleep(_POLL_SECONDS)
+    time.sleep(_POLL_SECONDS)  # for the editor to finish writing
 
 
 def _all_checked(current: _Run) -> Iterator[Checked]:
@@ -99,7 +108,8 @@ def _all_checked(current: _Run) -> Iterator[Checked]:
                 result = current.checker.submit(replace(current.defaults, claim=text)).result()
                 yield Checked(result, "" if result.claim or result.place else text, {"id": text})
             else:
-                current.files.add(path := Path(text))
+                path = Path(text)
+                current.files[path] = _stamp(path)
                 yield from (_cases if path.suffix.lower() == ".jsonl" else _steps)(current, path)
         except DeriveError as error:
             current.failed = True
@@ -125,7 +135,7 @@ def _steps(current: _Run, path: Path) -> Iterator[Checked]:
             f"{path} is neither a claim nor a file of one of these kinds: .jsonl, {', '.join(sorted(SUFFIXES))}"
         )
     document = read_document(path)
-    current.files.update(document.files)
+    current.files = {file: _stamp(file) for file in document.files} | current.files
     current.total += len(document.steps)
     for note in document.notes:
         _warn(note)

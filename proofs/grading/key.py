@@ -30,6 +30,7 @@ class Offered:
     question: str
     answer: str
     given: tuple[str, ...]
+    boxed: bool = True
 
 
 def problem_number(headings: tuple[str, ...]) -> tuple[str, ...]:
@@ -39,7 +40,8 @@ def problem_number(headings: tuple[str, ...]) -> tuple[str, ...]:
         if re.match(r"\W*(homework|assignment|hw|sheet|problem set|pset|solutions?|key)\b", heading):
             continue
         label = re.match(
-            r"\W*(?:(?:problem|question|exercise|task|part|q|p)\W*)?((?:\d+|[a-z]\b|[ivx]+\b|[\s.()])*)", heading
+            r"\W*(?:(?:problem|question|exercise|task|part|q|p)\W*)?((?:\d+|(?:[a-z]|[ivx]+)\b(?!\s+\w)|[\s.()])*)",
+            heading,
         )
         parts += _NUMBERING.findall(label[1]) if label else []
     return tuple(parts) or tuple(" ".join(re.findall(r"\w+", _POINTS.sub("", each).lower())) for each in headings[-1:])
@@ -61,7 +63,7 @@ def read_key(key: Document) -> list[Expected]:
                 step.head if step else "",
                 step.relation if step else "=",
                 step.right if step else answer.latex,
-                answer.given,
+                tuple(dict.fromkeys([*(step.given if step else ()), *answer.given])),
                 step.varying if step else (),
                 _points(key, answer),
             )
@@ -101,8 +103,8 @@ def offered_answers(submission: Document, problem: tuple[str, ...]) -> list[Offe
             for each in boxed
         ]
     results = [step for step in steps if problem_number(step.problem) == problem and step.role != "skipped"]
-    displayed = [step for step in results if submission.blocks[step.block].kind == "display"]
+    results = [step for step in results if step.relation == "=" or step.role in ("claim", "unreadable")]
     return [
-        Offered(step.head, step.right, submission.hypotheses(step.problem, step.right))
-        for step in (displayed or results)[-1:]
+        Offered(step.head, step.right, submission.hypotheses(step.problem, step.right), boxed=False)
+        for step in results[-1:]
     ]

@@ -47,6 +47,15 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
         best = min(tried, key=lambda pair: order.index(pair[0].outcome), default=None)
         if best is None:
             marks.append(Mark(answer.name, "missing", answer.points, "no answer was found under this heading"))
+        elif best[0].outcome == "wrong" and not best[1].boxed and not _is_same(best[1].question, answer.question):
+            marks.append(
+                Mark(
+                    answer.name,
+                    "unknown",
+                    answer.points,
+                    "nothing is boxed, and the last result may be of something else",
+                )
+            )
         elif best[0].outcome == "right" and len(offered) > len(expected) and _has_rival(best[1], tried):
             marks.append(
                 Mark(answer.name, "unknown", answer.points, "several answers are boxed, and only one is right")
@@ -56,6 +65,10 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
             if best[0].outcome == "right":
                 pending.remove(best[1])
     return marks
+
+
+def _is_same(one: str, other: str) -> bool:
+    return "".join(one.split()) == "".join(other.split())
 
 
 def _has_rival(right: Offered, tried: list[tuple[Mark, Offered]]) -> bool:
