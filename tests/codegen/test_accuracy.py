@@ -177,6 +177,9 @@ FURTHER = {
     "tanh's log Jacobian": (r"f(u) := \log(1 - \tanh^2 u)", [], (2000,), lambda u: -2 * mp.log(mp.cosh(u))),
     "Ornstein-Uhlenbeck variance": (r"f(\theta, t, \sigma) := \frac{\sigma^2}{2\theta} (1 - e^{-2\theta t})", [r"\theta > 0", "t > 0", r"\sigma > 0"], (1e-14, 1, 1), lambda k, t, s: (1 - mp.exp(-2 * k)) / (2 * k)),
     "ordinal logistic": (r"f(a, b, x) := \log(\operatorname{sigmoid}(b - x) - \operatorname{sigmoid}(a - x))", ["a < b"], (1, 2, -60), lambda a, b, x: mp.log(mp.sigmoid(b - x) - mp.sigmoid(a - x))),
+    "Weibull variance": (r"f(k) := \Gamma(1 + 2/k) - \Gamma(1 + 1/k)^2", ["k > 0"], (1e7,), lambda k: mp.gamma(1 + 2 / k) - mp.gamma(1 + 1 / k) ** 2),
+    "continuous Bernoulli normaliser": (r"f(\eta) := \log \frac{e^\eta - 1}{\eta}", [], (-1e-9,), lambda x: mp.log(mp.expm1(x) / x)),
+    "Kumaraswamy distribution": (r"f(x, a, b) := 1 - (1 - x^a)^b", ["0 < x < 1", "a > 0", "b > 0"], (1e-6, 3, 0.3), lambda x, a, b: 1 - (1 - x**a) ** b),
     "effective sample size": (r"f(w) := \frac{(\sum_{i=1}^n e^{w_i})^2}{\sum_{i=1}^n e^{2 w_i}}", [r"w \in \mathbb{R}^n"], ([-900, -901],), None),
 }  # fmt: skip
 

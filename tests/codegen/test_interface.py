@@ -196,7 +196,7 @@ def test_an_unknown_target_is_refused():
 
 def test_a_region_without_an_accurate_form_is_named():
     with pytest.warns(InaccuracyWarning, match="in the region x from"):
-        function = generate(r"f(x) := \arctan x - \frac{\pi}{2}")
+        function = generate(r"f(x, y) := \arctan(x y) - \frac{\pi}{2}")
     assert "NOT ACCURATE EVERYWHERE" in function.source
 
 

@@ -40,14 +40,14 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
     terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
     terms = [with_sums_merged(term) for term in terms]
     terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
-    terms = with_shared_exponentials([in_plain_operations(term, target) for term in terms])
 
     sizes = [axis.size for each in walk(*terms) for axis in each.axes]
     open_sizes = [size for size in sizes if size.op == "input" and size.data.name not in signature.fixed]
     chosen: list[Alternative] = []
     for large in dict.fromkeys([signature.rows, *([] if definition.rows else open_sizes)]):
         extent = _extent(large, signature.fixed)
-        ordering = Ordering(prepared := [factorised(term, extent) for term in terms], extent)
+        prepared = with_shared_exponentials([in_plain_operations(factorised(term, extent), target) for term in terms])
+        ordering = Ordering(prepared, extent)
         ordered = [ordering.ordered(term) for term in prepared]
         cost = _amount(work(ordered), extent)
         if all(_amount(other.work, extent) > _WORTHWHILE * cost for other in chosen):

@@ -135,7 +135,11 @@ class _Scheduler:
             return self._new(
                 axes, Term(term.op, args, bound=tuple(block if a == row else a for a in term.bound)), "total"
             )
-        if term.op in self.setting.branching and (leaves := self._branch_leaves(term)):
+        if (
+            term.op in self.setting.branching
+            and not is_host(term.args[0], self.setting.sizes)
+            and (leaves := self._branch_leaves(term))
+        ):
             views = {leaf: self.refer(leaf) for leaf in leaves}
             step = self._new(axes, Term("branch", (self.refer(term.args[0]), *dict.fromkeys(views.values()))))
             holders = {leaf: Term("input", data=Input(repr(view), leaf.bounds)) for leaf, view in views.items()}

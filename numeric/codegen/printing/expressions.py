@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
+from zlib import crc32
 
 from numeric.codegen.planning.scheduling import is_host
 from numeric.codegen.terms.core import HALF, Term
@@ -29,7 +30,8 @@ class Code(NamedTuple):
 
 
 def constant_name(polynomial: Term) -> str:
-    return f"_{polynomial.data[0].upper()}"
+    name, coefficients = polynomial.data
+    return f"_{name.upper()}" + (f"_{crc32(repr(coefficients).encode()):08X}" if name == "series" else "")
 
 
 def literal(value: Fraction, integers: bool = False) -> Code:
@@ -82,7 +84,8 @@ class Expressions:
 
     def _sum(self, term: Term) -> Code:
         addends = [self.code(addend) for addend in term.args]
-        if addends[0].text.startswith("-") and not addends[1].text.startswith("-"):
+        negated = term.args[0].coefficient == -1 and not term.args[0].is_constant
+        if addends[0].text.startswith("-") and (negated or not addends[1].text.startswith("-")):  # saves a negation
             addends[:2] = addends[1::-1]
         rest = (each.within(_PRODUCT) for each in addends[1:])
         return Code(

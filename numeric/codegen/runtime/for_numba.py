@@ -196,16 +196,24 @@ def _substitute(lower: Any, vector: Any, solution: Any, both_ways: bool) -> None
 
 @_compiled
 def _cholesky(matrix: Any, lower: Any) -> None:
-    for a in range(len(lower)):
-        for b in range(a + 1):
-            total = 0.0
+    """A column at a time, and four of its entries at once, since they do not wait for one another."""
+    last = len(lower) - 1
+    lower[:] = 0.0
+    for b in range(last + 1):
+        scale = 0.0
+        for a in range(b, last + 1, 4):
+            rows = np.uint64(a), np.uint64(min(a + 1, last)), np.uint64(min(a + 2, last)), np.uint64(min(a + 3, last))
+            sums = 0.0, 0.0, 0.0, 0.0
             for c in range(b):
-                total = _plus(total, lower[a, c] * lower[b, c])
-            rest = matrix[a, b] - total
-            if a == b and not rest > 0.0:
-                raise np.linalg.LinAlgError("Matrix is not positive definite")
-            lower[b, a] = 0.0
-            lower[a, b] = math.sqrt(rest) if a == b else rest / lower[b, b]
+                sums = _plus_four(
+                    sums, lower[b, c], (lower[rows[0], c], lower[rows[1], c], lower[rows[2], c], lower[rows[3], c])
+                )
+            if a == b:
+                if not matrix[b, b] > sums[0]:
+                    raise np.linalg.LinAlgError("Matrix is not positive definite")
+                scale = 1.0 / math.sqrt(matrix[b, b] - sums[0])
+            for place in range(4):
+                lower[rows[place], b] = (matrix[rows[place], b] - sums[place]) * scale
 
 
 @_compiled

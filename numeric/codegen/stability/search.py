@@ -18,6 +18,7 @@ from numeric.codegen.stability.logspace import (
     without_offsets,
 )
 from numeric.codegen.stability.rational import apart, cancelled, rationalised
+from numeric.codegen.stability.series import fitted_series
 from numeric.codegen.stability.trial import Mask, Trial
 from numeric.codegen.terms.core import (
     ONE,
@@ -169,6 +170,9 @@ class Search:
                         continue
                     self._expansions[key] = self._expanded(chosen, family, self.trial.evaluate(region))
                 yield region, self._expansions[key]
+        inputs = [each for each in walk(self.basic) if each.op == "input"]
+        if len(inputs) == 1:
+            yield from fitted_series(inputs[0], self.trial.truth, self.trial.evaluate(inputs[0])[failing])
 
     def _expanded(self, calls: list[Term], family: dict[str, Expansion], points: Mask) -> Term:
         stand_ins = [Term("stored", data=place) for place in range(len(calls))]

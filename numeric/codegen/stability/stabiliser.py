@@ -14,6 +14,7 @@ from numeric.codegen.stability.search import Budget, Search
 from numeric.codegen.stability.trial import Trial
 from numeric.codegen.terms.bounds import ANYWHERE, Bounds
 from numeric.codegen.terms.core import (
+    HALF,
     ONE,
     ZERO,
     Input,
@@ -95,6 +96,9 @@ class Stabiliser:
         yield Search(term, trial, self._target, budget).run()
         budget.top_up()
         yield rebuild(term, (self._best(arg, budget) for arg in term.args))
+        if term.op == "log":
+            whole, excess = (hold(self._best(each, budget)) for each in (term.args[0], term.args[0] - 1))
+            yield where(call("<", call("abs", excess), number(HALF)), call("log1p", excess), call("log", whole))
 
     def _parts(self, term: Term, budget: Budget) -> Term:
         if term.op == "where":

@@ -13,7 +13,13 @@ from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.rational import cancelled
 from numeric.codegen.terms.core import Term, call, rewrite, walk
 from numeric.codegen.terms.operations import OPERATIONS
-from numeric.codegen.verification.accuracy import WELL_CONDITIONED, condition_numbers, relative_errors, true_values
+from numeric.codegen.verification.accuracy import (
+    WELL_CONDITIONED,
+    Floats,
+    condition_numbers,
+    relative_errors,
+    true_values,
+)
 from numeric.codegen.verification.sampling import hard_points
 
 Mask = NDArray[np.bool_]
@@ -66,6 +72,11 @@ class Trial:
         self._conditions[unknown] = condition_numbers(self._trees, self._points, self._true, unknown, self._inexact)
         excused = np.where(self._conditions > WELL_CONDITIONED, self._conditions / 10, self._conditions / 250)
         return errors > _TOLERANCE * np.fmax(1, excused)
+
+    def truth(self, values: Floats) -> Floats:
+        """For a term of one variable."""
+        (symbol,) = self._points
+        return true_values(self._trees, {symbol: values[:, None, None]}, len(values)).ravel()
 
     def blemishes(self, candidate: Term) -> Mask:
         """Where digits are lost, whether or not the condition number excuses it."""

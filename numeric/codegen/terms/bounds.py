@@ -99,6 +99,16 @@ def _exp(x: Bounds) -> Bounds:
     return _same_sign(x).plus(exactly(Fraction(1))).meet(POSITIVE)
 
 
+def _real_power(x: Bounds, y: Bounds) -> Bounds:
+    if not x.nonnegative:
+        return ANYWHERE
+    return _exp(_log(x).times(y)) if x.positive else _exp(_log(x).times(y)).join(Bounds(0, 0))
+
+
+def _log(x: Bounds) -> Bounds:
+    return _same_sign(x.plus(exactly(Fraction(-1))))
+
+
 def _maximum(x: Bounds, y: Bounds) -> Bounds:
     return x.join(y).meet(x.meet(y)._replace(upper=inf, integer=False))
 
@@ -108,7 +118,8 @@ _RULES: dict[str, Callable[..., Bounds]] = {
     "position": lambda: NATURAL,
     "delta": lambda: Bounds(0, 1, integer=True),
     "exp": _exp,
-    "log": lambda x: _same_sign(x.plus(exactly(Fraction(-1)))),
+    "log": _log,
+    "expm1": lambda x: _exp(x).plus(exactly(Fraction(-1))),
     "abs": lambda x: Bounds(0, open_below=x.nonzero, integer=x.integer),
     "gap": lambda x, y: NONNEGATIVE,
     "cosh": lambda x: Bounds(1),
@@ -116,14 +127,14 @@ _RULES: dict[str, Callable[..., Bounds]] = {
     "log_ndtr": lambda x: POSITIVE.negated,
     "mills": lambda x: POSITIVE,
     "gamma": lambda x: POSITIVE if x.positive else ANYWHERE,
-    "power": lambda x, y: _same_sign(x) if x.nonnegative else ANYWHERE,
+    "power": _real_power,
     "where": lambda _, x, y: x.join(y),
     "min": lambda x, y: _maximum(x.negated, y.negated).negated,
     "product": lambda x: _same_sign(x) if x.nonnegative else ANYWHERE,
     "gather": lambda x, _: x,
     **dict.fromkeys(("max", "larger"), _maximum),
     **dict.fromkeys(("hold", "opaque", "largest", "shift"), lambda x: x),
-    **dict.fromkeys(("log1p", "expm1", "sinh", "atan", "asin"), _same_sign),
+    **dict.fromkeys(("log1p", "sinh", "atan", "asin"), _same_sign),
     **dict.fromkeys(("tanh", "erf"), lambda x: _same_sign(x).meet(Bounds(-1, 1, True, True))),
     **dict.fromkeys(("sin", "cos", "sign"), lambda x: Bounds(-1, 1)),
     **dict.fromkeys(("floor", "ceil"), lambda x: Bounds(0 if x.nonnegative else -inf, integer=True)),

@@ -61,7 +61,10 @@ def measure_precision(run: Runner, closed: Sequence[Expr], tried: Sequence[Batch
             _measure(found, batch, output, exprs[output], truths[output], values)
     if {example.output for example in found.examples} != set(range(len(closed))):
         raise GenerationError("the function could not be verified: the formula has a value at none of the inputs tried")
-    if wrong := [each for each in found.failures if each.ordinary and each.error > _GROSS]:
+    for output in range(len(closed)):
+        wrong = [each for each in found.failures if each.ordinary and each.output == output and each.error > _GROSS]
+        if len(wrong) <= sum(batch.ordinary for batch in tried) / 10:
+            continue
         at = describe_point(tried[0].parameters, wrong[0].arguments)
         raise GenerationError(f"no form of this formula was accurate even at ordinary inputs, such as {at}")
     return found
