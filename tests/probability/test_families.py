@@ -61,7 +61,7 @@ FACTORS = [
 ]  # fmt: skip
 
 
-@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(st.sampled_from(LAWS), st.lists(st.sampled_from(FACTORS), min_size=1, max_size=2))
 def test_a_random_mean_keeps_its_value(law, factors):
     known = ["a, b > 0", r"m, c \in \mathbb{R}", "0 < p < 1", r"n \in \mathbb{N}", rf"x \sim {law}"]

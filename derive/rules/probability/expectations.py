@@ -8,7 +8,7 @@ from derive.rules.context import Context
 from derive.rules.probability.models.conditioning import Posterior, condition
 from derive.rules.probability.models.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
 from derive.rules.probability.models.laws import density_of, law_of, statistic_of
-from derive.rules.probability.models.structure import Model, ancestors, as_vector, drawn, localised
+from derive.rules.probability.models.structure import Model, ancestors, as_vector, childless, drawn, localised
 from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.monomials import linearly
 from derive.rules.probability.one_draw import expect
@@ -34,6 +34,7 @@ from derive.tree.nodes import ONE, ZERO, Draw, Expr, Symbol
 from derive.tree.traversal import children, expand_names, map_children, rewrite, substitute, unnamed, walk
 
 _MOST_PROJECTIONS = 2
+_MOST_ORDERS = 2
 _SMOOTH = ("exp", "log", "sqrt")
 
 
@@ -133,19 +134,19 @@ def _prepared(symbols: frozenset[Symbol], node: Expr) -> Expr:
 def _of_term(model: Model, projections: int, value: Expr, ctx: Context) -> Expr:
     model = ancestors(model, value)
 
-    def over_the_last() -> Expr:
-        inner = iterated_mean(value, model[-1:], ctx)
-        for pole in _poles(value, drawn(model[:-1]) - inner.free):
-            mean(apply("abs", pole), model[:-1], ctx, 0)  # an inner mean of 0 must not hide a divergent factor
-        return mean(inner, model[:-1], ctx, projections) if depends(inner, drawn(model)) else inner
+    def over(draw: Draw) -> Expr:
+        inner, rest = iterated_mean(value, (draw,), ctx), tuple(each for each in model if each != draw)
+        for pole in _poles(value, drawn(rest) - inner.free):
+            mean(apply("abs", pole), rest, ctx, 0)  # an inner mean of 0 must not hide a divergent factor
+        return mean(inner, rest, ctx, projections) if depends(inner, drawn(rest)) else inner
 
-    if _is_polynomial(value, drawn(model)):
-        return over_the_last()
+    if not model or _is_polynomial(value, drawn(model)):
+        return over(model[-1]) if model else value
     return first(
         ctx,
         lambda: _through_statistic(value, model, ctx),
         lambda: _through_projection(value, model, ctx, projections - 1) if projections else None,
-        over_the_last,
+        *(partial(over, draw) for draw in childless(model)[:_MOST_ORDERS]),
     )
 
 

@@ -51,7 +51,8 @@ def by_cases(compute: Callable[[Context], Expr], ctx: Context, depth: int = 0) -
 
 
 def require(ctx: Context, *conditions: Expr) -> None:
-    if not all(map(ctx.holds, conditions)):
+    """By the sign rules alone: the inequality provers take long to give up, and most refusals are expected."""
+    if not all(map(ctx.facts.holds, conditions)):
         raise Stuck("a side condition does not follow from the hypotheses")
 
 
@@ -62,7 +63,7 @@ def unshown(ctx: Context, conditions: Iterable[Expr]) -> list[Expr]:
 def with_spread(ctx: Context, variance: Expr) -> Context:
     """For a normal that must not be degenerate: says so in the report where the hypotheses do not."""
     condition = t.Relation(">" if variance.shape.is_scalar else "succ", variance, ZERO)
-    if ctx.holds(condition):
+    if ctx.facts.holds(condition):
         return ctx
     if is_zero(variance, ctx.facts, quick=True):
         raise Stuck("nothing varies")

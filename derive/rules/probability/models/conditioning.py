@@ -15,17 +15,17 @@ from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, density, log_density, title
 from derive.rules.probability.kernels import Recognised, recognise, region_of
 from derive.rules.probability.models.gaussian import is_jointly_normal, is_linear_in, marginal, normal_law, pinned
+from derive.rules.probability.models.preparation import prepared
 from derive.rules.probability.models.structure import (
     Model,
     ancestors,
     as_vector,
     drawn,
     is_discrete,
-    localised,
     member_law,
     substituted,
 )
-from derive.rules.probability.reasoning import closed, inside, names_for, require, unshown, with_spread, within
+from derive.rules.probability.reasoning import closed, inside, names_for, unshown, with_spread, within
 from derive.rules.probability.scalar.ranges import line_of
 from derive.rules.probability.trees import (
     depends,
@@ -42,9 +42,9 @@ from derive.rules.probability.trees import (
 )
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
-from derive.tree.distributions import support, validity
+from derive.tree.distributions import support
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
-from derive.tree.traversal import children, substitute, unnamed
+from derive.tree.traversal import substitute, unnamed
 
 
 class Factor(NamedTuple):
@@ -75,9 +75,7 @@ class Posterior(NamedTuple):
 
 
 def condition(law: t.Law, ctx: Context) -> Posterior:
-    _check_parents(law.model, ctx)
-    original = law
-    law = _apart_from_points(_localised(_with_prefixes(law, ctx), ctx), ctx)
+    original, law = law, prepared(law, ctx)
     given: dict[Symbol, Expr] = {}
     derived = []
     for item, point in zip(map(unnamed, law.observed), law.at, strict=True):
@@ -115,58 +113,6 @@ def _solved(form: Expr, point: Expr, latent: Model, ctx: Context) -> tuple[Symbo
     if (line := line_of(form, x, ctx)) is None or not inside(ctx, sources).facts.nonzero(line[1]):
         return None
     return x, divide(subtract(point, line[0]), line[1]), divide(ONE, apply("abs", line[1]))
-
-
-def _check_parents(model: Model, ctx: Context) -> None:
-    """A draw that is itself a parameter must be a valid one all over its support: a normal is no rate."""
-    parents = {draw.symbol for draw in model if not draw.indices}
-    for draw in model:
-        for each in validity(draw.distribution):
-            if len(each.free) == 1 and each.free <= parents and each.free <= set(children(each)):
-                require(inside(ctx, ancestors(model, each)), each)
-
-
-def _with_prefixes(law: t.Law, ctx: Context) -> t.Law:
-    """Where x_1, …, x_m are observed and only later members are asked about, the first m are a family of their own."""
-    for item in law.observed:
-        match item:
-            case t.Tabulate(indices, (count,), t.Index(Symbol() as x, at)) if at == indices and len(x.axes) == 1:
-                draw = next((each for each in law.model if each.symbol == x and each.indices), None)
-                rest = [
-                    *law.values,
-                    *law.events,
-                    *(each for each in (*law.observed, *law.model) if each not in (item, draw)),
-                ]
-                later = uses(t.Group(tuple(rest)), x, 1)
-                if draw is None or later is None:
-                    continue
-                require(
-                    ctx,
-                    t.Relation("<=", count, draw.sizes[0]),
-                    *(t.Relation(">", use.indices[0], count) for use in later),
-                )
-                head = replace(names_for(ctx, law).variable(), axes=(count,))
-                model = (*law.model, Draw(t.Index(head, draw.indices), draw.distribution, draw.indices, (count,)))
-                law = replace(law, model=model, observed=tuple(head if each == item else each for each in law.observed))
-    return law
-
-
-def _localised(law: t.Law, ctx: Context) -> t.Law:
-    groups, model, _ = localised([t.Group(law.values), t.Group(law.events), t.Group(law.observed)], law.model, ctx)
-    values, events, observed = (group.parts[0] for group in groups)
-    return t.Law(values, ancestors(model, *groups), events, observed, law.at)
-
-
-def _apart_from_points(law: t.Law, ctx: Context) -> t.Law:
-    """A symbol in a point is free, so a latent draw with its name needs another."""
-    names = names_for(ctx, law)
-    clashes = (drawn(law.model) - set(law.observed)) & free_in(law.at)
-    if not (renamed := {x: names.variable(x) for x in sorted(clashes, key=repr)}):
-        return law
-    values, events, observed = (
-        tuple(substitute(each, renamed) for each in group) for group in (law.values, law.events, law.observed)
-    )
-    return t.Law(values, tuple(substituted(draw, dict(renamed)) for draw in law.model), events, observed, law.at)
 
 
 def _likelihood(draw: Draw, given: dict[Symbol, Expr]) -> Factor:

@@ -1,5 +1,6 @@
 """Naming the law of a function of draws: sums, quadratic forms and changes of variable."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 
@@ -7,7 +8,15 @@ from derive.algebra import Stuck, collect, differentiate, equal, expand, is_zero
 from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, density, widened
 from derive.rules.probability.models.gaussian import is_jointly_normal, normal_law
-from derive.rules.probability.models.structure import Model, ancestors, as_vector, drawn, is_discrete, localised
+from derive.rules.probability.models.structure import (
+    Model,
+    ancestors,
+    as_vector,
+    childless,
+    drawn,
+    is_discrete,
+    localised,
+)
 from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.one_draw import expect
 from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
@@ -58,30 +67,37 @@ def density_of(value: Expr, y: Symbol, model: Model, ctx: Context) -> Expr:
         if core == value or not core.shape.is_scalar:
             return None
         u = names_for(ctx, value, y, *model).variable()
-        return _changed(replace_nodes(value, {core: u}), y, Draw(u, law_of(core, model, ctx)), ctx)
+        function = replace_nodes(value, {core: u})
+        if isinstance(core, t.Reduce) and core.operation in ("max", "min"):
+            source = _density_of_extreme(core, u, model, ctx)
+            return _changed(function, y, u, (), lambda point: substitute(source, {u: point}), ctx)
+        return _of_draw(function, y, Draw(u, law_of(core, model, ctx)), ctx)
 
     def through(leaf: Draw) -> Expr:
         """Given the other draws, the value is a function of one."""
-        return iterated_mean(_changed(value, y, leaf, ctx), model, ctx)
+        return iterated_mean(_of_draw(value, y, leaf, ctx), model, ctx)
 
-    leaves = [draw for draw in model if sum(draw.symbol in other.free for other in model) == 1] if model[1:] else []
-    return first(ctx, through_statistic, *(partial(through, leaf) for leaf in leaves))
+    return first(ctx, through_statistic, *(partial(through, leaf) for leaf in childless(model) if model[1:]))
 
 
-def _changed(function: Expr, y: Symbol, draw: Draw, ctx: Context) -> Expr:
-    """The density of a function of one draw: that of the draw at each root, times the root's speed."""
+def _of_draw(function: Expr, y: Symbol, draw: Draw, ctx: Context) -> Expr:
     source = draw.distribution
     if DISTRIBUTIONS[source.name].discrete or not source.shape.is_scalar or draw.indices:
         raise Stuck("there is no density")
+    return _changed(function, y, draw.symbol, (draw,), lambda point: t.Density(source, (point,)), ctx)
+
+
+def _changed(function: Expr, y: Symbol, x: Symbol, known: Model, source: Callable[[Expr], Expr], ctx: Context) -> Expr:
+    """The density of a function of x: that of x at each root, times the root's speed."""
 
     def at_roots(where: Context) -> Expr:
-        points, sign = chart(function, y, draw.symbol, inside(where, [draw]))
+        points, sign = chart(function, y, x, inside(where, known))
         if sign == 0:
             raise Stuck("there is no density")
         terms = []
         for point in reversed(points):
             slope = differentiate(point, y)
-            terms.append(multiply(closed(t.Density(source, (point,)), where), slope if sign > 0 else negate(slope)))
+            terms.append(multiply(closed(source(point), where), slope if sign > 0 else negate(slope)))
             sign = -sign
         return expand(add(*terms), where.facts)
 

@@ -48,6 +48,11 @@ def ancestors(model: Sequence[Draw], *exprs: Expr) -> Model:
     return tuple(draw for draw in model if draw.symbol in needed)
 
 
+def childless(model: Model) -> list[Draw]:
+    """The draws on which no other depends, last first."""
+    return [draw for draw in reversed(model) if sum(draw.symbol in other.free for other in model) == 1]
+
+
 def substituted(draw: Draw, values: dict[Symbol, Expr]) -> Draw:
     result = substitute(draw, values)
     assert isinstance(result, Draw)

@@ -153,8 +153,7 @@ def _as_written(term: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr
 def sum_of_series(factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: Context) -> Expr:
     """Of a product of factors. `ctx` knows that x is in the interval."""
     term, degree = multiply(*(each for each in factors if each != x)), factors.count(x)
-    if not is_infinite(interval.upper):
-        require(ctx.bind([x]), t.Relation("<", *interval[:2]))
+    outside = ctx.bind([x])
 
     def from_point(start: Expr, a: Expr, b: Expr, growth: Expr) -> Expr:
         """The first term, the total as a multiple of it, and the mean of the power of x."""
@@ -169,13 +168,14 @@ def sum_of_series(factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: C
     ratio = expand(_ratio(term, x, ctx), ctx.facts)
     if x not in ratio.free and not is_infinite(interval.upper):
         # Geometric: the difference of two tails, which is an identity whether or not they converge.
-        require(ctx, t.Relation("!=", ratio, ONE))
+        require(outside, t.Relation("!=", ratio, ONE), t.Relation("<=", *interval[:2]))
         value = subtract(*(from_point(end, ratio, ratio, divide(ONE, subtract(ONE, ratio))) for end in interval[:2]))
     else:
         a, b, last = recurrence(term, x, interval, ctx)
+        require(outside, t.Relation(">=", last or ZERO, ZERO))
         exponent = last if last is not None else negate(divide(b, a))
         value = from_point(interval.lower, a, b, exp(b) if a == ZERO else power(subtract(ONE, a), exponent))
-    value = expand(value, ctx.facts)
+    value = expand(value, outside.facts)
     reason = "a binomial, geometric or exponential series, by the ratio of its terms"
     ctx.step(_sum_node(multiply(power(x, degree), term), x, interval, ctx), value, reason)
     return value

@@ -34,6 +34,7 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
     if not _is_promising(body, x):
         raise Stuck("SymPy would spend long on this, for a function that has no name here")
     import sympy
+    from sympy.integrals.meijerint import meijerint_definite
 
     from derive.algebra.bridge import Bridge
 
@@ -57,13 +58,13 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
         return sympy.limit(primitive, variable, ends[1], "-") - sympy.limit(primitive, variable, ends[0], "+")
 
     def by_meijer() -> Any:
-        from sympy.integrals.meijerint import meijerint_definite
-
         real = sympy.Dummy(real=True)
         found = meijerint_definite(integrand.subs(variable, real), real, *ends)
         return sympy.simplify(found[0]) if found and found[1] in (True, sympy.true) else None
 
-    infinite = any(map(is_infinite, interval[:2]))
+    if infinite := any(map(is_infinite, interval[:2])):
+        # SymPy fills its table of G-functions on first use, which must be neither counted nor cut short.
+        meijerint_definite(sympy.exp(-(probe := sympy.Dummy(positive=True))), probe, 0, sympy.oo)
     for method in (by_meijer, by_antiderivative) if infinite else (by_antiderivative,):
         found = _bounded(method)
         flaws = (sympy.oo, -sympy.oo, sympy.zoo, sympy.nan, sympy.I, sympy.Limit, sympy.AccumBounds, sympy.Piecewise)

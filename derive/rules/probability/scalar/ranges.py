@@ -73,7 +73,7 @@ def over_pieces(body: Expr, x: Symbol, interval: Interval, ctx: Context, evaluat
         values = [evaluate(part, piece, where.bind([x], piece.conditions(x))) for part, piece in parts]
         return add(*values) if values else zeros(body.shape)
 
-    return by_cases(compute, ctx)
+    return by_cases(compute, ctx.bind([x]))
 
 
 def piecewise_linearly(body: Expr, x: Symbol, interval: Interval, ctx: Context, evaluate: EvaluateProduct) -> Expr:
@@ -129,7 +129,8 @@ def chart(function: Expr, level: Expr, x: Symbol, ctx: Context) -> Chart:
         case t.Mul():
             return _scaled(multiply(*constant), varying[0], level, x, ctx)
         case t.Div(numerator, denominator) if x in numerator.free:
-            return _scaled(divide(ONE, denominator), numerator, level, x, ctx)
+            found = chart(numerator, multiply(level, denominator), x, ctx)
+            return found if decide(ctx, denominator, ">") else -found
         case t.Div(numerator, denominator):
             return _scaled(numerator, t.Power(denominator, number(-1)), level, x, ctx)
         case t.Apply("log", (operand,)):

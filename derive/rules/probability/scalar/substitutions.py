@@ -7,7 +7,17 @@ from derive.algebra import Stuck, expand
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import require
 from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of
-from derive.rules.probability.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, times
+from derive.rules.probability.trees import (
+    MINUS_INFINITY,
+    divide,
+    exp,
+    factors_of,
+    is_infinite,
+    natural,
+    negate,
+    power,
+    times,
+)
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
@@ -50,9 +60,15 @@ def _opaque_bases(body: Expr, x: Symbol) -> list[Expr]:
         match node:
             case t.Power(base, exponent) if natural(exponent) is None:
                 found.append(base)
-            case t.Apply("log" | "sqrt", (base,)) | t.Div(_, base):
+            case t.Apply("log" | "sqrt", (base,)):
                 found.append(base)
-    return [base for base in dict.fromkeys(found) if x in base.free]
+            case t.Div(_, denominator):
+                found += [each.base if isinstance(each, t.Power) else each for each in factors_of(denominator)]
+    return [base for base in dict.fromkeys(found) if x in base.free and not _is_root(base)]
+
+
+def _is_root(expr: Expr) -> bool:
+    return isinstance(expr, t.Apply) and expr.function == "sqrt"
 
 
 def _exponents(body: Expr, x: Symbol) -> list[Expr]:
