@@ -2,7 +2,7 @@
 
 from derive.rules.context import Context
 from derive.rules.inequalities.branches import by_cases, by_triangle
-from derive.rules.inequalities.calculus import by_calculus, by_generalising
+from derive.rules.inequalities.calculus import by_calculus
 from derive.rules.inequalities.curvature import by_convexity, by_convexity_of_a_mean
 from derive.rules.inequalities.goals import Goal, Search, Tactic
 from derive.rules.inequalities.loewner import (
@@ -14,41 +14,45 @@ from derive.rules.inequalities.loewner import (
 )
 from derive.rules.inequalities.logarithms import by_determinant_tangent, by_jensen, by_tangent, by_tangent_in_each_term
 from derive.rules.inequalities.minima import by_minimum
+from derive.rules.inequalities.mixtures import by_shares
 from derive.rules.inequalities.monotone import by_cancelling, by_common_map, by_exponentials, by_logarithms, by_squares
 from derive.rules.inequalities.polynomials import by_discriminant, by_evaluation, by_root_counting
 from derive.rules.inequalities.spectra import by_eigenvalues, by_extreme_eigenvalues, equal_by_trace
-from derive.rules.inequalities.structure import by_structure, by_witness, extreme_in, goals_of
-from derive.rules.inequalities.termwise import by_each_term, by_one_operator, by_one_term, by_pairs_of_terms
+from derive.rules.inequalities.structure import by_structure, by_witness, goals_of
+from derive.rules.inequalities.termwise import (
+    by_each_term,
+    by_one_operator,
+    by_one_term,
+    by_pairs_of_terms,
+    term_bounds,
+)
+from derive.rules.inequalities.variables import by_generalising, by_induction, by_standardising
 from derive.tree import nodes as t
 from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_evaluation, by_common_map, by_triangle, by_cases, by_extreme_eigenvalues, by_determinant_tangent,
-    by_jensen, by_tangent, by_root_counting, by_discriminant, by_coefficient, by_eigenvalues, by_squares, by_convexity,
-    by_pairs_of_terms, by_each_term, by_one_term, by_minimum, by_calculus, by_logarithms, by_exponentials,
-    by_cancelling, by_tangent_in_each_term, by_generalising,
+    by_structure, by_evaluation, by_common_map, by_triangle, by_witness, by_cases, by_extreme_eigenvalues,
+    by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant, by_coefficient, by_eigenvalues,
+    by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
+    by_tangent_in_each_term, by_each_term, by_minimum, by_cancelling, by_calculus, by_logarithms, by_exponentials,
 )  # fmt: skip
 MATRIX_TACTICS: tuple[Tactic, ...] = (
     by_structure, by_congruence, by_eigenvalues, by_schur_complement, by_extreme_eigenvalues, by_test_vector, by_expanding,
 )  # fmt: skip
-OPERATOR_TACTICS: tuple[Tactic, ...] = (by_structure, by_one_operator, by_convexity_of_a_mean)
+OPERATOR_TACTICS: tuple[Tactic, ...] = (by_structure, by_one_operator, by_convexity_of_a_mean, by_shares)
 """For a goal that still holds an expectation, an integral or a divergence."""
 
-_DEPTHS, _BUDGET = (1, 2, 3, 4, 6), 2500
+_DEPTHS, _BUDGET = (1, 2, 3, 4, 6), 60_000
 
 
 def _tactics_for(goal: Goal) -> tuple[Tactic, ...]:
-    if goal.has_operator:
-        return OPERATOR_TACTICS
-    if goal.is_matrix:
-        return MATRIX_TACTICS
-    return (by_triangle, by_witness) if extreme_in(goal) else SCALAR_TACTICS
+    return OPERATOR_TACTICS if goal.has_operator else MATRIX_TACTICS if goal.is_matrix else SCALAR_TACTICS
 
 
 def is_ordered(claim: Claim, ctx: Context) -> bool:
     assert claim.kind in ("<", "<=", ">", ">=", "succ", "succeq")
     search = Search(_tactics_for, _DEPTHS, _BUDGET, record=True)
-    return all(map(search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx)))
+    return all(map(search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx.given(*term_bounds(ctx.facts)))))
 
 
 RULES: dict = {}

@@ -90,7 +90,7 @@ def _leaves(ctx: Context, *exprs: Expr) -> list[tuple[Context, list[Expr]]] | No
 
 def by_cases(goal: Goal, prover: Prover) -> str | None:
     leaves = _leaves(goal.ctx, goal.small, goal.large)
-    if leaves is not None and all(prover.restated(small, large, inside) for inside, (small, large) in leaves):
+    if leaves is not None and all(prover.below(small, large, ctx=inside) for inside, (small, large) in leaves):
         return "it holds in each case"
     return None
 

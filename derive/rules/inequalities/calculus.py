@@ -1,80 +1,34 @@
 """One variable at a time: a value at a point or a limit at an end, and the sign of the derivative from there on."""
 
-from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
 
 from derive.algebra import differentiate, expand, is_zero
 from derive.rules.context import Context
-from derive.rules.inequalities.curvature import known_range
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.intervals import Bound, interval_of
 from derive.rules.inequalities.smoothness import is_smooth
 from derive.rules.inequalities.structure import outside_binders
+from derive.rules.inequalities.variables import compound_scalars, movable
 from derive.rules.inequalities.weights import difference, negated, scaled
-from derive.rules.probability.trees import MINUS_INFINITY, is_infinite, replace_nodes
+from derive.rules.probability.trees import MINUS_INFINITY, is_infinite
 from derive.tree import nodes as t
-from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, substitute, walk
+from derive.tree.nodes import HALF, INFINITY, ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import substitute, walk
 
 _MOST_VARIABLES = 3
 _MOST_DERIVATIVES = 4
 _LARGEST_LIMIT = 40
 """In nodes."""
-_SCALAR_NODES = (t.Add, t.Neg, t.Mul, t.Div, t.Power, t.Apply, t.Symbol, t.Number, t.Constant)
 
-
-def movable(expr: Expr) -> list[Symbol]:
-    """The free symbols that are no size and no index, the most used first."""
-    fixed: set[Symbol] = set()
-    uses: dict[Symbol, int] = {}
-    for node in walk(expr):
-        match node:
-            case t.Symbol(_, axes, family):
-                places: tuple[Expr, ...] = (*axes, *family)
-            case t.Index(_, indices):
-                places = indices
-            case t.Reduce(_, _, lower, upper):
-                places = (lower, upper)
-            case t.Identity() | t.Filled():
-                places = tuple(children(node))
-            case _:
-                places = ()
-        fixed.update(symbol for place in places for symbol in place.free)
-        for child in children(node):
-            if isinstance(child, Symbol) and child in expr.free:
-                uses[child] = uses.get(child, 0) + (2 if isinstance(node, t.Apply | t.Power) else 1)
-    return sorted((symbol for symbol in uses if symbol not in fixed), key=lambda symbol: (-uses[symbol], symbol.name))
-
-
-def by_generalising(goal: Goal, prover: Prover) -> str | None:
-    """Show it for any scalars in place of the entries, sums and traces, within the ranges that are known of them."""
-    uses = Counter(_compound_scalars(goal.expanded))
-    parts = list(uses)
-    # A part that occurs once is unrelated to the others once it is a symbol, and the facts know its range already.
-    if not 0 < len(parts) <= _MOST_VARIABLES or min(uses.values()) < 2 or by_generalising in goal.path:
-        return None
-    symbols: dict[Expr, Expr] = {}
-    for part in parts:
-        symbols[part] = goal.ctx.fresh("u", like=part, avoiding=(goal.gap, *goal.facts.conditions, *symbols.values()))
-    ranges = [each for part, u in symbols.items() for each in known_range(part, u, goal.facts)]
-    restated = [new for each in goal.facts.conditions if (new := replace_nodes(each, symbols)) != each and not any(_compound_scalars(new))]
-    general = replace_nodes(goal.expanded, symbols)
-    return "it holds for any numbers in these ranges" if prover.restated(ZERO, general, goal.ctx.given(*ranges, *restated)) else None
-
-
-def _compound_scalars(expr: Expr) -> Iterator[Expr]:
-    if isinstance(expr, (*_SCALAR_NODES, t.Relation)) and all(child.shape.is_scalar for child in children(expr)):
-        for child in children(expr):
-            yield from _compound_scalars(child)
-    else:
-        yield expr
 
 
 def by_calculus(goal: Goal, prover: Prover) -> str | None:
-    if goal.path.count(by_calculus) >= _MOST_DERIVATIVES or any(_compound_scalars(goal.expanded)):
+    if goal.path.count(by_calculus) >= _MOST_DERIVATIVES:
         return None
-    for x in movable(goal.expanded)[:_MOST_VARIABLES]:
+    scalars = [x for x in movable(goal.expanded) if x.shape.is_scalar and not x.family]
+    if parts := list(compound_scalars(goal.expanded)):  # among arrays, only a weight that mixes them is worth moving
+        scalars = [x for x in scalars if by_calculus not in goal.path and any(x in part.free for part in parts)]
+    for x in scalars[:_MOST_VARIABLES]:
         if reason := goal.ctx.attempt(_Curve(goal, x, prover).reason):
             return reason
     return None
@@ -112,8 +66,8 @@ class _Curve:
 
     def _from_inside(self) -> str | None:
         x, facts = self.x, self.outer.facts
-        for point in [ZERO, ONE, *(each for each in movable(self.gap) if each != x)]:
-            if not all(facts.positive(bound.slack(point)) for bound in self.ends.values()):
+        for point in [ZERO, ONE, HALF, *(each for each in movable(self.gap) if each != x and each.shape.is_scalar and not each.family)]:
+            if not all(self._admits(point, side) for side in self.ends):
                 continue
             value, slope = (expand(substitute(each, {x: point}), facts) for each in (self.gap, self.slope))
             if not (is_zero(slope, facts) and facts.nonnegative(value)):
@@ -127,6 +81,10 @@ class _Curve:
             if all(self.prover.signed(scaled(side, self.slope), strict, inside) for side, inside in sides):
                 return "the gap falls to a point where it is not below 0, and rises from there"
         return None
+
+    def _admits(self, point: Expr, side: int) -> bool:
+        slack, facts = self.ends[side].slack(point), self.outer.facts
+        return facts.positive(slack) or (bool(slack.free) and facts.nonnegative(slack) and self._is_smooth_at(side))
 
     def _from_an_end(self) -> str | None:
         """The shape is settled before the value at an end, since a limit is slow to find."""

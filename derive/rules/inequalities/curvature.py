@@ -137,7 +137,7 @@ def by_convexity(goal: Goal, prover: Prover) -> str | None:
         if _is_convex_on_range(function, u, goal.ctx.given(*known_range(entry, u, facts))):
             mean = quotient(indices.summed([index], multiply(weight, entry)), mass)
             rest = sum_of(term for term in terms if all(term is not each for each, _ in members))
-            if prover.signed(expand(add(multiply(mass, substitute(function, {u: mean})), rest), goal.facts)):
+            if prover.weakened(expand(add(multiply(mass, substitute(function, {u: mean})), rest), goal.facts)):
                 return "Jensen's inequality: the mean of a convex function is at least the function of the mean"
     return None
 

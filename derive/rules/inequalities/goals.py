@@ -44,7 +44,7 @@ class Goal:
 
     @cached_property
     def size(self) -> int:
-        """In distinct nodes, which is the unit of a search's budget."""
+        """In distinct nodes."""
         return sum(1 for _ in walk(self.gap))
 
     @property
@@ -72,41 +72,53 @@ class Prover:
 
     def __init__(self, search: Search, goal: Goal, tactic: Tactic) -> None:
         self._search, self._goal, self._path = search, goal, (*goal.path, tactic)
+        self.has_restated = False
 
     def below(self, small: Expr, large: Expr, strict: bool | None = None, ctx: Context | None = None) -> bool:
         """As strictly as the goal and under its facts, unless others are given."""
         strict = self._goal.strict if strict is None else strict
         return self._search.shows(Goal(small, large, strict, ctx or self._goal.ctx, self._path, self._goal.depth + 1))
 
-    def restated(self, small: Expr, large: Expr, ctx: Context) -> bool:
-        """A goal that is true if the tactic's own is, and so takes the search no deeper."""
-        return self._search.shows(Goal(small, large, self._goal.strict, ctx, self._path, self._goal.depth))
-
     def signed(self, value: Expr, strict: bool | None = None, ctx: Context | None = None) -> bool:
         return self.below(zeros(value.shape), value, strict, ctx)
+
+    def weakened(self, bound: Expr, strict: bool | None = None) -> bool:
+        """A lower bound on the gap, which may well be below 0, and so is pursued later than other goals."""
+        goal, strict = self._goal, self._goal.strict if strict is None else strict
+        return self._search.shows(Goal(zeros(bound.shape), bound, strict, goal.ctx, self._path, goal.depth + 2))
+
+    def restated(self, small: Expr, large: Expr, ctx: Context) -> bool:
+        """The goal in a form that is better for every tactic. It takes the goal's place, and the search no deeper."""
+        self.has_restated = True
+        return self._search.shows(Goal(small, large, self._goal.strict, ctx, self._path, self._goal.depth))
 
 
 Tactic = Callable[[Goal, Prover], str | None]
 """Gives the reason why the goal holds, if it does."""
 
 _NEVER = 1000
-_ATTEMPTS_PER_GOAL = 10
+_STEPS_PER_RULE = 5
 
 
 class Search:
-    """Deeper and deeper, so that a short proof is found before a long detour can spend the budget."""
+    """Deeper and deeper, so that a short proof is found before a long detour can spend the budget.
+
+    The budget counts the algebra's steps, so the same claim always gets the same answer.
+    """
 
     def __init__(self, tactics: Callable[[Goal], Sequence[Tactic]], depths: Sequence[int], budget: int, record: bool) -> None:
         self._tactics, self._depths, self._budget, self._record = tactics, depths, budget, record
-        self._limit = 0
+        self._limit = self._deadline = 0
         self._cuts = 0
         """How often a goal was given up for its depth alone."""
         self._failed: dict[tuple[Expr, Facts, Tactic], int] = {}
         """The depth that was left when a tactic failed."""
-        self._seen: set[tuple[Expr, Facts]] = set()
+        self._last: set[tuple[Expr, Facts, Tactic]] = set()
+        """The tactics that restated their goals, after which no other is tried."""
         self._open: set[tuple[Expr, Facts]] = set()
 
     def proves(self, goal: Goal) -> bool:
+        self._deadline = goal.facts.work + self._budget
         for self._limit in self._depths:
             cuts = self._cuts
             if self.shows(goal):
@@ -117,35 +129,40 @@ class Search:
 
     def shows(self, goal: Goal) -> bool:
         key = (goal.condition, goal.facts)
-        if self._budget < 0 or key in self._open:
+        self._deadline -= goal.size
+        if goal.facts.work > self._deadline or key in self._open:
             return False
-        if key not in self._seen:
-            self._seen.add(key)
-            self._budget -= goal.size
         if goal.facts.holds(goal.condition):
             return True
-        if goal.facts.holds(replace(goal, small=goal.large, large=goal.small, strict=not goal.strict).condition):
+        if goal.facts.holds(replace(goal, small=goal.large, large=goal.small, strict=False).condition):
             return False
         if goal.depth >= self._limit:
             self._cuts += 1
             return False
         self._open.add(key)
         try:
-            return any(self._applies(tactic, goal) for tactic in self._tactics(goal))
+            for tactic in self._tactics(goal):
+                if self._applies(tactic, goal):
+                    return True
+                if goal.facts.work > self._deadline or (*key, tactic) in self._last:
+                    break
+            return False
         finally:
             self._open.remove(key)
 
     def _applies(self, tactic: Tactic, goal: Goal) -> bool:
         key, room = (goal.condition, goal.facts, tactic), self._limit - goal.depth
-        if self._budget < 0 or self._failed.get(key, 0) >= room:
-            self._cuts += self._failed.get(key) != _NEVER
+        if self._failed.get(key, 0) >= room:
+            self._cuts += self._failed[key] != _NEVER
             return False
-        log, cuts = goal.ctx.derivation, self._cuts
+        log, cuts, prover = goal.ctx.derivation, self._cuts, Prover(self, goal, tactic)
         allowance = log.budget
-        reason = goal.ctx.attempt(partial(tactic, goal, Prover(self, goal, tactic)))
+        reason = goal.ctx.attempt(partial(tactic, goal, prover))
         # What the tactic spent on other rules comes out of this budget, and not out of the derivation's.
-        self._budget -= (allowance - log.budget) * goal.size // _ATTEMPTS_PER_GOAL
+        self._deadline -= (allowance - log.budget) * _STEPS_PER_RULE
         log.budget = allowance
+        if prover.has_restated:
+            self._last.add(key)
         if not reason:
             self._failed[key] = room if self._cuts > cuts else _NEVER
         elif self._record:

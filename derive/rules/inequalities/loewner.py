@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from derive.algebra import Facts, collect, equal, expand
-from derive.rules.inequalities.calculus import movable
 from derive.rules.inequalities.goals import Goal, Prover
+from derive.rules.inequalities.variables import movable
 from derive.rules.inequalities.weights import difference, negated, quotient, scaled, signed_terms
 from derive.rules.probability.trees import reciprocal
 from derive.tree import nodes as t

@@ -41,7 +41,7 @@ def by_jensen(goal: Goal, prover: Prover) -> str | None:
             others = [term for group in groups if group not in chosen for term in group.terms]
             remainder = expand(add(*filter(None, bounds), sum_of([*others, *rest])), goal.facts)
             strict = goal.strict and not any(_is_uneven(group, inner, indices, goal) for group in chosen)
-            if prover.signed(remainder, strict):
+            if prover.weakened(remainder, strict):
                 return "Jensen's inequality for the logarithm: Σ w log(w / v) ≥ (Σ w) log(Σ w / Σ v)"
     return None
 
@@ -54,7 +54,7 @@ def by_tangent(goal: Goal, prover: Prover) -> str | None:
     for groups, rest in _arrangements(goal, indices, summed_only=False):
         bounds = [indices.summed(group.indices, difference(group.weight, group.partner)) for group in groups]
         apart = (goal.facts.nonzero(each) for group, each in zip(groups, bounds, strict=True) if not group.indices)
-        if prover.signed(expand(add(*bounds, sum_of(rest)), goal.facts), goal.strict and not any(apart)):
+        if prover.weakened(expand(add(*bounds, sum_of(rest)), goal.facts), goal.strict and not any(apart)):
             return "the logarithm lies below its tangent: log u ≤ u − 1"
     return None
 
@@ -106,7 +106,7 @@ def _arrangements(goal: Goal, indices: Indices, summed_only: bool) -> Iterator[t
     for term in map(indices.aligned, goal.terms):
         found = _split_logarithm(term)
         if found is None or (summed_only and not term.indices):
-            plain.append(term)
+            plain.append(term if term.indices or found else indices.opened(term))
         else:
             shared.setdefault((frozenset(term.indices), frozenset(found[0].factors)), []).append((term, *found))
     if not 0 < len(shared) <= _MOST_GROUPS:
@@ -198,6 +198,6 @@ def by_determinant_tangent(goal: Goal, prover: Prover) -> str | None:
             multiply(weight, add(apply("log", t.Det(point)), t.Trace(multiply(inverse, matrix)), negated(size)))
             for matrix, weight in upper.items()
         ]
-        if prover.signed(expand(add(rest, *tangents), goal.facts)):
+        if prover.weakened(expand(add(rest, *tangents), goal.facts)):
             return "the log determinant lies below its tangent: log det X ≤ log det Y + tr(Y⁻¹ X) − d"
     return None

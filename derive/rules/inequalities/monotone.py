@@ -8,7 +8,7 @@ from derive.rules.inequalities.weights import is_nothing, negated, scaled, signe
 from derive.rules.probability.trees import power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, rational_value
-from derive.tree.nodes import ONE, TWO, Expr
+from derive.tree.nodes import ONE, TWO, ZERO, Expr
 from derive.tree.traversal import unnamed
 
 INCREASING = ("exp", "log", "sqrt", "Phi", "Phi_inverse", "tanh", "atan", "asin", "erf", "sinh")
@@ -29,7 +29,12 @@ def _by_sign(gap: Expr) -> tuple[Expr, Expr]:
 
 
 def by_common_map(goal: Goal, prover: Prover) -> str | None:
-    (a, small), (b, large) = map(split_number, sides(goal))
+    pairs = dict.fromkeys([sides(goal), _by_sign(goal.expanded)])
+    return next(filter(None, (_without_map(*pair, goal, prover) for pair in pairs)), None)
+
+
+def _without_map(small: Expr, large: Expr, goal: Goal, prover: Prover) -> str | None:
+    (a, small), (b, large) = split_number(small), split_number(large)
     if a != b or not a:
         return None
     small, large = (unnamed(small), unnamed(large))[:: 1 if a > 0 else -1]
@@ -128,4 +133,8 @@ def by_cancelling(goal: Goal, prover: Prover) -> str | None:
             multiplier.append(power(negated(base), -lowest))
     if (factor := multiply(*multiplier)) == ONE:
         return None
-    return "multiply by a positive factor" if prover.signed(expand(multiply(factor, goal.gap), goal.facts)) else None
+    product = expand(multiply(factor, goal.gap), goal.facts)
+    # Without a factor of every term the gap is simpler, but without its denominators it may be harder.
+    common = any(all(base in table for table in tables) and goal.facts.positive(base) for base in tables[0])
+    shown = prover.restated(ZERO, product, goal.ctx) if common else prover.signed(product)
+    return "multiply by a positive factor" if shown else None

@@ -1,9 +1,9 @@
 """Polynomials in scalars, and numbers."""
 
 from derive.algebra import expand, polynomial
-from derive.rules.inequalities.calculus import movable
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.intervals import interval_of
+from derive.rules.inequalities.variables import movable
 from derive.rules.inequalities.weights import difference, scaled
 from derive.rules.probability.trees import power
 from derive.tree import nodes as t

@@ -13,7 +13,7 @@ from derive.tree.distributions import draw_support
 from derive.tree.nodes import ONE, ZERO, Expr
 from derive.tree.traversal import children, fresh_indices, rewrite, substitute, unnamed, walk
 
-_EVIDENT_DEPTH, _EVIDENT_BUDGET = 10, 3000
+_EVIDENT_DEPTH, _EVIDENT_BUDGET = 10, 10_000
 
 
 def evident(condition: Expr, ctx: Context) -> bool:
@@ -106,7 +106,8 @@ def by_structure(goal: Goal, prover: Prover) -> str | None:
         case t.Add():
             parts = [scaled(sign * own, term) for own, term in signed_terms(core)]
             doubtful = [part for part in parts if not goal.facts.semidefinite(part)]
-            if any(goal.facts.semidefinite(negated(part)) for part in doubtful) or len(doubtful) > 4:
+            opposed = len({split_number(part)[0] > 0 for part in doubtful}) > 1
+            if opposed or any(goal.facts.semidefinite(negated(part)) for part in doubtful):
                 return None
             if all(prover.signed(part, False) for part in doubtful):
                 ordered = sorted(parts, key=lambda part: part in doubtful)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
-from derive.algebra import Term, equal
+from derive.algebra import Facts, Term, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, body_of, is_rectangular, named_places, renamed, sum_of
+from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.weights import scaled, signed_terms
 from derive.rules.probability.trees import divide, factors_of
 from derive.tree import nodes as t
@@ -30,7 +32,7 @@ def by_each_term(goal: Goal, prover: Prover) -> str | None:
             if not goal.strict or prover.signed(rest):
                 return "compare term by term"
         for weight in [ONE] if rest == ZERO else _unit_weights(index, size, goal):
-            whole = add(body, multiply(weight, rest)) if rest != ZERO else body
+            whole = expand(add(body, multiply(weight, rest)), inside.facts)
             if goal.strict and goal.facts.positive(size) and prover.signed(whole, True, inside):
                 return "compare term by term"
             places = list(named_places(size, goal.ctx)) if goal.strict else []
@@ -75,6 +77,26 @@ def by_one_term(goal: Goal, prover: Prover) -> str | None:
             if any(prover.signed(add(substitute(body, {opened.indices[0]: place}), rest)) for place in places):
                 return "a sum of terms that are not below 0 is at least one of them"
     return None
+
+
+def term_bounds(facts: Facts) -> Iterator[Expr]:
+    """Where terms that are not below 0 are known to sum to something, each is at most that."""
+    for condition in plain_conditions(facts.conditions):
+        ranges = []
+        while isinstance(condition, t.ForAll):
+            ranges.append((condition.index, condition.lower, condition.upper))
+            condition = condition.condition
+        if not (isinstance(condition, t.Relation) and condition.operator == "=" and isinstance(condition.left, t.Reduce)):
+            continue
+        term: Expr = condition.left
+        while isinstance(term, t.Reduce) and term.operation == "sum" and term.index not in condition.right.free:
+            ranges.append((term.index, term.lower, term.upper))
+            term = term.body
+        if term.shape.is_scalar and term != condition.left:
+            signed, bounded = t.Relation("<=", ZERO, term), t.Relation("<=", term, condition.right)
+            quantified = [reduce(lambda inner, at: t.ForAll(*at, inner), reversed(ranges), each) for each in (signed, bounded)]
+            if facts.holds(quantified[0]):
+                yield quantified[1]
 
 
 def _is_entrywise(terms: list[Term]) -> bool:

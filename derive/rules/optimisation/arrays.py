@@ -19,7 +19,7 @@ def by_kernel(flat: Flat) -> Solution | None:
     task, x = flat.task, flat.task.variable
     if x.shape.is_scalar or x.family or (kernel := kernel_of(flat)) is None:
         return None
-    side = SideConditions(task)
+    side = SideConditions(replace(task, ctx=task.ctx.given(*kernel.known)))
     if x.shape.is_vector and "quadratic" in kernel.parts and kernel.has_only("quadratic", "linear"):
         curvature, linear = scaled(-2, kernel.parts["quadratic"]), kernel.parts.get("linear", zeros(x.shape))
         if not side.positive(curvature):

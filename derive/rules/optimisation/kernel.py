@@ -64,6 +64,8 @@ class Kernel:
     constant: Expr = ZERO
     parts: dict[str, Expr] = field(default_factory=dict)
     others: dict[Expr, Expr] = field(default_factory=dict)
+    known: list[Expr] = field(default_factory=list)
+    """What the summands show of the coefficients: a quadratic that is nowhere below 0 has a semidefinite matrix."""
 
     def has_only(self, *slots: str) -> bool:
         return not self.others and self.parts.keys() <= set(slots)
@@ -109,6 +111,9 @@ def _gather(summand: Summand, x: Symbol, kernel: Kernel) -> bool:
         whole = wrapped(summand.layers, masks.restore(coefficient))
         return whole if earlier is None else add(*(earlier.terms if isinstance(earlier, t.Add) else [earlier]), whole)
 
+    if "quadratic" in own.parts and own.has_only("quadratic", "linear") and not summand.bound:
+        if summand.ctx.facts.without(x) is summand.ctx.facts and summand.ctx.facts.nonnegative(summand.core):
+            kernel.known.append(t.Relation("succeq", masks.restore(own.parts["quadratic"]), ZERO))
     if not is_nothing(own.constant):
         kernel.constant = joined(kernel.constant, own.constant)
     for slot, coefficient in own.parts.items():

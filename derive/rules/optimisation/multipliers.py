@@ -5,9 +5,10 @@ inequality, maximises the objective. No convexity is needed beyond what solves t
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 
-from derive.algebra import expand, simplify, solve_linear
+from derive.algebra import expand, simplify, solve_linear, terms
 from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.weights import difference, negated, quotient, scaled
 from derive.rules.optimisation.crossing import invert
@@ -16,28 +17,33 @@ from derive.rules.optimisation.kernel import kernel_of
 from derive.rules.optimisation.members import member_conditions
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
+from derive.rules.probability.trees import pick, replace_nodes
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, transpose
+from derive.tree.build import add, apply, multiply, total, transpose
 from derive.tree.functions import filled_like
-from derive.tree.nodes import TWO, ZERO, Expr, Symbol
+from derive.tree.nodes import ONE, TWO, ZERO, Expr, Symbol
 from derive.tree.traversal import fresh_indices, substitute, unnamed
 
 _MOST_INEQUALITIES = 4
 _REASON = "the point is feasible and optimises the Lagrangian globally, with the multiplier that the constraint fixes"
 
 
-def coupling_constraints(task: Task) -> list[t.Relation]:
+def coupling_constraints(task: Task) -> list[Expr]:
     """The equations and weak inequalities that are more than a bound on one scalar, or on each entry."""
     found = []
-    for condition in task.conditions:
-        if not (isinstance(condition, t.Relation) and condition.operator in ("=", "<=") and task.moves(condition)):
-            continue
-        if condition.left.shape.is_matrix or condition.right.shape.is_matrix:
-            continue
-        moved = [each for each in task.variables if each in condition.free]
-        if condition.operator == "=" or len(moved) > 1 or not _is_bound(condition, moved[0], task):
-            found.append(condition)
+    for condition in filter(task.moves, task.conditions):
+        match condition:
+            case t.ForAll(_, t.ONE, _, t.Relation("=", left, right)) if left.shape.is_scalar and right.shape.is_scalar:
+                found += [] if any(x.family for x in task.variables) else [condition]
+            case t.Relation("=" | "<=", left, right) if not (left.shape.is_matrix or right.shape.is_matrix):
+                moved = [each for each in task.variables if each in condition.free]
+                if _is_equation(condition) or len(moved) > 1 or not _is_bound(condition, moved[0], task):
+                    found.append(condition)
     return found
+
+
+def _is_equation(constraint: Expr) -> bool:
+    return not (isinstance(constraint, t.Relation) and constraint.operator == "<=")
 
 
 def _is_bound(condition: Expr, x: Symbol, task: Task) -> bool:
@@ -50,8 +56,8 @@ def _is_bound(condition: Expr, x: Symbol, task: Task) -> bool:
 def by_multipliers(task: Task, solve: Solver) -> Solution | None:
     """Try each set of inequalities as the active one."""
     constraints = coupling_constraints(task)
-    equations = [each for each in constraints if each.operator == "="]
-    inequalities = [each for each in constraints if each.operator == "<="]
+    equations = [each for each in constraints if _is_equation(each)]
+    inequalities = [each for each in constraints if not _is_equation(each)]
     if not constraints or len(inequalities) > _MOST_INEQUALITIES:
         return None
     relaxed = task.subject_to(each for each in task.conditions if each not in constraints)
@@ -64,7 +70,7 @@ def by_multipliers(task: Task, solve: Solver) -> Solution | None:
     return None
 
 
-def _feasible(task: Task, found: Solution | None, conditions: list[t.Relation]) -> Solution | None:
+def _feasible(task: Task, found: Solution | None, conditions: list[Expr]) -> Solution | None:
     if found is None or not found.points:
         return None
     side = SideConditions(task, found)
@@ -75,19 +81,20 @@ def _feasible(task: Task, found: Solution | None, conditions: list[t.Relation]) 
     return side.solution(found.points, reason, found.pending)
 
 
-def _enforced(task: Task, constraints: list[t.Relation], solve: Solver) -> Solution | None:
+def _enforced(task: Task, constraints: list[Expr], solve: Solver) -> Solution | None:
     if not constraints:
         return solve(task)
     first, *others = constraints
     slack = _slack(first, task)
-    multiplier = task.fresh(r"\lambda", slack, *constraints, *task.ctx.facts.conditions)
+    multiplier = task.fresh(r"\lambda", slack, *constraints)
     # The Lagrangian is f + λ · slack; which sign of λ makes it concave is found by trial.
-    ranges: list[t.Comparison | None] = [">=", ">"] if first.operator == "<=" else [None, ">", "<"]
-    for operator in ranges if slack.shape.is_scalar else [None] if first.operator == "=" else []:
+    ranges: list[t.Comparison | None] = [None, ">", "<"] if _is_equation(first) else [">=", ">"]
+    if not (slack.shape.is_scalar or isinstance(slack, t.Tabulate)):
+        ranges = [None] if _is_equation(first) else []
+    for operator in ranges:
         known = [t.Relation(operator, multiplier, ZERO)] if operator else []
-        objective = add(task.objective, multiply(transpose(multiplier), slack))
-        lagrangian = replace(task, objective=objective, ctx=task.ctx.given(*known))
-        inner = task.ctx.attempt(lambda: _enforced(lagrangian, others, solve))  # noqa: B023
+        lagrangian = replace(task, objective=add(task.objective, _weighted(multiplier, slack)), ctx=task.ctx.given(*known))
+        inner = task.ctx.attempt(partial(_enforced, lagrangian, others, solve))
         if inner is None or not inner.points or any(multiplier in each.free for each in inner.assumed):
             continue
         side = SideConditions(task, inner)
@@ -99,8 +106,17 @@ def _enforced(task: Task, constraints: list[t.Relation], solve: Solver) -> Solut
     return None
 
 
-def _slack(constraint: t.Relation, task: Task) -> Expr:
+def _weighted(multiplier: Symbol, slack: Expr) -> Expr:
+    if isinstance(slack, t.Tabulate):
+        return total(slack.indices[0], slack.sizes[0], multiply(t.Index(multiplier, slack.indices), slack.body))
+    return multiply(transpose(multiplier), slack)
+
+
+def _slack(constraint: Expr, task: Task) -> Expr:
     """What is 0, or at least 0, just where the constraint holds."""
+    if isinstance(constraint, t.ForAll):
+        return t.Tabulate((constraint.index,), (constraint.upper,), _slack(constraint.condition, task))
+    assert isinstance(constraint, t.Relation)
     left, right = unnamed(constraint.left), unnamed(constraint.right)
     if isinstance(left, t.Norm) and left.order == TWO and task.ctx.facts.nonnegative(right):
         left, right = t.Power(left, TWO), t.Power(right, TWO)
@@ -113,8 +129,10 @@ def _multiplier(residual: Task, side: SideConditions, may_rest: bool) -> Expr | 
     """Where the residual is 0. One that `may_rest` is 0 itself if the constraint holds without it."""
     multiplier, facts = residual.variable, residual.inside.facts
     if not multiplier.shape.is_scalar:
-        solved = solve_linear(residual.objective, multiplier, facts)
-        return solved[0] if solved and (side.positive(solved[1]) or side.positive(negated(solved[1]))) else None
+        solved = None if residual.conditions else solve_linear(residual.objective, multiplier, facts)
+        if solved and (side.positive(solved[1]) or side.positive(negated(solved[1]))):
+            return solved[0]
+        return _one_by_one(residual, side)
     flat = Flat(residual)
     kernel = kernel_of(flat)
     if kernel is None or len(statistics := kernel.statistics(multiplier)) != 1:
@@ -133,3 +151,15 @@ def _multiplier(residual: Task, side: SideConditions, may_rest: bool) -> Expr | 
     return inversion.root if all(side.positive(scaled(sign, inversion.root)) for sign in signs) else None
 
 
+
+
+def _one_by_one(residual: Task, side: SideConditions) -> Expr | None:
+    """The multipliers, where each constraint has only its own left in it."""
+    multiplier, size = residual.variable, residual.variable.shape.rows
+    (k,) = fresh_indices(1, residual.objective, *residual.ctx.facts.conditions)
+    own, ctx = t.Index(multiplier, (k,)), side.ctx.within(k, ONE, size)
+    u = residual.fresh("u", own)
+    entry = add(*(term.expr for term in terms(pick(residual.objective, k), ctx.facts.given(*residual.conditions))))
+    part = Task(replace_nodes(entry, {own: u}), (u,), tuple(substitute(each, {multiplier: u}) for each in residual.conditions), ctx, exact=True)
+    value = None if multiplier in part.objective.free else _multiplier(part, SideConditions(part), may_rest=False)
+    return None if value is None else t.Tabulate((k,), (size,), value)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from derive.algebra import expand
+from derive.rules.inequalities.curvature import convex_conditions, is_affine
 from derive.rules.inequalities.weights import difference, negated, scaled, split_number
 from derive.rules.optimisation.arrays import by_kernel, matrix_quadratic
 from derive.rules.optimisation.candidates import by_comparison
 from derive.rules.optimisation.decomposition import by_elimination, by_profile, entry_by_entry, written_out
 from derive.rules.optimisation.multipliers import by_multipliers, coupling_constraints
 from derive.rules.optimisation.scalar import among_options, on_interval
+from derive.rules.optimisation.small import by_kkt_conditions
 from derive.rules.optimisation.spectral import of_ratio, on_orthonormal_columns, on_sphere
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
@@ -56,7 +58,9 @@ def _methods(flat: Flat) -> Iterator[Method]:
     if coupling_constraints(task):
         yield partial(by_elimination, task, maximise)
         yield from [partial(on_sphere, flat)] if single else []
-        yield partial(by_multipliers, task, maximise)
+        if not is_affine(task.objective, task.variables) or len(convex_conditions(task.conditions, task.variables)) < len(task.conditions):
+            yield partial(by_multipliers, task, maximise)
+        yield partial(by_kkt_conditions, task)
     elif single:
         yield from (partial(method, flat) for method in (on_interval, by_kernel, on_orthonormal_columns, matrix_quadratic))
         yield partial(entry_by_entry, flat, maximise)

@@ -14,7 +14,7 @@ from derive.rules.inequalities.weights import difference, split_number
 from derive.tree import nodes as t
 from derive.tree.build import multiply
 from derive.tree.nodes import ZERO, Expr, Symbol
-from derive.tree.traversal import substitute, walk
+from derive.tree.traversal import contains, substitute, walk
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ class SideConditions:
         value = self._stripped(value)
         condition = t.Relation("succ" if value.shape.is_matrix else ">", value, ZERO)
         if condition in self.assumed or self.holds(condition):
+            return True
+        if contains(value, t.Law) and (closed := self.ctx.close(value)) and self.holds(replace(condition, left=closed)):
             return True
         weak = t.Relation("succeq" if value.shape.is_matrix else ">=", value, ZERO)
         if self.exact or not evident(weak, self.ctx) or self._usually_vanishes(value):
