@@ -14,7 +14,7 @@ from proofs.documents.planning import attempts_at, tabled_attempt
 from proofs.documents.properties import on_simplex
 from proofs.documents.ranges import for_all
 from proofs.documents.scope import Fact
-from proofs.documents.statements import has_constant, is_normalised
+from proofs.documents.statements import has_constant, is_normalised, is_observation
 from proofs.documents.tables import as_tables
 from proofs.documents.terms import Call, Name, has_chance, has_derivative, tokens_of
 
@@ -141,7 +141,7 @@ def _with_provisional(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         found = _varied(draft, failed, all_facts, *(fact.latex.replace(":=", "=") for fact in group), without=failed.facts)
         is_stated = any(fact.kind != "definition" and fact.explains for fact in group)
         is_near = any(draft.view.time - fact.time <= _NEAR and fact.explains for fact in group)
-        yield Alternative(found, is_needed=len(group) == 1 and (is_stated or is_near or (is_said and bool(more))))
+        yield Alternative(found, is_needed=is_near or (len(group) == 1 and (is_stated or (is_said and bool(more)))))
 
 
 def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
@@ -154,8 +154,12 @@ def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     draws = [fact for fact in failed.facts if fact.kind == "draw"]
     parents = {name.base for fact in draws for name in draft.view.lexicon.names(fact.body)}
     if has_chance(tokens) and (priors := tuple(fact for fact in draws if fact.subject.base in parents)):
-        if any(fact.subject.base in {name.base for name in draft.view.lexicon.names(failed.sides[1])} for fact in priors):
-            yield Alternative(_varied(draft, failed, [], f"{priors[0].subject.latex} is given", without=priors))
+        shown = {name.base for name in draft.view.lexicon.names(failed.sides[1])}
+        is_given = any(fact.subject.base in shown or fact.problem < draft.view.problem for fact in priors)
+        is_given = is_given or wording.CONDITIONAL.search(draft.words)
+        if not wording.MARGINAL.search(draft.words):
+            assumed = f"{priors[0].subject.latex} is given"
+            yield Alternative(_varied(draft, failed, [], assumed, without=priors), None if is_given else Doubt(f"it holds if {assumed}"))
     shares = tuple(fact for fact in failed.facts if fact.kind == "definition" and len(fact.subject.indices) > 1 and is_normalised(fact))
     if shares and (has_derivative(tokens) or has_constant(failed.sides[1])) and "exp" not in shares[0].body:
         name = shares[0].subject.latex
@@ -169,6 +173,11 @@ def _with_definitions(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     fixed = [replace(fact, fixed=False) for fact in selected if fact.fixed]
     if fixed and not has_derivative(tokens_of(failed.case.claim)):
         yield from map(Alternative, attempts_at(draft, *failed.sides, fixed))
+    models = [fact for fact in selected if is_observation(fact, draft.view)]
+    if models and models[0] in failed.facts:
+        yield Alternative(_varied(draft, failed, [], without=tuple(models)))
+    elif models:
+        yield Alternative(_varied(draft, failed, models))
     used = {fact.subject.base for fact in draft.view.select(draft.claim) if fact.kind == "definition"}
     for form in [form for form in draft.forms if form.fact.subject.base in used and form.chain != draft.chain][-2:]:
         for found in attempts_at(draft, draft.left.string, draft.right.string, [form.fact]):

@@ -20,7 +20,7 @@ from proofs.documents.drafts import Draft
 from proofs.documents.properties import on_simplex
 from proofs.documents.ranges import for_all
 from proofs.documents.scope import Fact
-from proofs.documents.statements import is_normalised
+from proofs.documents.statements import NOISE, is_normalised, is_observation
 from proofs.documents.terms import Call, Name, derivative_variables, has_chance, tokens_of
 from proofs.result import Case
 
@@ -209,6 +209,9 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
     if len(moved) == 1 and not instead:  # a defined name that is the only variable of differentiation is a variable
         instead = [Fact("described", (name,)) for name in moved.values() if any(fact.kind == "definition" and fact.parameters is None for fact in view.about(name))]
     facts = [each for fact in view.select(*formulas, instead=instead) for each in _released(fact, draft)]
+    is_about_data = any(_CHANCE.search(each) or has_chance(tokens_of(each)) for each in formulas) or any(name.stem in NOISE for name in names)
+    if not is_about_data and (moved or instead or draft.sign.kind == "propto" or "const" in draft.claim or "arg" in draft.claim):
+        facts = [fact for fact in facts if fact in instead or not is_observation(fact, view)]
     solved = {fact.subject.base for fact in instead if fact.kind == "definition"}
     if solved and not any(has_chance(tokens_of(formula)) for formula in formulas):  # an estimate is made of the data
         facts = [fact for fact in facts if fact.kind != "draw" or solved.isdisjoint(name.base for name in view.lexicon.names(fact.body))]

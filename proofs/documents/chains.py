@@ -48,6 +48,7 @@ _LEADING = re.compile(rf"(?:{_SPACING}|[,;]|\.\.\.|\\[vcl]?dots(?![a-z]))*")
 _TRAILING = re.compile(rf"(?:{_SPACING}|[,;]|(?<!\\right)(?<!\.\.)\.){{1,60}}\Z")
 _BREAKS = re.compile(r"\\(?:begin|end)\s*\{|\\\\|\\newline(?![A-Za-z])|\\.|&|\s{2,}|\n")
 _GOES_ON = re.compile(r"[-+/(\[]|\\(?:cdot|times|pm|left|[bB]ig|exp|sum|prod|int|frac)")
+_IS_OPERAND = re.compile(r"[-+/]|\\(?:cdot|times|pm)(?![a-z])")
 _WANTS_MORE = re.compile(r"(?:[-+/]|\\cdot|\\times)\Z")
 _CONNECTING = re.compile(
     r"\W*(?:and|where|with|for|if|when|since|because|as|so|thus|hence|then|or|i\.?e|s\.?t|by|gives|which|using)\b", re.I
@@ -230,7 +231,7 @@ class _Builder:
             self._start_remark(cut)
         elif cut.kind == "row":
             goes_on = _WANTS_MORE.search(_trimmed(self._formula[self._done : cut.start]).string[-9:])
-            is_new = between and (ahead or not _GOES_ON.match(between)) and not between.startswith(("+", r"\cdot", r"\times"))
+            is_new = between and (ahead or not _GOES_ON.match(between)) and not (_IS_OPERAND.match(between) and between[0] != "-")
             if is_new and not goes_on and has_side and self._chain.signs and not self._starts_with_words(cuts, at):
                 self._close_chain(cut, "", starts_row=True)
         elif cut.kind == "text":
@@ -239,7 +240,7 @@ class _Builder:
             self._start_remark(cut)
         elif cut.kind == "forall" and self._chain.signs:
             self._close_chain(cut._replace(end=cut.start), "for")
-        elif self._chain.signs and has_side and between and not _GOES_ON.match(between) and ahead:
+        elif self._chain.signs and has_side and between and ahead and (cut.kind == "comma" or not _IS_OPERAND.match(between)):
             is_list = cut.kind == "comma" and _RANGE.search(between) and len(self._chain.sides[0]) < 4
             if not is_list or cuts[at + 1] is ahead:
                 self._close_chain(cut, "")

@@ -67,14 +67,17 @@ def unnamed_mentions(sentence: Unit, formulas: Iterable[str], lexicon: Lexicon) 
     words = sentence.words
     for match in re.finditer(rf"(?P<law>{F}) (?:prior|distribution) (?:on|for|over) (?:the \w+ )?⟦(?P<name>\d+)⟧", words):
         if call := lexicon.plain(tokens_of(sentence.formula(match["name"]).strip(" .,"))):
-            yield Mention((call,), "", f" is {match['law']}", match.start(), {})
+            yield Mention((call,), "", f" is {match['law']}", match.start(), match.end(), {})
     for match in re.finditer(rf"(?:prior|distribution) (?:on|for|over|of) (?:the \w+ )?{F}( is .{{0,120}})", words):
         if call := lexicon.plain(tokens_of(sentence.formula(match[1]))):
-            yield Mention((call,), "", match[2], match.start(), {})
+            yield Mention((call,), "", match[2], match.start(), match.end(), {})
+    for match in re.finditer(rf"{F} (?:as|are|in|into|form|be) (?:the )?(row|column)s of (?:[a-z ]{{0,25}}){F}", words):
+        if call := lexicon.plain(tokens_of(sentence.formula(match[3]).partition(r"\in")[0].strip(" .,"))):
+            yield Mention((call,), "", f" has {match[2]}s ⟦{match[1]}⟧", match.start(), match.end(), {})
     noise = re.search(r"\b(?:noise|errors?|disturbances?)(?: terms?| vector)?((?: is| are| has| have| with| of) .*)", words)
     names = [name for formula in formulas for name in lexicon.names(formula) if name.stem in (r"\epsilon", r"\varepsilon")]
     if noise and names:
-        yield Mention((Call(names[-1]),), "noise", f" {words[max(noise.start() - 30, 0) : noise.start()].rpartition('⟧')[2]}{noise[1]}", noise.start(), {})
+        yield Mention((Call(names[-1]),), "noise", f" {words[max(noise.start() - 30, 0) : noise.start()].rpartition('⟧')[2]}{noise[1]}", noise.start(), len(words), {})
 
 
 def _law(words: str, sentence: Unit) -> str | None:

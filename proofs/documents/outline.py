@@ -5,19 +5,21 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from derive.reader.tokens import has, runs_in, split
-from proofs.documents import wording
+from derive.reader.tokens import runs_in, split
+from proofs.documents import customs, wording
 from proofs.documents.densities import densities_in
 from proofs.documents.drafts import Passage
 from proofs.documents.draws import draws_from, unnamed_mentions
 from proofs.documents.pieces import PART_LEVEL, PROBLEM_LEVEL
 from proofs.documents.properties import Mention, facts_from, mentions_in
-from proofs.documents.ranges import for_all, index_letters, stated_ranges, usual_ranges, usual_sizes
+from proofs.documents.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
 from proofs.documents.roles import Argument
 from proofs.documents.scope import Fact, Scope, View
 from proofs.documents.sentences import Unit
 from proofs.documents.statements import is_normalised
 from proofs.documents.terms import Lexicon, derivative_variables, primed_variable, tokens_of
+
+_FUNCTION = re.compile(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", re.DOTALL)
 
 
 class Outline:
@@ -53,6 +55,8 @@ class Outline:
             passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
             self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
         self.argument.start_problem(passage)
+        customs.name_constants(problem)
+        customs.start_problem(problem, self.scope, passage.ranges)
 
     def _heading(self, unit: Unit) -> None:
         outer = [each for each in self._headings if each.level < unit.level]
@@ -76,22 +80,26 @@ class Outline:
             self.argument.suppose(formula)
 
     def _display(self, unit: Unit) -> None:
-        self._notice_covariances(unit)
+        customs.notice_covariances(unit, self.scope)
         self.argument.read(unit.formulas[0], unit, self._with_earlier(unit.words) if unit.lead else "")
         self._said = ""
 
     def _sentence(self, unit: Unit) -> None:
         words = unit.words
-        self._notice_covariances(unit)
+        ranges = self.argument.passage.ranges | dict(stated_ranges(" ".join(_formulas([unit]))))
+        mentions = [*mentions_in(unit, self.lexicon), *unnamed_mentions(unit, self._last_formulas, self.lexicon)]
+        customs.notice_covariances(unit, self.scope)
         for number, formula in enumerate(unit.formulas, 1):
             before, _, after = words.partition(f"⟦{number}⟧")
+            for mention in [each for each in mentions if each.end <= len(before)]:
+                mentions.remove(mention)
+                self._mention(mention, unit, ranges)
             is_conditional = re.match(r",? (?:if|when|otherwise)\b", after)
             self.argument.read(formula, unit, self._with_earlier(before) + " if" * bool(is_conditional))
-            if function := re.fullmatch(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", formula.text.string, re.DOTALL):
-                if call := self.lexicon.plain(tokens_of(function[1])):
+            if function := _FUNCTION.fullmatch(formula.text.string[:200]):
+                for call in filter(None, [self.lexicon.plain(tokens_of(function[1]))]):
                     self.scope.add(Fact("shape", (call.name,), formula.text.string.strip(" .,")))
-        ranges = self.argument.passage.ranges | dict(stated_ranges(" ".join(each.text.string for each in unit.formulas)))
-        for mention in [*mentions_in(unit, self.lexicon), *unnamed_mentions(unit, self._last_formulas, self.lexicon)]:
+        for mention in mentions:
             self._mention(mention, unit, ranges)
         self._notice_steps_of_em(words)
         has_relation = any(chain.signs for formula in unit.formulas for chain in formula.chains)
@@ -115,25 +123,15 @@ class Outline:
         draws = list(draws_from(mention, sentence, self.scope, ranges))
         for fact in [*(each for each in facts_from(mention, sentence, ranges) if not (draws and each.kind in ("doubt", "constraint"))), *draws]:
             old = self.scope.definition(fact.subject)
-            if old and (old.problem == self.scope.problem or not (introduces and is_explained)) and fact.kind != "definition":
+            if old and old.assumed and fact.kind == "described" and not re.search("mean|average", fact.latex + "mean" * (not mention.after)):
+                self.scope.change(old, None)
+            elif old and (old.problem == self.scope.problem or not (introduces and is_explained)) and fact.kind != "definition":
                 continue
             is_drawn = any(each.kind == "draw" and each.problem == self.scope.problem for each in self.scope.about(fact.subject.base))
             if fact.assumed and is_drawn and not fact.kind == "shape":
                 continue
             is_weak = fact.assumed or fact.kind in ("described", "doubt")
             self.scope.add(replace(fact, explains=sentence.explains or fact.kind == "definition"), introduces=introduces and (is_explained or not is_weak))
-
-    def _notice_covariances(self, unit: Unit) -> None:
-        """A capital that stands as a normal's spread is positive definite."""
-        for formula in unit.formulas:
-            for run in (run for chain in formula.chains for side in chain.sides for run in runs_in(tokens_of(side.string))):
-                for head, bracket in zip(run, run[1:], strict=False):
-                    if head.is_letter(r"\mathcal{N}") and has(bracket.inside, [","]):
-                        spread = split(split(bracket.inside, ",")[-1], "^")[0]
-                        call = self.lexicon.plain(spread)
-                        if call and call.name.stem != "I" and call.name.letter.lstrip("\\")[0].isupper() and not self.scope.definition(call.name):
-                            bound = rf"{call.name.latex} \succ 0"
-                            self.scope.add(Fact("bound", (call.name,), for_all(bound, [call.name], {}), assumed=bound), introduces=False)
 
     def _notice_steps_of_em(self, words: str) -> None:
         says_fixed = wording.HOLDS_FIXED.search(words) and re.search("responsibilit|posterior|weights", words)

@@ -41,6 +41,7 @@ _BLANK_LINE = re.compile(r"\n[ \t>]*\n")
 _WORDS = re.compile(r"^(?:#+ |\\(?:sub)*section)|^[^\\{}\n]{0,80}?[A-Za-z]{2,20},? [A-Za-z]{2,20},? [A-Za-z]{2}", re.M)
 _NOTE = re.compile(f"{NOTE_START}([^{NOTE_END}{NOTE_START}]*){NOTE_END}")
 _MARKDOWN_ESCAPES = re.compile(r"\\\\\\+(?=\s)|\\[_*]|\n[ \t]*>[ \t>]*|&(?:lt|gt|amp);|\\\\")
+_ENDS_LINE = re.compile(r"[ \t.,;]*(?:<!--.*|\{#.*|\([\w.-]+\)|<br\s*/?>)?\s*")
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", r"\_": "_", r"\*": "*"}
 
 
@@ -187,7 +188,7 @@ def _markdown_maths(scanner: _Scanner, match: re.Match[str]) -> Piece | None:
         scanner.at = start
         return None
     before = string[max(match.start() - 80, 0) : match.start()].rpartition("\n")[2]
-    in_sentence = before.strip(" \t>") or after.strip(" \t.,;")
+    in_sentence = before.strip(" \t>") or not _ENDS_LINE.fullmatch(after)
     if match[0] == "$$" and in_sentence and "\n" not in body and r"\begin{al" not in body:
         return piece._replace(kind="inline")  # as kramdown has it
     return piece

@@ -21,6 +21,7 @@ from proofs.documents.terms import Name, has_chance, has_operator, tokens_of, wr
 
 _MOST_ATTEMPTS = 3
 _DENSITY = re.compile(r"(?<![A-Za-z\\])[pP]\s*(?:\\left)?\(")
+_TWO_PI = re.compile(r"(?<![\^_])2\s*\\pi(?![_a-z])")
 _ARBITRARY = "the distributions are arbitrary, positive and over finite ranges"
 
 
@@ -88,6 +89,9 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
 
 def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:
     facts = facts_for(draft, left, right, instead=instead)
+    if any(fact.subject.latex == r"\pi" and fact.kind == "bound" for fact in facts):  # a probability π beside 2π
+        left, right = (_TWO_PI.sub(r"2 \\uppi ", side) for side in (left, right))
+        facts = [replace(fact, latex=_TWO_PI.sub(r"2 \\uppi ", fact.latex)) for fact in facts]
     if draft.sign.kind != "propto" and not (has_constant(left) or has_constant(right)):
         yield attempt(draft, left, right, facts)
         return
@@ -151,7 +155,9 @@ def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Atte
     found = attempt(draft, sides[0], sides[1], [*(Fact("bound", outcome, each) for each in model), *facts])
     if isinstance(found, Attempt):
         found = replace(found.provided(f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"), is_exact=False)
-        if draft.passage.has_independence or any(fact.kind in ("constraint", "shape") for name in names for fact in view.about(name)) or draft.provisional:
+        said = [fact for name in names for fact in view.about(name) if fact.kind in ("constraint", "shape") or re.search("⟦|unbiased", fact.latex) and fact.kind == "described" and "of ⟦" not in fact.latex]
+        supposed = any(name in fact.subjects for fact in draft.provisional for name in names)
+        if (draft.passage.has_independence and len(names) > 1) or said or supposed:
             found = found.doubting(Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …"))
     yield found
 
@@ -205,11 +211,18 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
         yield Doubt("a formula in running text may be an example or a special case")
     if (lone := view.lexicon.plain(tokens_of(right))) and lone.name.base in view.depends(right, only_definitions=True).keys() - view.depends(left).keys():
         yield Doubt(f"it may only say what {lone.latex} is")
+    has_formula = draft.lead and any(chain.signs for formula in draft.lead.formulas for chain in formula.chains)
+    if not draft.earlier and wording.SPECIALISES.search(draft.words) and not has_formula:
+        yield Doubt("it is said of a special case that was not read")
     if wording.APPROXIMATES.search(draft.words):
         yield Doubt("the text calls it an approximation")
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
         yield Doubt("it rests on a side remark that was not read")
     before, after = view.depends(*draft.earlier, left), view.depends(right)
+    items = [item.name for side in (left, right) for each in densities_in(tokens_of(side), view.lexicon) for item in each.items]
+    if items and is_abstract(draft.claim, view):
+        variables = view.depends(*(name.latex for name in items), *(name.stem.swapcase() for name in items if len(name.stem) == 1))
+        before, after = before | variables, after | variables
     is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
     for base, name in after.items():
         if base not in before and not (name.stem == "C" and has_constant(right)) and not _is_grounded(name, draft, is_loose):

@@ -17,8 +17,11 @@ _JOINT = re.compile(r"(?:, and |, | and )")
 _COPULA = re.compile(
     r"(?:'s)?,? ?(?:\((?:which |that )?)?(?:(?:which|that|are all|is also|to|will|must|can) )?"
     r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?|contains?|satisf\w+)\b"
-    r"|,? (?:the|an?|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|orthonormal|mean|zero|unit|entries))\b"
+    r"|,? (?:the|an?|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues|orthonormal|mean|zero|unit|entries))\b"
     r"| (?:positive|non-?negative|symmetric|lower|upper|diagonal|orthogonal|orthonormal|invertible|binary|Gaussian|standard)\b"
+)
+_LAW_FOLLOWS = re.compile(
+    r"(?: (?!and|so|then|is|are)[\w-]+){1,7}?(?= (?:is|are|follows|has) (?:an? |then |independent )?(?:[Gg]aussian|[Nn]ormal|Poisson|[Bb]inomial|Bernoulli|[Gg]eometric|[Ee]xponential|[Uu]niform))"
 )
 _NEXT_CLAUSE = re.compile(
     r"(?:[,;] ?|,? (?:and|while|but) )(?:and |the |each |an? |[a-z-]+ ){0,4}?⟦\d+⟧(?: and ⟦\d+⟧)? (?:is|are|be|the|an?|denotes?|has|have)\b"
@@ -103,6 +106,7 @@ class Mention:
     after: str
     """What is said of them."""
     start: int
+    end: int
     ranges: Mapping[str, str]
 
 
@@ -142,11 +146,13 @@ def mentions_in(sentence: Unit, lexicon: Lexicon) -> Iterator[Mention]:
         before = _PHRASE_START.sub("", words[groups[at - 1][1] if at else 0 : start], count=1)
         is_object = re.search(r"\b(?:of|(?<!here )(?<!now )on|to|from|between|by)(?: the)? $", words[:start]) and "entr" not in words[:start][-20:]
         after = _NEXT_CLAUSE.split(words[end:], maxsplit=1)[0] if _COPULA.match(words, end) and not is_object else ""
+        if not after and not is_object and (later := _LAW_FOLLOWS.match(words, end)):
+            after = _NEXT_CLAUSE.split(words[later.end() :], maxsplit=1)[0]
         parts = _JOINT.split(after)
         if len(calls) == len(parts) - ("respectively" in parts[-1] and len(parts[-1]) < 16) > 1 and re.match(r" are the\b", after):
-            yield from (Mention((call,), "", part, start, ranges) for call, part in zip(calls, parts, strict=False))
+            yield from (Mention((call,), "", part, start, end, ranges) for call, part in zip(calls, parts, strict=False))
         else:
-            yield Mention(tuple(calls), before.strip(), after, start, ranges)
+            yield Mention(tuple(calls), before.strip(), after, start, end, ranges)
 
 
 def facts_from(mention: Mention, sentence: Unit, ranges: Mapping[str, str]) -> Iterator[Fact]:
@@ -215,9 +221,20 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
         elif is_capital:
             yield Fact("constraint", (name,), rf"{name.latex}^\top \mathbf{{1}} = 0")
         phrase = phrase.replace(match[0], "") if name.indices or is_capital else phrase
-    if is_capital and not name.indices and re.search(r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: matrix)?\W*$", phrase):
+    if is_capital and not name.indices and re.search(r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: \w*)?(?: matrix)?(?:\W*$| of | with | and )", phrase):
         yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}(\check{{{name.stem}}}_{{0}})")
-        phrase = phrase.replace("diagonal", "")
+        if "positive" in phrase:
+            yield Fact("bound", (name,), rf"\check{{{name.stem}}}_{{0}} > 0")
+        return ""
+    if match := re.search(rf"(?:with|has) eigenvalues {F}", phrase):
+        listed = re.sub(r"\\[gl]eq?(?![a-z])|>", ",", re.sub(r"(?:\\geq?|>)\s*0\W*$", "", sentence.formula(match[1])))
+        members, sizes = listed_names(tokens_of(listed), _INDEXED)
+        for each in members:
+            for index, size in sizes.items():
+                yield Fact("constraint", (name,), rf"{name.latex} \in \mathbb{{R}}^{{{size} \times {size}}}")
+                body = rf"\operatorname{{eig}}_{{{index}}}({name.latex})"
+                yield Fact("definition", (each.name,), for_all(f"{each.latex} := {body}", [each.name], {}), body)
+                return ""
     if "indicator" in phrase and len(name.indices) == 2 and name.indices[1] in "kc":
         yield from on_simplex(call, ranges, binary=True)
     if match := re.search(rf"\b(row|column)s?(?: is| are| equal to| given by)?(?: the \w+)? {F}", phrase):

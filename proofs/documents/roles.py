@@ -182,11 +182,15 @@ class Argument:
             _label(draft, "condition", _STATIONARY if is_number(right, "0") else "part of an equation to be solved")
             if is_number(left, "0") and not is_number(right):
                 self._set_to_zero(draft, draft.right.string)
+        elif previous.reason == "a special case" and (target := statements.target_of(left, self.lexicon)):
+            _label(draft, "condition", previous.reason)
+            self._provisional.append(replace(target.definition(draft.right.string, ranges, self.lexicon), time=self.scope.time, explains=True))
         elif not self._names_result(draft, right, ranges) and not self._defines_density(draft, left, ranges):
             is_constraint = previous.reason == "a constraint"
-            if is_constraint or (is_number(right, "0", "1") and not has_operator(tokens_of(draft.head))):
+            is_value = is_equation and is_number(right, "0", "1") and not has_operator(tokens_of(draft.head))
+            if is_constraint or is_value or (not is_equation and wording.CONSTRAINS.search(draft.words)):
                 _label(draft, "condition", "a constraint", tentative=True)
-                self._constrain(draft, ranges)
+                self._constrain(draft, ranges, is_derived=not is_constraint)
 
     def _first(self, draft: Draft, left: Tokens, right: Tokens, ranges: dict[str, str], stacked: bool) -> None:
         kind, words = draft.sign.kind, draft.words
@@ -257,6 +261,10 @@ class Argument:
 
     def _variable(self, head: str) -> Call | None:
         variables = [self.lexicon.plain(each) for each in [*derivative_variables(tokens_of(head))] or [primed_variable(tokens_of(head))]]
+        function = self.lexicon.call(tokens_of(head)[1:]) if has(tokens_of(head)[:1], ["nabla"]) else None
+        defined = self.scope.definition(function.name) if function else None
+        if defined and len(defined.parameters or ()) == 1:
+            return self.lexicon.plain(tokens_of((defined.parameters or ())[0]))
         is_second = re.search(r"(?:\\partial|\\nabla|\{d|d\})[^^]{0,12}?\^\s*\{?2\}?\s*(?:\}|_|\\|[A-Za-z])", head.partition("}{")[0]) and "frac" in head
         return variables[0] if len(variables) == 1 and not is_second and not re.search(r"\\nabla(?:_\S+)?\^", head) else None
 
@@ -267,6 +275,7 @@ class Argument:
         if wording.SETS_TO_ZERO.search(words):
             is_written = not wording.DIFFERENTIATES.search(words) or is_near
             draft.premises = tuple(reversed(self._derivatives))[:3] if is_written else ()
+            draft.premises = (equation,) if equation and is_near and (stacked or not draft.premises) else draft.premises
             return True
         says_so = stacked or words.startswith("implies") or wording.CONCLUDES.search(words) or wording.SOLVES.search(words)
         if equation and is_near and says_so:
@@ -291,7 +300,7 @@ class Argument:
                 _label(draft, "definition", "", tentative=False)
             return None
         fact = target.definition(draft.right.string, ranges, self.lexicon, explains=is_explicit)
-        if old and old.fixed:
+        if old and (old.fixed or old.assumed):
             old = None
         if old is None:
             return self._new_name(draft, target, fact, right, is_explicit, ranges)

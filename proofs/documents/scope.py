@@ -257,7 +257,7 @@ class View:
             return name.stem != r"\delta" or len(name.indices) == 2
         if name.stem.lower() in REDEFINABLE:
             return True
-        is_bare = not (name.indices or name.label or name.bold)
+        is_bare = not (name.indices or name.label or name.bold or any(not fact.subject.indices for fact in facts))
         return is_bare and (name.stem in _BUILT_IN or (name.stem in _BUILT_IN_FUNCTIONS and name.called and not facts))
 
     def _about(self, base: str) -> tuple[Fact, ...]:

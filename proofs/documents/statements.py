@@ -22,6 +22,7 @@ from proofs.documents.terms import Call, Lexicon, Name, has_chance, has_operator
 _CONSTANT = re.compile(r"\s*[-+]\s*(?:(?:\\[a-z]+\s*\{|\{\\rm)\s*)?(?:[cC]onst(?:ants?)?|cst)\.?\s*\}?\.?\s*$|\s*\+\s*C\s*$")
 _INVERSES = {"": "{}", "log": r"\exp\left( {} \right)", "-log": r"\exp\left( -\left( {} \right) \right)"}
 _INVERSES |= {"inverse": r"\left( {} \right)^{{-1}}", "transpose": r"\left( {} \right)^\top"}
+NOISE = (r"\epsilon", r"\varepsilon")
 _ORDERS = frozenset(["<", "<=", ">", ">=", "!=", "succ", "succeq", "prec", "preceq"])
 _MARKS = re.compile(r"[_^](?:new|star|\*|MLE|ML|MAP|OLS|LS|opt|ridge|t\+1|k\+1)", re.IGNORECASE)
 
@@ -55,13 +56,12 @@ class Target(NamedTuple):
         calls = [view.lexicon.plain(each) for each in self.arguments]
         is_list = has(self.call.arguments, ["...", r"\{\}"])
         is_value = any(fact.kind == "definition" for call in calls if call for fact in view.about(call.name))
-        is_information = old is None and name.stem in ("H", "I", "KL", "D", r"\mathbb{H}") and all(each and each[0].text[-1:] in "XYZpq" for each in self.arguments)
         is_other = old is not None and old.problem == view.problem and not old.bundled and len(calls) == len(old.parameters or ()) and tuple(map(written, self.arguments)) != old.parameters
-        return "'" in name.latex or is_information or is_other or (not is_list and (None in calls or (is_value and old is not None)))
+        return "'" in name.latex or is_other or (not is_list and (None in calls or (is_value and old is not None)))
 
     def is_known(self, view: View, old: Fact | None) -> bool:
         name = self.call.name
-        return old is not None or name.base not in view.depends(name.latex.rstrip("'") + "(0)") or name.stem in ("I", "KL", "D") or "'" in name.latex or any(fact.kind == "shape" for fact in view.about(name)) or name.stem[0] != "\\" and has(self.call.arguments or (), ["+", "-"])
+        return old is not None or name.base not in view.depends(name.latex.rstrip("'") + "(0)") or "'" in name.latex or any(fact.kind == "shape" for fact in view.about(name)) or name.stem[0] != "\\" and has(self.call.arguments or (), ["+", "-"])
 
     def definition(self, right: str, ranges: Mapping[str, str], lexicon: Lexicon, explains: bool = False) -> Fact:
         name, body = self.call.name, _INVERSES[self.wrapper].format(without_constant(right))
@@ -238,6 +238,15 @@ def is_normalised(definition: Fact) -> bool:
     is_share = has(tokens[:1], ["frac"]) and len(tokens) == 3 and has(tokens[2].inside[:1], ["sum"]) and not has(tokens[1].inside[:1], ["sum"])
     is_posterior = len(tokens) == 2 and tokens[0].text in ("p", "P", "Pr", r"\mathbb{P}") and has(tokens[1].inside, ["given"])
     return bool(definition.subject.indices) and (is_share or is_posterior)
+
+
+def is_observation(definition: Fact, view: View) -> bool:
+    """Whether it is a model of data, such as y = Xβ + ε. To a derivative in β, that y is given."""
+    if definition.kind != "definition" or definition.subject.stem not in "yYtxXzd" or definition.parameters is not None:
+        return False
+    names = view.mentioned(definition)
+    has_noise = any(name.stem in NOISE or any(fact.kind == "draw" for fact in view.about(name)) for name in names)
+    return has_noise and (definition.subject.stem in "yYt" or not any(name.stem == r"\mu" for name in names))
 
 
 def is_averaged(tokens: Tokens) -> bool:

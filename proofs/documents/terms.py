@@ -132,9 +132,15 @@ def has_chance(tokens: Tokens) -> bool:
     for run in runs_in(tokens):
         for token, following in zip(run, run[1:], strict=False):
             is_plain = token.is_letter("E") and (following.sign in ("[]", r"\{\}", "_") or token.upright)
-            if token.word in _CHANCE_WORDS or token.is_letter(*_CHANCE_LETTERS) or is_plain:
+            if token.word in _CHANCE_WORDS or token.is_letter(*_CHANCE_LETTERS) or is_plain or _is_information(token, following):
                 return True
     return False
+
+
+def _is_information(head: Token, bracket: Token) -> bool:
+    """As H(X | Y) and I(X; Y) are."""
+    inside = bracket.inside if head.is_letter("H", "I") and not head.bold and bracket.sign in BRACKETS else ()
+    return bool(inside) and all(each.is_letter(*"XYZWpq") or each.sign in (",", ";", "given") for each in inside)
 
 
 def has_operator(tokens: Tokens) -> bool:
@@ -186,6 +192,8 @@ class Lexicon:
         """The name that starts here, the exponent and the subscript that it took, and where it ends."""
         token = tokens[at]
         if token.kind != "letter" and (token.kind != "word" or token.word in _OPERATOR_WORDS - REDEFINABLE):
+            return None
+        if at + 1 < len(tokens) and _is_information(token, tokens[at + 1]):
             return None
         cursor = Cursor(tokens)
         cursor.place = at

@@ -20,7 +20,7 @@ CONCLUDES = _words(
 )
 SETS_TO_ZERO = re.compile(
     r"\b(?:set|setting|sets|equat\w+|put|putting|forc\w+)\b[^.]{0,90}?\b(?:to|equal|equals|=)\s*(?:zero|0|⟦0⟧)"
-    r"|\bvanish\w*|stationar\w+|first[- ]order (?:optimality )?conditions?|\bFOCs?\b|critical points?|\bKKT\b"
+    r"|\bvanish\w*|stationary (?:point|condition|value)|stationarity|first[- ]order (?:optimality )?conditions?|\bFOCs?\b|critical points?|\bKKT\b"
     r"|(?:is|be|are|equals?) zero (?:when|at|if|for)|score equations?|normal equations?"
     r"|\bat (?:the|a|an) (?:maximum|minimum|optimum|optimal|mode|maximi[sz]er|minimi[sz]er|solution)",
     re.IGNORECASE,
@@ -41,6 +41,11 @@ USES_CONDITION = _words(
     r"plug\w*|substitut\w+|insert\w+|evaluat\w+ at|at (?:the|this|that|a) \w+|normal equations?|optimal\w*|optimum"
     r"|constraint|stationar\w+|first[- ]order|by assumption|special case|in this case"
 )
+SPECIALISES = re.compile(
+    r"(?i)\b(?:if|when|for|under|with|in the \w+ case)\b.*\b(?:reduces|collapses|simplifies|becomes|recover)|special case|without loss|w\.?l\.?o\.?g|for simplicity"
+)
+CONDITIONAL = _words(r"fixed|given|condition(?:al(?:ly)?|ed)|true|frequentist|sampling")
+MARGINAL = _words(r"marginal\w*|total|predictive|unconditional\w*|tower|iterated|conditioning|overall|integrating")
 APPROXIMATES = _words(r"approximat\w+|taylor|asymptotic\w*|to (?:first|second|leading) order|for (?:large|small)|neglect\w*|stirling|roughly|in the limit")
 MISTAKEN = _words(r"incorrect\w*|wrong\w*|mistake\w*|tempting|not true|is false|erroneous\w*|naively")
 DROPS_CONSTANTS = re.compile(
