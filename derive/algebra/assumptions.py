@@ -39,7 +39,9 @@ def ring_for(conditions: Iterable[Expr], thorough: bool) -> Ring:
     for binders, condition in (each for whole in conditions for each in _flattened((), whole)):
         if (matrix := _symmetric_symbol(binders, condition)) is not None:
             ring.known.symmetric.add(matrix)
-        stages[_stage(condition)].append((binders, condition))
+        stages[0 if thorough and not binders and _array_value(condition) else _stage(condition)].append(
+            (binders, condition)
+        )
     for stage in stages:
         for binders, condition in stage:
             ring.budget = BUDGET // 10
@@ -96,6 +98,19 @@ def _symmetric_symbol(binders: Binders, condition: Expr) -> Expr | None:
     return matrix if isinstance(matrix, t.Symbol) and not binders else None
 
 
+def _array_value(condition: Expr) -> tuple[t.Symbol, Expr] | None:
+    """The array that an equation such as L Lᵀ = S gives outright, and its value."""
+    if (
+        isinstance(condition, t.Relation)
+        and condition.operator == "="
+        and condition.left.shape == condition.right.shape
+    ):
+        for symbol, value in ((condition.left, condition.right), (condition.right, condition.left)):
+            if isinstance(symbol, t.Symbol) and symbol.axes and not symbol.family and symbol not in value.free:
+                return symbol, value
+    return None
+
+
 def _stage(condition: Expr) -> int:
     match condition:
         case t.Relation("=", left, right):
@@ -112,6 +127,14 @@ def _stage(condition: Expr) -> int:
 
 def _learn(ring: Ring, binders: Binders, condition: Expr) -> None:
     read = Reader(ring)
+    if ring.thorough and not binders and (given := _array_value(condition)) is not None:
+        root, value = ring.atom(Kind.SYMBOL, given[0]), read(given[1])
+        if given[0] not in ring.known.values and not any(
+            root in x.leaves for x in (value, *ring.known.values.values())
+        ):
+            ring.known.values[given[0]] = value
+            ring.memo.clear()
+            return
     variables: list[Atom] = []
     for binder in binders:
         start = read.size(binder.lower).shifted(-1)
@@ -179,6 +202,8 @@ def _learn_options(read: Reader, fact: Fact, options: list[Poly]) -> None:
 
 def _learn_definite(ring: Ring, fact: Fact) -> None:
     ring.known.definite.append(fact)
+    if fact.detail == signs.POSITIVE and words.as_letter(fact.poly) is None:
+        _learn_invertible(ring, fact._replace(detail=None))
     if skew := fact.poly - words.transposed(ring, fact.poly):
         ring.known.equations.append(Fact(fact.variables, skew))
     ring.forget_doubts()

@@ -30,6 +30,7 @@ from derive.tree.nodes import ONE, ZERO, Expr
 from derive.tree.traversal import contains, fresh_indices, fresh_name, names_in, rewrite, substitute, walk
 
 _MOST_GOALS = 60
+BY_EXPANDING = "expand and collect terms"
 _PIECEWISE = ("zero", "above", "from", "sign")
 
 
@@ -47,7 +48,7 @@ def why_equal(left: Expr, right: Expr, facts: Facts, quick: bool = False) -> str
         return "the sides are the same"
     with suppress(Stuck):
         if not facts.reader().reduced(structure.difference(left, right)):
-            return "expand and collect terms"
+            return BY_EXPANDING
     return None if quick else _Goals().equal(left, right, facts)
 
 
@@ -170,11 +171,13 @@ class _Goals:
         return self.zero(write(gathered[1], expr.shape), facts.within(index, ONE, size)) is not None
 
     def by_induction(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
-        """For sums of plain numbers: true for the shortest sum, and each further term keeps it so."""
-        if any(symbol.axes or symbol.family for symbol in expr.free) or self.inducting:
+        """Where the length is no array's size: true for the shortest sum, and each further term keeps it so."""
+        if self.inducting:
             return False
-        lengths = [sums.size_of(index) for atom in poly.atoms if atom.kind is Kind.SUM for index in atom.args[0]]
+        lengths = [sums.size_of(index) for atom in all_atoms(poly) if atom.kind is Kind.SUM for index in atom.args[0]]
         count = next((leaf.args[0] for length in lengths for leaf in sorted(length.leaves)), None)
+        if any(count in each.free for each in expr.free if each.axes or each.family):
+            return False
         if count is None or not facts.integer(count) or not facts.nonnegative(count):
             return False
         start = ONE if facts.positive(count) else ZERO

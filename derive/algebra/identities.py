@@ -13,7 +13,15 @@ from derive.algebra.facts import Facts
 from derive.tree.nodes import Expr
 
 _LARGEST, _LARGEST_SIMPLIFIED, _HIGHEST_MULTIPLE = 300, 60, 64
-REFUSALS = (BasePolynomialError, NotImplementedError, ValueError, TypeError, ArithmeticError, RecursionError)
+REFUSALS = (
+    BasePolynomialError,
+    NotImplementedError,
+    ValueError,
+    TypeError,
+    ArithmeticError,
+    RecursionError,
+    sp.PoleError,
+)
 """The ways in which SymPy says that it cannot."""
 
 

@@ -9,7 +9,16 @@ from derive.algebra.normal.polynomial import Stuck
 from derive.tree import nodes as t
 from derive.tree.build import add, like, multiply, subtract
 from derive.tree.nodes import ONE, Expr, Symbol
-from derive.tree.traversal import children, fresh_indices, fresh_name, map_children, names_in, root_symbol, substitute
+from derive.tree.traversal import (
+    children,
+    fresh_indices,
+    fresh_name,
+    map_children,
+    names_in,
+    root_symbol,
+    substitute,
+    walk,
+)
 
 
 def focus(expr: Expr, member: Expr, conditions: Iterable[Expr] = ()) -> tuple[Symbol, Expr, tuple[Expr, ...]]:
@@ -20,6 +29,17 @@ def focus(expr: Expr, member: Expr, conditions: Iterable[Expr] = ()) -> tuple[Sy
     focused = _Focus(member, symbol)
     about = [each for condition in conditions for each in focused.instances(condition) if symbol in each.free]
     return symbol, focused.inside(expr), tuple(about)
+
+
+def subscript_sizes(expr: Expr) -> dict[Symbol, Expr]:
+    """The free symbols that are subscripts, each with its range."""
+    found: dict[Symbol, Expr] = {}
+    for each in walk(expr):
+        if isinstance(each, t.Index):
+            sizes = each.base.family if isinstance(each.base, Symbol) and each.base.family else each.base.shape.axes
+            pairs = zip(each.indices, sizes, strict=True)
+            found.update((index, size) for index, size in pairs if isinstance(index, Symbol) and index in expr.free)
+    return found
 
 
 class _Focus:

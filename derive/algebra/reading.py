@@ -21,6 +21,7 @@ from derive.algebra.normal.polynomial import (
     total,
 )
 from derive.algebra.normal.ring import Ring
+from derive.algebra.members import subscript_sizes
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
@@ -90,8 +91,10 @@ class Reader:
             return self.scope[expr]
         if len(member) != len(expr.family):
             raise Stuck("a family without its index")
+        if expr in ring.known.values:
+            return ring.known.values[expr]
         if not expr.axes and not member:
-            return ring.known.values[expr] if expr in ring.known.values else self.atom(expr)
+            return self.atom(expr)
         root = ring.atom(Kind.SYMBOL, expr)
         ring.family_sizes[root] = tuple(map(self.size, expr.family))
         letter = ring.letter(*self.sizes(expr), Kind.ARRAY, root, member, False)
@@ -254,9 +257,11 @@ class Reader:
             return self.tabulated(expr)
         value = exponent.value
         if base.shape.is_matrix:
-            if value is None or value.denominator > 1:
+            if value is not None and value.denominator == 1:
+                return products.repeated(self.ring, self(base) if value >= 0 else self.inverse(base), abs(int(value)))
+            if not signs.is_integer(self.ring, exponent) and structure.sign(self, base) & signs.NEGATIVE:
                 return self.opaque(expr)
-            return products.repeated(self.ring, self(base) if value >= 0 else self.inverse(base), abs(int(value)))
+            return inverses.matrix_power(self.ring, self.noted(base), self.sizes(base)[0], exponent)
         if value is None or value.denominator > 1:
             return powers.power(self.ring, self.noted(base), exponent)
         if isinstance(base, t.Norm) and base.order == t.TWO and value == 2:
@@ -291,9 +296,15 @@ class Reader:
         if expr.operation != "sum":
             (index,) = self.fresh(length)
             return sums.folded(ring, expr.operation, index, at(single(index) + lower.shifted(-1)))
-        for outer in sorted(leaf for leaf in length.leaves if leaf.kind is Kind.INDEX):
-            # A triangle is a square with an indicator in it.
-            whole = sums.size_of(outer)
+        squares = [sums.size_of(leaf) for leaf in sorted(length.leaves) if leaf.kind is Kind.INDEX]
+        for whole in (
+            map(self.size, [size for each, size in subscript_sizes(expr.body).items() if each == expr.index])
+            if ring.thorough
+            else ()
+        ):
+            squares += [whole] * (lower.value is None or (whole - upper).value is None)
+        for whole in squares:
+            # A triangle is a square with an indicator in it, and so is a stretch of an array.
             if signs.of(ring, lower) == signs.POSITIVE and signs.is_nonnegative(ring, whole - upper):
                 (index,) = self.fresh(whole)
                 inside = [special.apply(ring, "from", gap) for gap in (single(index) - lower, upper - single(index))]

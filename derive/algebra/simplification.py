@@ -52,8 +52,9 @@ def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tu
             if not subscripted:
                 yield write(poly, expr.shape)
             differences = abbreviations.differences(write, expr, poly)
-            known = names + abbreviations.usual_names(expr, poly) * (not any(_is_function(each) for each in names))
-            patterns = [known + differences, known] if differences else [known]
+            patterns = [names + differences, names] if differences else [names]
+            if usual := abbreviations.usual_names(expr, poly):
+                patterns.append(usual + patterns[0])
             for form in dict.fromkeys([abbreviations.abbreviated(facts.reader(thorough), poly, x) for x in patterns]):
                 yield Layout(facts.reader(thorough).ring, sources, subscripted)(
                     abbreviations.mirrored(write, form, expr.shape), expr.shape
@@ -64,10 +65,6 @@ def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tu
                 yield Layout(ring, sources, subscripted)(read.reduced(by_trigonometry(write(poly), facts)))
             if not _may_cancel_further(poly):
                 return
-
-
-def _is_function(name: Expr) -> bool:
-    return isinstance(name, t.Named) and bool(name.arguments) and name.arguments[0].shape == name.shape
 
 
 def _may_cancel_further(poly: Poly) -> bool:

@@ -10,6 +10,7 @@ from functools import cached_property
 from derive.algebra import Facts, Stuck, simplify
 from derive.algebra.writing.trees import cost
 from derive.prover import comparison, tables
+from derive.prover.steps import readable
 from derive.rules.context import Context, Derivation, Step, is_closed
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
@@ -26,7 +27,7 @@ class Proof:
     @cached_property
     def steps(self) -> tuple[Step, ...]:
         """Tidied when they are first asked for, since that costs more than most proofs."""
-        return tuple(_readable(self._context.derivation.steps, self._context))
+        return tuple(readable(self._context.derivation, self._context.hypotheses))
 
 
 class Answer(Proof):
@@ -101,30 +102,3 @@ def _simplified(expr: Expr, context: Context, *style: Expr) -> Expr | None:
     with suppress(Stuck):
         return simplify(expr, context.facts, context.hypotheses.definitions, (*style, *context.hypotheses.model))
     return None if contains(expr, t.Tabulate) else expr
-
-
-def _readable(steps: Iterable[Step], context: Context) -> Iterable[Step]:
-    """Derivatives come out entry by entry, and are put in matrix notation here."""
-    tidied: dict[Expr, Expr] = {}
-
-    def tidy(expr: Expr, step: Step, always: bool) -> Expr:
-        if expr in tidied:
-            return tidied[expr]
-        if is_closed(expr):
-            if always or contains(expr, t.Tabulate):
-                bound = {symbol for each in step.given for symbol in each.free}
-                facts = context.facts.without(*bound).given(*step.given) if bound else context.facts
-                return _simplified(expr, replace(context, facts=facts)) or expr
-            return expr
-        return map_children(expr, lambda child: tidy(child, step, False)) if contains(expr, t.Tabulate) else expr
-
-    for step in steps:
-        claim = step.claim
-        left, right = (
-            tidy(claim.left, step, False),
-            tidy(claim.right, step, isinstance(claim.left, t.Derivative | t.At)),
-        )
-        if isinstance(claim.left, t.Derivative | t.At):
-            tidied[claim.right] = right
-        if left != right or claim.left == claim.right:
-            yield step._replace(claim=replace(claim, left=left, right=right))

@@ -14,6 +14,7 @@ from derive.algebra.structure import infinite_sign
 from derive.rules.context import Context
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
+from derive.tree.traversal import contains
 
 _LARGEST = 80
 
@@ -32,39 +33,55 @@ def limit(node: t.Limit, context: Context) -> Expr | None:
         return None
     bridge = Bridge(inside.facts)
     with suppress(*REFUSALS):
-        value = bridge.to_sympy(expand(body, inside.facts) if _has_sums(body) else body)
+        value = bridge.to_sympy(expand(body, inside.facts) if contains(body, t.Reduce, t.Transpose, t.Trace) else body)
         if bridge.hides(x) or sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
             return None
         symbol, target = bridge.to_sympy(x), bridge.to_sympy(point)
         directions = ["+"] if target.is_infinite else {"above": ["+"], "below": ["-"], "both": ["+", "-"]}[node.side]
         found = {_limit(value, symbol, target, direction) for direction in directions}
-        if len(found) == 1 and _is_generic(value, symbol, target):
+        if len(found) == 1 and all(_is_generic(value, symbol, target, each) for each in directions):
             result = bridge.from_sympy(found.pop())
             context.step(node, result, "take the limit")
             return result
     return None
 
 
-def _has_sums(expr: Expr) -> bool:
-    from derive.tree.traversal import contains
-
-    return contains(expr, t.Reduce, t.Transpose, t.Trace)
-
-
 def _limit(value: Any, symbol: Any, target: Any, direction: str) -> Any:
     value = value.rewrite(sp.gamma) if value.has(sp.binomial, sp.factorial) else value
+    if target is sp.oo:
+        value = sp.powsimp(sp.expand_power_base(sp.Mul(*[_leading(x, symbol) for x in sp.Mul.make_args(value)])))
     return sp.limit(value, symbol, target, direction)
 
 
-def _is_generic(value: Any, symbol: Any, target: Any) -> bool:
-    """SymPy takes a parameter that might be 0 for one that is not; each such value is tried apart."""
-    general = _limit(value, symbol, target, "+")
-    for other in sorted(value.free_symbols - {symbol}, key=str):
-        if other.is_nonzero or target.has(other):
-            continue
-        special, expected = value.subs(other, 0), general.subs(other, 0)
-        if not (special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo)):
-            if sp.simplify(_limit(special, symbol, target, "+") - expected) != 0 and not general.is_infinite:
+def _leading(factor: Any, symbol: Any) -> Any:
+    """Γ(x + a) ~ Γ(x) xᵃ as x grows, and a factor may be replaced by one that is asymptotic to it."""
+    base, exponent = factor.as_base_exp()
+    if base.func is not sp.gamma or exponent.has(symbol):
+        return factor
+    shift, growing = sp.expand(base.args[0]).as_independent(symbol, as_Add=True)
+    return (
+        (sp.gamma(growing) * growing**shift) ** exponent
+        if (growing / symbol).is_positive and not (growing / symbol).has(symbol)
+        else factor
+    )
+
+
+def _is_generic(value: Any, symbol: Any, target: Any, direction: str) -> bool:
+    """SymPy takes a leading coefficient for non-zero; where one may vanish, the limit must be the same there."""
+    general, h = _limit(value, symbol, target, direction), sp.Dummy(positive=True)
+    near = value.subs(symbol, sp.sign(target) / h if target.is_infinite else target + (h if direction == "+" else -h))
+    pieces = [each for each in sp.preorder_traversal(near) if isinstance(each, sp.Add | sp.Mul) and each.has(h)]
+    leading = [x.as_leading_term(h) if x.is_Add and x.free_symbols != {h} else x for x in pieces]
+    factors = {each for x in leading for each in sp.Mul.make_args(sp.factor(x.as_independent(h, as_Add=False)[0]))}
+    for factor in sorted((x.as_base_exp()[0] for x in factors if not x.is_nonzero and x.free_symbols), key=str):
+        unknown = min(factor.free_symbols, key=str)
+        for root in () if factor.is_nonzero or factor.func is sp.gamma else sp.solve(factor, unknown):
+            special, expected = value.subs(unknown, root), general.subs(unknown, root)
+            if special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo):
+                continue
+            if sp.simplify(_limit(special, symbol, target, direction) - expected) != 0:
+                return False
+            if not _is_generic(special, symbol, target, direction):
                 return False
     return True
 

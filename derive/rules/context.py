@@ -39,6 +39,8 @@ class Derivation:
     rules: Mapping[type[Expr], Rule]
     provers: Mapping[str, tuple[Prover, ...]]
     steps: list[Step] = field(default_factory=list)
+    facts: dict[Step, Facts] = field(default_factory=dict)
+    """Under which each step was taken."""
     assuming: list[Expr] = field(default_factory=list)
     budget: int = _MOST_RULES
     depth: int = 0
@@ -83,6 +85,7 @@ class Context:
         step = Step(Claim(kind, left, right, tuple(variables)), reason, conditions, self.local)
         if step not in self.derivation.steps:
             self.derivation.steps.append(step)
+            self.derivation.facts[step] = self.facts
 
     def assuming(self, condition: Expr) -> None:
         """Record a condition that fails on degenerate values only."""

@@ -59,6 +59,8 @@ def of_word(ring: Ring, word: Word) -> int:
     sign = _stated(ring, monomial((), ring.word(word)))
     if len(word) == 1 and word[0].kind is Kind.INVERSE:
         return sign & _inverse_sign(ring, word[0])
+    if len(word) == 1 and word[0].kind is Kind.ITERATE and not (base := of(ring, word[0].args[0])) & signs.NEGATIVE:
+        return base | signs.POSITIVE
     for depth in range(1, len(word) // 2 + 1):
         if words.flip(ring, word[depth - 1]) != word[-depth]:
             break

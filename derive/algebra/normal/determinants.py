@@ -67,6 +67,8 @@ def _of_core(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     letter = words.as_letter(matrix)
     if letter is not None and letter.kind is Kind.INVERSE:
         return powers.reciprocal(ring, determinant(ring, letter.args[0], size))
+    if letter is not None and letter.kind is Kind.ITERATE:
+        return powers.power(ring, determinant(ring, letter.args[0], size), letter.args[2])
     if (layers := inverses.peeled(ring, matrix)) is not None:
         pieces = (words.spelt(ring, layers[0]), layers[1], words.spelt(ring, layers[2]))
         return products.product(ring, [determinant(ring, piece, size) for piece in pieces])

@@ -153,10 +153,7 @@ def inverse(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     if is_explicit(matrix, size):
         return adjugate_inverse(ring, matrix, size)
     if (diagonal := sums.diagonal_of(ring, matrix, size)) is not None:
-        at = single(diagonal[0])
-        return sums.summed(
-            ring, diagonal[:1], words.placed(ring, powers.reciprocal(ring, diagonal[1]), at, at, size, size)
-        )
+        return _diagonal(ring, diagonal[0], powers.reciprocal(ring, diagonal[1]))
     scale, core = content(ring, matrix)
     if not core:
         raise Stuck("the inverse of zero")
@@ -165,10 +162,32 @@ def inverse(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     return powers.quotient(ring, _core_inverse(ring, core, size), scale)
 
 
+def matrix_power(ring: Ring, matrix: Poly, size: Poly, exponent: Poly) -> Poly:
+    """The exponent is an integer, or else the matrix is semidefinite."""
+    matrix, value = relations.reduced(ring, matrix), exponent.value
+    if value is not None and value.denominator == 1:
+        return products.repeated(ring, matrix if value >= 0 else inverse(ring, matrix, size), abs(int(value)))
+    if not any(part for _, part in matrix):
+        return powers.power(ring, matrix, exponent)
+    if (diagonal := sums.diagonal_of(ring, matrix, size)) is not None and diagonal[0] not in exponent.leaves:
+        return _diagonal(ring, diagonal[0], powers.power(ring, diagonal[1], exponent))
+    letter = words.as_letter(matrix)
+    if letter is not None and letter.kind is Kind.INVERSE:
+        return matrix_power(ring, letter.args[0], size, -exponent)
+    return words.of_letter(ring, ring.letter(size, size, Kind.ITERATE, matrix, size, exponent))
+
+
+def _diagonal(ring: Ring, index: Atom, entry: Poly) -> Poly:
+    at, size = single(index), sums.size_of(index)
+    return sums.summed(ring, (index,), words.placed(ring, entry, at, at, size, size))
+
+
 def _core_inverse(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     letter = words.as_letter(matrix)
     if letter is not None and letter.kind is Kind.INVERSE:
         return letter.args[0]
+    if letter is not None and letter.kind is Kind.ITERATE and definiteness.is_invertible(ring, letter.args[0]):
+        return matrix_power(ring, letter.args[0], size, -letter.args[2])
     if (layers := peeled(ring, matrix)) is not None:
         pieces = (words.spelt(ring, layers[2]), layers[1], words.spelt(ring, layers[0]))
         return products.product(ring, [inverse(ring, piece, size) for piece in pieces])

@@ -41,6 +41,7 @@ class Kind(Enum):
     BASIS = auto()  # (indices, sizes, transposed): with several indices, a Kronecker product of basis vectors
     EMBED = auto()  # (sizes, position, transposed): the columns of the identity that belong to one block
     INVERSE = auto()  # (matrix, size)
+    ITERATE = auto()  # (matrix, size, exponent): a symbolic power, or a root of a semidefinite matrix
 
     __hash__ = object.__hash__
 

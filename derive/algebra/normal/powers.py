@@ -113,6 +113,9 @@ def power(ring: Ring, base: Poly, exponent: Poly) -> Poly:
     coefficient, factors = factorised(ring, base)
     if not coefficient:
         return special.is_zero(ring, exponent)
+    if signs.of(ring, base) & signs.NIL and _has_few_values(ring, base):
+        # The laws of exponents reach a base of 0 by continuity, which a base with a few values does not have.
+        return single(ring.atom(Kind.APPLY, "power", base, exponent))
     if not signs.of(ring, base) & signs.NEGATIVE:
         return exp(ring, products.times(ring, exponent, log_of_size(ring, base)))
     unsure = tuple(pair for pair in factors if signs.of_power(ring, *pair) & signs.NEGATIVE)
@@ -125,6 +128,19 @@ def power(ring: Ring, base: Poly, exponent: Poly) -> Poly:
     else:
         parts.append(_signed_power(ring, products.settled(ring, unsure).scaled(direction), exponent))
     return products.product(ring, parts)
+
+
+def _has_few_values(ring: Ring, poly: Poly) -> bool:
+    return any(
+        len(x.poly.atoms) == 1 < len(x.poly)
+        and _is_curved(x.poly)
+        and not x.poly.leaves.difference(x.variables).isdisjoint(poly.leaves)
+        for x in ring.known.equations
+    )
+
+
+def _is_curved(poly: Poly) -> bool:
+    return any(exponent != 1 for factors, _ in poly for _, exponent in factors)
 
 
 def _signed_power(ring: Ring, base: Poly, exponent: Poly) -> Poly:

@@ -239,6 +239,7 @@ _RULES: dict[str, Callable[..., Poly | None]] = {
     "log": lambda ring, x: powers.log(ring, x),
     "sqrt": lambda ring, x: powers.rational_power(ring, x, HALF),
     "abs": lambda ring, x: powers.absolute(ring, x),
+    "power": lambda ring, base, exponent: powers.power(ring, base, exponent),
     "sign": _sign,
     "floor": _rounding(floor),
     "ceil": _rounding(ceil),

@@ -102,6 +102,8 @@ def _rebuilt_letter(ring: Ring, letter: Atom, change: Change) -> Poly:
     if letter.kind is Kind.INVERSE:
         matrix = change(args[0])
         return words.of_letter(ring, letter) if matrix == args[0] else inverses.inverse(ring, matrix, args[1])
+    if letter.kind is Kind.ITERATE:
+        return inverses.matrix_power(ring, change(args[0]), args[1], change(args[2]))
     if letter.kind is Kind.BASIS:
         column = words.basis(ring, tuple(map(change, args[0])), args[1])
         return words.transposed(ring, column) if args[2] else column

@@ -325,7 +325,13 @@ def folded(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
     if operation == "product":
         return _product(ring, index, body)
     fixed = Poly({term: value for term, value in body.items() if index not in term_leaves(term)})
-    return fixed + _fold(ring, operation, index, body - fixed) if len(fixed) < len(body) else fixed
+    if len(fixed) == len(body):
+        return fixed
+    number, factors = powers.factorised(ring, body - fixed)
+    outside = tuple(p for p in factors if index not in p[0].leaves and signs.of_power(ring, *p) == signs.POSITIVE)
+    inside = products.settled(ring, tuple(pair for pair in factors if pair not in outside))
+    extreme = _fold(ring, operation if number > 0 else {"max": "min", "min": "max"}[operation], index, inside)
+    return fixed + products.times(ring, products.settled(ring, outside), extreme).scaled(number)
 
 
 def _product(ring: Ring, index: Atom, body: Poly) -> Poly:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
-from derive.algebra.normal import products, special, sums
+from derive.algebra.normal import inverses, products, special, sums
 from derive.algebra.normal.polynomial import (
     ONE,
     ZERO,
@@ -78,8 +79,8 @@ def embedding(ring: Ring, sizes: tuple[Poly, ...], position: int) -> Poly:
 def flip(ring: Ring, letter: Atom) -> Atom:
     """The transposed letter."""
     if letter not in ring.flips:
-        if letter.kind is Kind.INVERSE:
-            args = (transposed(ring, letter.args[0]), letter.args[1])
+        if letter.kind in (Kind.INVERSE, Kind.ITERATE):
+            args = (transposed(ring, letter.args[0]), *letter.args[1:])
         else:
             args = (*letter.args[:-1], not letter.args[-1])
         other = ring.letter(letter.columns, letter.rows, letter.kind, *args)
@@ -110,6 +111,9 @@ def _apart(left: Atom, right: Atom) -> bool:
 @remembered
 def spelt(ring: Ring, letters: Word) -> Poly:
     """The product of the letters, with every stretch from a row to a column taken out as a scalar."""
+    for at, (left, right) in enumerate(pairwise(letters)):
+        if (joined := _joined_powers(ring, left, right)) is not None:
+            return products.product(ring, (spelt(ring, letters[:at]), joined, spelt(ring, letters[at + 2 :])))
     kept: list[Atom] = []
     scalars = []
     for letter in letters:
@@ -125,6 +129,18 @@ def spelt(ring: Ring, letters: Word) -> Poly:
                 scalars.append(_form(ring, tuple(kept[start:])))
                 del kept[start:]
     return products.product(ring, [*scalars, monomial((), ring.word(tuple(kept)))])
+
+
+def _joined_powers(ring: Ring, left: Atom, right: Atom) -> Poly | None:
+    if Kind.ITERATE not in (left.kind, right.kind):
+        return None
+    (base, first), (other, second) = (
+        (x.args[0], x.args[2] if x.kind is Kind.ITERATE else -ONE)
+        if x.kind in (Kind.ITERATE, Kind.INVERSE)
+        else (monomial((), ring.word((x,))), ONE)
+        for x in (left, right)
+    )
+    return inverses.matrix_power(ring, base, left.rows, first + second) if base == other else None
 
 
 def _form(ring: Ring, word: Word) -> Poly:
@@ -165,7 +181,8 @@ def trace(ring: Ring, poly: Poly, size: Poly) -> Poly:
 def _word_trace(ring: Ring, word: Word) -> Poly:
     if (at := pinch(word)) is not None:
         return spelt(ring, word[at:] + word[:at])
-    if len(word) > 1 and (undoes(word[-1], word[0]) or _apart(word[-1], word[0])):
+    last, first = word[-1], word[0]
+    if len(word) > 1 and (undoes(last, first) or _apart(last, first) or _joined_powers(ring, last, first)):
         return trace(ring, spelt(ring, word[-1:] + word[:-1]), word[-1].rows)
     return single(ring.atom(Kind.TRACE, min(rotations(word) + rotations(flipped(ring, word)))))
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 
+from derive.algebra import structure
+from derive.algebra.members import subscript_sizes
 from derive.algebra.normal import definiteness, denominators, powers, relations, signs, substitution, words
 from derive.algebra.normal.polynomial import (
     ONE,
@@ -82,13 +84,15 @@ def _where_shorter(ring: Ring, step: Step) -> Step:
 
 
 def _pass_sign_on(ring: Ring, old: Poly, new: Poly) -> None:
-    """So that no |…| appears under a logarithm or a root."""
-    indices = tuple(sorted(leaf for leaf in new.leaves if leaf.kind is Kind.INDEX))
-    scalar, sign = not any(part for _, part in old), signs.ANY
     if old.leaves <= new.leaves:
-        sign = signs.of_sum(ring, old) if scalar else definiteness.of(ring, old)
+        _record_sign(ring, new, definiteness.of(ring, old) if any(part for _, part in old) else signs.of_sum(ring, old))
+
+
+def _record_sign(ring: Ring, poly: Poly, sign: int) -> None:
+    """So that no |…| appears under a logarithm or a root."""
     if sign in (signs.POSITIVE, signs.NONNEGATIVE):
-        (ring.known.signs if scalar else ring.known.definite).append(Fact(indices, new, sign))
+        indices = tuple(sorted(leaf for leaf in poly.leaves if leaf.kind is Kind.INDEX))
+        (ring.known.definite if any(part for _, part in poly) else ring.known.signs).append(Fact(indices, poly, sign))
         ring.forget_doubts()
 
 
@@ -122,10 +126,8 @@ def _are_exponentials(poly: Poly) -> bool:
 
 def differences(write: Writer, source: Expr, poly: Poly) -> list[Expr]:
     """The short sums in the source, and a − b wherever there are aᵀ M a, bᵀ M b and aᵀ M b."""
-    inner = {x for each in walk(source) if isinstance(each, t.Named) and _is_unary(each) for x in walk(each.body)}
-    inner -= {x for each in walk(source) if isinstance(each, t.Named) for part in each.arguments for x in walk(part)}
-    sums = [x for x in walk(source) if isinstance(x, t.Add) and x is not source and x not in inner]
-    found: list[Expr] = [each for each in sums if not contains(each, t.Tabulate, t.Identity)]
+    sums = [each for each in walk(source) if isinstance(each, t.Add) and each is not source]
+    found: list[Expr] = [each for each in sums if not contains(each, t.Tabulate, t.Identity, t.Constant, t.Apply)]
     forms = [atom.args[0] for atom in all_atoms(poly) if atom.kind is Kind.FORM]
     squares = {(x[-1], x[1:-1]) for x in forms if words.flip(write.ring, x[0]) == x[-1]}
     for word in forms:
@@ -156,23 +158,12 @@ def _is_unary(expr: Expr) -> bool:
     )
 
 
-def _subscript_sizes(expr: Expr) -> dict[Symbol, Expr]:
-    """The free symbols that are subscripts, each with its range."""
-    found: dict[Symbol, Expr] = {}
-    for each in walk(expr):
-        if isinstance(each, t.Index):
-            sizes = each.base.family if isinstance(each.base, Symbol) and each.base.family else each.base.shape.axes
-            pairs = zip(each.indices, sizes, strict=True)
-            found.update((index, size) for index, size in pairs if isinstance(index, Symbol) and index in expr.free)
-    return found
-
-
 def _steps(read: Reader, expr: Expr, target: Poly) -> list[tuple[int, Step]]:
     """Ways to bring one name in, each with the length of what it stands for."""
     ring = read.ring
     if isinstance(expr, t.Named) and _is_unary(expr) and isinstance(expr.arguments[0], Symbol):
         return [(length(ring, read(expr.body)), _Unary(read, expr, expr.arguments[0]))]
-    sizes = _subscript_sizes(expr)
+    sizes = subscript_sizes(expr)
     sizes = {index: size for index, size in sizes.items() if index.name not in getattr(expr, "closure", ())}
     variables = read.fresh(*map(read.size, sizes.values()))
     inside = read.binding(sizes, map(single, variables))
@@ -182,7 +173,8 @@ def _steps(read: Reader, expr: Expr, target: Poly) -> list[tuple[int, Step]]:
     if not isinstance(expr, t.Named) and not 1 < len(value) <= _LONGEST_DIFFERENCE:
         return []
     name = inside.opaque(expr, expr.shape.rows == expr.shape.columns and words.transposed(ring, value) == value)
-    _pass_sign_on(ring, value, name)
+    if expr.shape.rows == expr.shape.columns:
+        _record_sign(ring, name, structure.sign(inside, expr))
     equations = [(variables, value, name)]
     if expr.shape.is_vector and any(x.kind is Kind.BASIS for _, part in value for x in letters_of(part)):
         (index,) = inside.fresh(inside.sizes(expr)[0])
@@ -229,7 +221,8 @@ class _Unary:
         """Where the definition is linear in one of its atoms, that atom is a function of the name."""
         ring, inside = self.read.ring, self.read.binding((self.parameter,), (argument,))
         value, name = inside.reduced(self.definition.body), inside.opaque(self.definition)
-        _pass_sign_on(ring, value, name)
+        for old, new in ((value, name), (ONE - value, ONE - name)):
+            _record_sign(ring, new, signs.of(ring, old))
         equation = denominators.numerator(ring, value - name)
         for atom in equation.atoms:
             if atom.kind not in (Kind.APPLY, Kind.EXP):

@@ -100,6 +100,8 @@ def _letter(write: Writer, letter: Atom) -> Expr:
     match letter.kind:
         case Kind.INVERSE:
             return build.inverse(write(args[0], write.square(args[1])))
+        case Kind.ITERATE:
+            return t.Power(write(args[0], write.square(args[1])), write(args[2]))
         case Kind.ARRAY:
             tree = build.entry(args[0].args[0], *map(write, args[1]))
         case Kind.BASIS:

@@ -53,6 +53,8 @@ class Layout(Writer):
         self.choices -= 1
         whole = self.scalar_products(poly) if shape.is_scalar else self.matrix_products(poly, shape)
         product = self.cheapest([*whole] or [flat])
+        if not shape.is_scalar and len(by_part(poly)) == 1:
+            return product
         other = self.cheapest([flat, *self.groupings(poly, shape)])
         return product if cost(product, self.costs) <= cost(other, self.costs) + _WORTH_OF_FACTORS else other
 

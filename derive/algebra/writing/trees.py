@@ -27,7 +27,7 @@ def cost(expr: Expr, known: dict[Expr, int] | None = None) -> int:
 def _cost(expr: Expr, known: dict[Expr, int]) -> int:
     match expr:
         case t.Named(_, indices, arguments):
-            return _SYMBOL + len(indices) + sum(cost(each, known) for each in arguments)
+            return _SYMBOL - 2 * bool(arguments) + len(indices) + sum(cost(each, known) for each in arguments)
         case t.Index(base) | t.Slice(base):
             subscripts = expr.indices if isinstance(expr, t.Index) else (expr.index,)
             brackets = 0 if isinstance(base, t.Symbol | t.Index | t.Named) else 3 * _BRACKETS
@@ -46,7 +46,15 @@ def _cost(expr: Expr, known: dict[Expr, int]) -> int:
 
 def added(terms: list[Expr]) -> Expr:
     """A flat sum, with what is subtracted at the end."""
-    flat = [each for term in terms for each in (term.terms if isinstance(term, t.Add) else (term,))]
+    flat: list[Expr] = []
+    for term in terms:
+        match term:
+            case t.Add(inner):
+                flat += inner
+            case t.Neg(t.Add(inner)):
+                flat += [signed(each, -1) for each in inner]
+            case _:
+                flat.append(term)
     return build.add(*sorted(flat, key=lambda term: isinstance(term, t.Neg)))
 
 

@@ -144,6 +144,8 @@ class Writer:
         if name in _COMPARISONS:
             left = Poly({term: value for term, value in arguments[0].items() if value > 0})
             return t.Indicator(t.Relation(_COMPARISONS[name], self(left), self(left - arguments[0])))
+        if name == "power":
+            return t.Power(*map(self, arguments))
         if name == "Phi_of_negative":
             return build.apply("Phi", self(-arguments[0]))
         if name == "gamma" and arguments[0].offset >= 1 and signs.is_integer(self.ring, arguments[0]):
