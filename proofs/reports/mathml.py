@@ -60,4 +60,6 @@ def _serialised(element: Element) -> str:
         f' {name}="{html.escape(value)}"' for name, value in element.attrib.items() if name in _ATTRIBUTES
     )
     text = html.escape(html.unescape(element.text or ""))
+    if text == "~":  # the converter's \sim, which would get no spacing
+        tag, text = "mo", "∼"
     return f"<{tag}{attributes}>{text}{''.join(map(_serialised, element))}</{tag}>"

@@ -57,7 +57,11 @@ def details(result: Result, hints: bool = False) -> list[tuple[str, str]]:
 def tally(verdicts: Counter[str]) -> str:
     """How much was checked, and how much was not."""
     claims = {name: verdicts[name] for name in ("proved", "holds", "wrong", "unknown") if verdicts[name]}
-    others = {name: count for name, count in verdicts.items() if name not in claims and count}
+    others = {
+        name + "s" * (count > 1 and name != "skipped"): count
+        for name, count in verdicts.items()
+        if name not in claims and count
+    }
     total = sum(claims.values())
     text = f"{total - verdicts['unknown']} of {total} claim{'s' * (total != 1)} decided"
     text += ": " + ", ".join(f"{count} {name}" for name, count in claims.items()) if claims else ""

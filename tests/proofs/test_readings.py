@@ -6,6 +6,10 @@ from proofs.result import Case
 from proofs.verdicts import judge
 
 SQUARE = r"L \in \mathbb{R}^{n \times n}"
+PARTITIONED = [
+    r"m \in \mathbb{R}^p, A \in \mathbb{R}^{p \times p}, B \in \mathbb{R}^{p \times q}, C \in \mathbb{R}^{q \times q}",
+    r"\begin{pmatrix} x \\ y \end{pmatrix} \sim \mathcal{N}\left( \begin{pmatrix} m \\ \mathbf{0} \end{pmatrix}, \begin{pmatrix} A & B \\ B^T & C \end{pmatrix} \right)",
+]
 
 
 @pytest.mark.parametrize(
@@ -27,6 +31,15 @@ SQUARE = r"L \in \mathbb{R}^{n \times n}"
         ([r"x > 0", r"x < 0"], "x = x", "unknown"),
         ([], r"\int x^2 \, dx = \frac{x^3}{3} + C", "true"),
         ([], r"1 + 1 = 2 = 3 = 3", "wrong"),
+        (["a > 0"], r"H(t_a) = H(t_{a + 0})", "true"),
+        ([r"t_i \sim \mathrm{Bernoulli}(1/2), \quad i = 1, \dots, n"], r"H(t_1) = \log 2", "true"),
+        (
+            [r"\theta \sim \mathcal{N}(0, 1)", r"x \sim \mathcal{N}(\theta, 1)"],
+            r"\mathrm{KL}(p(\theta, x) \| p(\theta) p(x)) = 0",
+            "unknown",
+        ),
+        (PARTITIONED, r"\mathbb{E}[x \mid y] = m + B C^{-1} y", "true"),
+        (PARTITIONED, r"\operatorname{Cov}(x \mid y) = A", "wrong"),
         (["0 < a, b < 1"], "a b < b", "true"),
         ([SQUARE, r"L_{ij} = 0, \quad i < j"], r"\det L = \prod_{i=1}^n L_{ii}", "true"),
         ([SQUARE, r"L_{ij} = 0 \text{ for } i < j"], r"\det L = 0", "wrong"),

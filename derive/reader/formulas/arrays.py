@@ -44,7 +44,12 @@ def read_group(parser: Parser, group: Token, cursor: Cursor) -> Expr:
 def block(parser: Parser, cells: list[list[Tokens]], place: Token) -> Expr:
     if not cells or any(len(row) != len(cells[0]) for row in cells):
         raise error("each row of a matrix needs the same number of entries", place)
-    return block_of(parser, [[parser.expression(cell, place) for cell in row] for row in cells], place)
+    rows = [[parser.expression(cell, place) for cell in row] for row in cells]
+    if len(cells[0]) == 1 and any(row[0][0].is_letter(r"\mathbf{0}") for row in cells):  # stacked vectors
+        if all(row == [ZERO] for row in rows):
+            return ZERO
+        rows = [[t.Filled(0, parser.context.sizes.unknown(), ONE)] if row == [ZERO] else row for row in rows]
+    return block_of(parser, rows, place)
 
 
 def block_of(parser: Parser, rows: list[list[Expr]], place: Token) -> Expr:

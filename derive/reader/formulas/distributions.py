@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
 from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.functions import function_name
 from derive.reader.formulas.laws import law_of
-from derive.reader.formulas.names import look_up, whole_name
+from derive.reader.formulas.names import Written, look_up, whole_name
 from derive.reader.inference import stem
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import zeros
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import root_symbol, unnamed, walk
+from derive.tree.traversal import contains, root_symbol, unnamed, walk
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
@@ -40,16 +41,17 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
     tokens = unwrapped(tokens)
     if not tokens:
         raise error("a distribution is missing here", around)
-    if (name := distribution_name(tokens[0], _LETTERS_AFTER_SIM)) and len(tokens) > 1:
+    named = whole_name(tokens)
+    found = look_up(parser, named[0]) if named else None
+    if name := names_distribution(parser, tokens):
         cursor = Cursor(tokens)
         distribution, _ = read_named(parser, cursor, name)
         if cursor:
             raise error("nothing may follow the distribution", *cursor.rest)
         return distribution
-    if (named := whole_name(tokens)) and (found := look_up(parser, named[0])):
-        if isinstance(found.entry, Definition) and found.entry.parameters:
-            tokens = (*tokens, tokens[0]._replace(kind="group", text="()", inside=found.entry.parameters[0]))
-    if tokens[0].kind == "word" and look_up(parser, whole_name(tokens[:1])[0]) is None:  # type: ignore[index]
+    if found and isinstance(found.entry, Definition) and found.entry.parameters:
+        tokens = (*tokens, tokens[0]._replace(kind="group", text="()", inside=found.entry.parameters[0]))
+    if tokens[0].kind == "word" and not function_name(tokens[0].word) and look_up(parser, Written(tokens[0])) is None:
         known = ", ".join(kind.latex.removeprefix(r"\mathrm").strip("{}") for kind in list(DISTRIBUTIONS.values())[1:])
         raise error(rf"this distribution is not known; these are: \mathcal{{N}}, {known}", tokens[0])
     value = unnamed(parser.expression(tokens))
@@ -57,6 +59,11 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
         return value
     if isinstance(value, t.Density) and all(isinstance(point, Symbol) for point in value.at):
         return value.distribution
+    if contains(value, t.Density):
+        raise error(
+            "one distribution or one density should stand here: write a product of them out as a sum or an integral",
+            *tokens,
+        )
     demand_array(parser.context, value, 1)
     if parser.context.is_random(value):
         may_be_weights = value.shape.is_vector and is_on_simplex(parser, value)
@@ -69,6 +76,13 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
     if value.shape.is_vector:
         return t.Distribution("categorical", (value,))
     raise error("a distribution or a vector of probabilities should stand here", *tokens)
+
+
+def names_distribution(parser: Parser, tokens: Tokens) -> str | None:
+    """Where only a distribution can stand: t_ν is Student's, unless it is a member of the user's t."""
+    named = whole_name(tokens)
+    is_users = named is not None and look_up(parser, named[0]) is not None
+    return None if is_users or len(tokens) < 2 else distribution_name(tokens[0], _LETTERS_AFTER_SIM)
 
 
 def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:

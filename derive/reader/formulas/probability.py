@@ -10,6 +10,7 @@ from derive.reader.formulas.conditions import all_of
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
     distribution_name,
+    names_distribution,
     read_density,
     read_distribution,
 )
@@ -82,7 +83,7 @@ def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, n
         return context.is_random(parser.expression(split(below, "given", ",")[0])) if below else is_density
     if has(inside, RELATIONS | {"given", "and", "or"}):
         return True
-    if operator == "entropy" and namesake is None and distribution_name(inside[0], DISTRIBUTION_LETTERS):
+    if operator == "entropy" and namesake is None and names_distribution(parser, inside):
         return True
     values = [value for value in series.read_listed(parser, split(inside, ",", ";")) if value]
     if below and operator == "mean" and namesake is None:

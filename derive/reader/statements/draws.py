@@ -13,9 +13,10 @@ from derive.reader.statements.splitting import Statement
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, symbol_for
 from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, split
 from derive.tree import nodes as t
-from derive.tree.build import entry, for_all, like, number
+from derive.tree.build import add, entry, for_all, like, zeros
 from derive.tree.distributions import validity
 from derive.tree.nodes import ONE, Symbol
+from derive.tree.sizes import canonical_size
 from derive.tree.traversal import substitute
 
 
@@ -47,8 +48,9 @@ def read_draw(parser: Parser, statement: Statement) -> None:
     context = parser.context
     sides, signs = cut(statement.tokens, ["~"])
     subjects, *given = split(sides[0], "given")
-    if is_just(subjects, "()", "[]") and not statement.ranges:
-        _draw_jointly(parser, subjects[0], read_distribution(parser, sides[-1], signs[0]))
+    if is_just(subjects, "()", "[]", "pmatrix", "bmatrix") and not statement.ranges:
+        stack = subjects[0].inside[0] if is_just(subjects[0].inside, "array", "matrix") else subjects[0]
+        _draw_jointly(parser, stack, read_distribution(parser, sides[-1], signs[0]))
         return
     for item in split(subjects, ","):
         target = read_target(parser, item, statement.ranges, squares_too=True)
@@ -87,20 +89,37 @@ def read_draw(parser: Parser, statement: Statement) -> None:
 
 
 def _draw_jointly(parser: Parser, group: Token, distribution: t.Distribution | t.Law) -> None:
-    """In (x, y) ∼ N(μ, Σ) the pair is the random vector, and x and y name its entries."""
+    """In (x, y) ∼ N(μ, Σ) the stack is the random vector, and x and y name its parts."""
     context = parser.context
-    targets = [target for item in split(group.inside, ",") if (target := read_target(parser, item, ()))]
-    if (
-        isinstance(distribution, t.Law)
-        or not all(is_new(parser, target) for target in targets)
-        or len(targets) != len(split(group.inside, ","))
-    ):
-        raise error("only new scalars can be drawn together: draw one vector, and define its parts", group)
-    vector = Symbol(f"({', '.join(target.name for target in targets)})", (number(len(targets)),))
+    items = [item for item in split(group.inside, ",", ";", "row") if item]
+    targets = [target for item in items if (target := read_target(parser, item, ()))]
+    known = [context.entries.get(target.key) for target in targets]
+    are_free = all(each is None or (isinstance(each, Symbol) and each not in context.draws) for each in known)
+    if isinstance(distribution, t.Law) or len(targets) != len(items) or not items or not are_free:
+        raise error("only names can be drawn together: draw one vector, and define its parts", group)
+    stacked = next(
+        (each.rows for each in distribution.parameters if isinstance(each, t.Block) and len(each.rows) == len(items)),
+        None,
+    )
+    lengths = (
+        [row[0].shape.rows for row in stacked]
+        if stacked
+        else [each.shape.rows if isinstance(each, Symbol) else ONE for each in known]
+    )
+    vector = Symbol(f"({', '.join(target.name for target in targets)})", (canonical_size(add(*lengths)),))
     context.draws[vector] = fit(context, t.Draw(vector, distribution), (group,))
     context.implied += [each for each in validity(distribution) if each.free and not context.is_random(each)]
-    for at, target in enumerate(targets, 1):
-        context.entries[target.key] = t.Named(target.name, (), (), entry(vector, number(at)), frozenset([vector.name]))
+    for at, (target, length) in enumerate(zip(targets, lengths, strict=True)):
+        picker = t.Block(
+            (
+                tuple(
+                    t.Identity(length) if place == at else zeros(t.Shape(length, other))
+                    for place, other in enumerate(lengths)
+                ),
+            )
+        )
+        part = entry(vector, canonical_size(add(*lengths[:at], ONE))) if length == ONE else t.Mul((picker, vector))
+        context.entries[target.key] = t.Named(target.name, (), (), part, frozenset([vector.name]))
 
 
 def _refuse_use_before_draw(parser: Parser, target: Target, place: Tokens) -> None:
