@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from proofs.documents.attempts import Doubt
-from proofs.documents.conventions import with_conventions
-from proofs.documents.judging import Outcome, in_rounds, judge_step
+from proofs.documents.cases.attempts import Doubt
 from proofs.documents.model import Document, JudgeAll, Step, StepResult
-from proofs.documents.origins import find_origin
+from proofs.documents.verdicts.conventions import with_conventions
+from proofs.documents.verdicts.judging import Outcome, in_rounds, judge_step
+from proofs.documents.verdicts.origins import find_origin
 from proofs.result import Result
 
 
@@ -27,7 +27,9 @@ def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResu
         result, origin = outcome.result, origins.get(step.number)
         if (diagnosed := mended.get(step.number)) and diagnosed.verdict == "wrong":
             result = replace(diagnosed, assuming=result.assuming, seconds=result.seconds + diagnosed.seconds)
-        yield StepResult(step, _explained(step, result, outcome.doubt, origin), outcome.attempt and outcome.attempt.case, origin)
+        yield StepResult(
+            step, _explained(step, result, outcome.doubt, origin), outcome.attempt and outcome.attempt.case, origin
+        )
 
 
 def _trace_slips(steps: Sequence[Step], outcomes: list[Outcome], judge_all: JudgeAll) -> dict[int, Step]:
@@ -71,6 +73,10 @@ def _explained(step: Step, result: Result, doubt: Doubt | None, origin: Step | N
         premise = step.plan.draft.premises[0]
         return replace(result, reason=f"it does not follow from {premise.left} = {premise.right}")
     if doubt and doubt.advice:
-        note = f"% derive: {doubt.advice}" if step.place.file.lower().endswith("tex") else f"<!-- derive: {doubt.advice} -->"
+        note = (
+            f"% derive: {doubt.advice}"
+            if step.place.file.lower().endswith("tex")
+            else f"<!-- derive: {doubt.advice} -->"
+        )
         return replace(result, advice=f"a comment before the step would help, such as: {note}")
     return result

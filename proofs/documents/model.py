@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from proofs.documents.settings import Settings
-from proofs.documents.text import Place, Region, Sources, Text
+from proofs.documents.source.settings import Settings
+from proofs.documents.source.text import Place, Region, Sources, Text
 from proofs.result import Case, Result
 
 if TYPE_CHECKING:
-    from proofs.documents.attempts import Plan
-    from proofs.documents.scope import View
+    from proofs.documents.cases.attempts import Plan
+    from proofs.documents.context.scope import View
 
 Role = Literal["claim", "definition", "condition", "skipped", "unreadable"]
 JudgeAll = Callable[[Sequence[Case]], Iterator[Result]]

@@ -4,26 +4,25 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from derive.errors import DeriveError
-from proofs.documents.attempts import Plan
-from proofs.documents.chains import boxes_in
-from proofs.documents.formats import Loader
+from proofs.documents.argument.outline import Outline
+from proofs.documents.cases.attempts import Plan
+from proofs.documents.cases.planning import plan
 from proofs.documents.model import Answer, Block, Document, Role, Step
-from proofs.documents.outline import Outline
-from proofs.documents.pieces import Piece
-from proofs.documents.planning import plan
-from proofs.documents.sentences import plain_text, units_of
-from proofs.documents.text import Sources, Text
+from proofs.documents.source.chains import boxes_in
+from proofs.documents.source.formats import Loader
+from proofs.documents.source.pieces import Piece
+from proofs.documents.source.sentences import plain_text, units_of
+from proofs.documents.source.text import Sources, Text
 
 MOST_STEPS = 5_000
 MOST_FORMULAS = 20_000
-LONGEST_FORMULA = 20_000
 
 
 def read_document(path: Path | str) -> Document:
     """Raises `DeriveError` if the file cannot be read or is past a limit. Nothing is judged yet."""
     loader = Loader(Path(path))
     pieces, sources = loader.pieces(), loader.sources
-    _refuse_too_much(loader.path, pieces, sources)
+    _refuse_too_much(loader.path, pieces)
     units = units_of(pieces)
     if sum(len(chain.signs) for unit in units for formula in unit.formulas for chain in formula.chains) > MOST_STEPS:
         raise DeriveError(f"{path} has more than the limit of {MOST_STEPS:,} steps")
@@ -34,10 +33,20 @@ def read_document(path: Path | str) -> Document:
     steps = tuple(_step(number, each, shown, boxes, sources) for number, each in enumerate(plans))
     answers = tuple(_answers(boxes, steps, outline, sources))
     blocks = tuple(_block(pieces[at], sources) for at in shown)
-    return Document(loader.path, tuple(loader.files), blocks, steps, answers, tuple(loader.notes), loader.settings, sources, outline.endings)
+    return Document(
+        loader.path,
+        tuple(loader.files),
+        blocks,
+        steps,
+        answers,
+        tuple(loader.notes),
+        loader.settings,
+        sources,
+        outline.endings,
+    )
 
 
-def _refuse_too_much(path: Path, pieces: Sequence[Piece], sources: Sources) -> None:
+def _refuse_too_much(path: Path, pieces: Sequence[Piece]) -> None:
     formulas = [piece.text for piece in pieces if piece.kind in ("inline", "display", "note")]
     if len(formulas) > MOST_FORMULAS:
         raise DeriveError(f"{path} has more than the limit of {MOST_FORMULAS:,} formulas")
@@ -57,7 +66,9 @@ def _offset(planned: Plan) -> int:
 def _step(number: int, planned: Plan, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources) -> Step:
     draft = planned.draft
     sign, first = draft.sign.text, planned.first
-    traced = Text.join([draft.left, Text.standing_for(f" {draft.sign.spelling} ", sign.starts[0], sign.ends[-1]), draft.right])
+    traced = Text.join(
+        [draft.left, Text.standing_for(f" {draft.sign.spelling} ", sign.starts[0], sign.ends[-1]), draft.right]
+    )
     role: Role = "unreadable" if draft.role == "claim" and first is None else draft.role
     is_own = first is not None and first.case.claim == traced.string
     return Step(
@@ -85,7 +96,9 @@ def _overlap(box: Text, side: Text) -> bool:
     return bool(box and side) and min(box.starts) < max(side.ends) and min(side.starts) < max(box.ends)
 
 
-def _answers(boxes: dict[int, list[Text]], steps: Sequence[Step], outline: Outline, sources: Sources) -> Iterator[Answer]:
+def _answers(
+    boxes: dict[int, list[Text]], steps: Sequence[Step], outline: Outline, sources: Sources
+) -> Iterator[Answer]:
     by_block: dict[int, list[Step]] = {}
     for step in steps:
         by_block.setdefault(step.plan.draft.formula.block, []).append(step)
@@ -93,4 +106,6 @@ def _answers(boxes: dict[int, list[Text]], steps: Sequence[Step], outline: Outli
         for box in filter(None, found):
             titles, view = outline.views[at]
             inside = [step.number for step in by_block.get(at, []) if _overlap(box, step.plan.draft.right)]
-            yield Answer(box.string, titles, sources.place(box.starts[0]), view.hypotheses(box.string), max(inside, default=None))
+            yield Answer(
+                box.string, titles, sources.place(box.starts[0]), view.hypotheses(box.string), max(inside, default=None)
+            )

@@ -6,19 +6,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from derive.tree import nodes as t
-from proofs.documents import constants, wording
-from proofs.documents.attempts import Attempt, Doubt, attempt, facts_for, plain_name
-from proofs.documents.densities import is_abstract, written_out
-from proofs.documents.drafts import Draft
-from proofs.documents.planning import attempts_at, tabled_attempt
-from proofs.documents.properties import on_simplex
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact
-from proofs.documents.statements import has_constant, is_normalised, is_observation
-from proofs.documents.tables import as_tables
-from proofs.documents.terms import Call, Name, has_chance, has_derivative, tokens_of
+from proofs.documents.argument import constants
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.statements import has_constant, is_normalised, is_observation
+from proofs.documents.cases.attempts import Attempt, Doubt, attempt, facts_for, plain_name
+from proofs.documents.cases.planning import attempts_at, tabled_attempt
+from proofs.documents.cases.tables import as_tables
+from proofs.documents.context import wording
+from proofs.documents.context.densities import is_abstract, written_out
+from proofs.documents.context.properties import on_simplex
+from proofs.documents.context.ranges import for_all
+from proofs.documents.context.scope import Fact
+from proofs.documents.context.terms import Call, Name, has_chance, has_derivative, tokens_of
 
-_NEEDS_SIGNS = re.compile(r"log|ln|sqrt|\\int|\\lim|\\infty|[<>|]|\\[lg]eq?\b|vert|Vert|\^\{?[^2T\\{]|\^\{?\\(?!top)|max|min|succ")
+_NEEDS_SIGNS = re.compile(
+    r"log|ln|sqrt|\\int|\\lim|\\infty|[<>|]|\\[lg]eq?\b|vert|Vert|\^\{?[^2T\\{]|\^\{?\\(?!top)|max|min|succ"
+)
 _NEAR = 4
 
 
@@ -40,11 +43,17 @@ def alternatives(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         yield from source(draft, failed)
 
 
-def _varied(draft: Draft, failed: Attempt, more: list[Fact], *assuming: str, without: tuple[Fact, ...] = ()) -> Attempt | Doubt:
+def _varied(
+    draft: Draft, failed: Attempt, more: list[Fact], *assuming: str, without: tuple[Fact, ...] = ()
+) -> Attempt | Doubt:
     relation = failed.case.claim[len(failed.sides[0]) : -len(failed.sides[1])].strip()
     facts = [fact for fact in failed.facts if fact not in without] + more
     found = attempt(draft, *failed.sides, facts, relation=relation, varying=failed.case.varying)
-    return replace(found, assuming=(*failed.assuming, *assuming), is_exact=failed.is_exact) if isinstance(found, Attempt) else found
+    return (
+        replace(found, assuming=(*failed.assuming, *assuming), is_exact=failed.is_exact)
+        if isinstance(found, Attempt)
+        else found
+    )
 
 
 def _undeclared(draft: Draft, failed: Attempt, *kinds: str) -> Iterator[tuple[Name, int]]:
@@ -52,12 +61,23 @@ def _undeclared(draft: Draft, failed: Attempt, *kinds: str) -> Iterator[tuple[Na
     if failed.problem is None:
         return
     symbols = {plain_name(each): each for each in failed.problem.hypotheses.symbols}
-    stated = {name.base for fact in failed.facts if fact.kind in kinds and not (fact.assumed and fact.kind == "shape") for name in fact.subjects}
+    stated = {
+        name.base
+        for fact in failed.facts
+        if fact.kind in kinds and not (fact.assumed and fact.kind == "shape")
+        for name in fact.subjects
+    }
     for name in draft.view.depends(*failed.sides).values():
         symbol = symbols.get(name.base)
         is_plain = all(index in draft.view.lexicon.indices for index in name.indices)
         is_size = symbol and t.Belongs(symbol, "integers") in failed.problem.hypotheses.facts
-        if symbol and is_plain and not is_size and name.base not in stated and name.latex not in draft.passage.ranges.values():
+        if (
+            symbol
+            and is_plain
+            and not is_size
+            and name.base not in stated
+            and name.latex not in draft.passage.ranges.values()
+        ):
             yield name, len(symbol.axes) + len(symbol.family) - len(name.indices)
 
 
@@ -77,17 +97,32 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     for name, rank in list(_undeclared(draft, failed, "shape", "draw", "constraint"))[:6]:
         facts = draft.view.about(name)
         is_transposed = re.search(re.escape(name.stem) + r"\}*\^\{?-?\s*(?:T|\\top)", failed.case.claim)
-        if rank == 2 and not is_transposed and not any(fact.kind in ("bound", "described") and fact.latex for fact in facts):
+        if (
+            rank == 2
+            and not is_transposed
+            and not any(fact.kind in ("bound", "described") and fact.latex for fact in facts)
+        ):
             statement = rf"{name.latex} \succ 0"
-            yield Alternative(_varied(draft, failed, [_about(name, statement)]), Doubt(f"it holds if {name.latex} is symmetric and positive definite", statement))
+            yield Alternative(
+                _varied(draft, failed, [_about(name, statement)]),
+                Doubt(f"it holds if {name.latex} is symmetric and positive definite", statement),
+            )
         if rank == 0 and name.indices and name.letter not in ("x", r"\mu", r"\sigma"):
             weights = list(on_simplex(Call(name), draft.passage.ranges))
-            excuse = None if name.letter == r"\pi" else Doubt(f"it holds if the {name.latex} sum to 1", weights[-1].latex)
+            excuse = (
+                None if name.letter == r"\pi" else Doubt(f"it holds if the {name.latex} sum to 1", weights[-1].latex)
+            )
             yield Alternative(_varied(draft, failed, weights, weights[-1].latex), excuse)
-        if rank == 0 and name.letter in ("t", "y", "z", "x", "d", r"\delta", "I") and not any(fact.kind == "bound" for fact in facts):
+        if (
+            rank == 0
+            and name.letter in ("t", "y", "z", "x", "d", r"\delta", "I")
+            and not any(fact.kind == "bound" for fact in facts)
+        ):
             for values in ("0, 1", "-1, 1")[: 1 + (name.letter in "ty")]:
                 statement = rf"{name.latex} \in \{{{values}\}}"
-                yield Alternative(_varied(draft, failed, [_about(name, statement)]), Doubt(f"it holds if {statement}", statement))
+                yield Alternative(
+                    _varied(draft, failed, [_about(name, statement)]), Doubt(f"it holds if {statement}", statement)
+                )
 
 
 def _with_dimension(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
@@ -118,7 +153,9 @@ def _without_constants(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     if draft.after_proportional or (is_said and not constants.is_logarithm(draft)):
         excuse = None if is_said else Doubt("the sides differ by a constant factor, and the sign is =")
         yield Alternative(attempt(draft, left, right, failed.facts, relation=r"\propto", varying=varying), excuse)
-    if varying and (is_said or (constants.is_objective(draft) and constants.has_only_varying_terms(right, varying, draft))):
+    if varying and (
+        is_said or (constants.is_objective(draft) and constants.has_only_varying_terms(right, varying, draft))
+    ):
         found = attempt(draft, left, rf"{right} + \text{{const}}", failed.facts, varying=varying)
         dropped = f"a constant, free of {', '.join(varying)}, is dropped"
         yield Alternative(found.provided(dropped) if isinstance(found, Attempt) else found, is_needed=is_sure)
@@ -134,11 +171,17 @@ def _with_provisional(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     facts = [fact for fact in draft.provisional if known & {name.base for name in fact.subjects}]
     facts = [fact for fact in facts if is_said or not is_gradient or fact.explains][-4:]
     values = list({fact.subject.base: fact for fact in facts if fact.kind == "definition"}.values())
-    for group in [*([fact] for fact in facts), *([values] if len(values) > 1 else []), *([facts] if len(facts) > max(len(values), 1) else [])]:
+    for group in [
+        *([fact] for fact in facts),
+        *([values] if len(values) > 1 else []),
+        *([facts] if len(facts) > max(len(values), 1) else []),
+    ]:
         instead = [fact for fact in group if fact.kind == "definition"]
         more = [fact for fact in group if fact.kind != "definition"]
         all_facts = facts_for(draft, *failed.sides, *(fact.latex for fact in more), instead=instead) + more
-        found = _varied(draft, failed, all_facts, *(fact.latex.replace(":=", "=") for fact in group), without=failed.facts)
+        found = _varied(
+            draft, failed, all_facts, *(fact.latex.replace(":=", "=") for fact in group), without=failed.facts
+        )
         is_stated = any(fact.kind != "definition" and fact.explains for fact in group)
         is_near = any(draft.view.time - fact.time <= _NEAR and fact.explains for fact in group)
         yield Alternative(found, is_needed=is_near or (len(group) == 1 and (is_stated or (is_said and bool(more)))))
@@ -147,9 +190,16 @@ def _with_provisional(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
 def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     """A letter may have a new meaning, and a parameter with a prior may be given."""
     tokens = tokens_of(failed.case.claim)
-    inherited = tuple(fact for fact in failed.facts if fact.problem and fact.problem != draft.view.problem and fact.kind in ("definition", "shape"))
+    inherited = tuple(
+        fact
+        for fact in failed.facts
+        if fact.problem and fact.problem != draft.view.problem and fact.kind in ("definition", "shape")
+    )
     if any(fact.kind == "definition" or failed.problem is None for fact in inherited):
-        excuse = Doubt(f"it holds if {inherited[0].subject.latex} has a new meaning in this problem", f"fixed {inherited[0].subject.latex}")
+        excuse = Doubt(
+            f"it holds if {inherited[0].subject.latex} has a new meaning in this problem",
+            f"fixed {inherited[0].subject.latex}",
+        )
         yield Alternative(_varied(draft, failed, [], without=inherited), excuse if has_derivative(tokens) else None)
     draws = [fact for fact in failed.facts if fact.kind == "draw"]
     parents = {name.base for fact in draws for name in draft.view.lexicon.names(fact.body)}
@@ -159,12 +209,21 @@ def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         is_given = is_given or wording.CONDITIONAL.search(draft.words)
         if not wording.MARGINAL.search(draft.words):
             assumed = f"{priors[0].subject.latex} is given"
-            yield Alternative(_varied(draft, failed, [], assumed, without=priors), None if is_given else Doubt(f"it holds if {assumed}"))
-    shares = tuple(fact for fact in failed.facts if fact.kind == "definition" and len(fact.subject.indices) > 1 and is_normalised(fact))
+            yield Alternative(
+                _varied(draft, failed, [], assumed, without=priors),
+                None if is_given else Doubt(f"it holds if {assumed}"),
+            )
+    shares = tuple(
+        fact
+        for fact in failed.facts
+        if fact.kind == "definition" and len(fact.subject.indices) > 1 and is_normalised(fact)
+    )
     if shares and (has_derivative(tokens) or has_constant(failed.sides[1])) and "exp" not in shares[0].body:
         name = shares[0].subject.latex
         weights = [each for fact in shares for each in on_simplex(Call(fact.subject), draft.passage.ranges)]
-        yield Alternative(_varied(draft, failed, weights, without=shares), Doubt(f"it holds if {name} is held fixed", f"fixed {name}"))
+        yield Alternative(
+            _varied(draft, failed, weights, without=shares), Doubt(f"it holds if {name} is held fixed", f"fixed {name}")
+        )
 
 
 def _with_definitions(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
@@ -187,10 +246,15 @@ def _with_definitions(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
 def _with_independence(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     """Inputs and data that stand only right of the bars are often left out of a density."""
     sides = tuple(written_out(side.string, draft.view, False) for side in (draft.left, draft.right))
-    if any(is_abstract(side, draft.view) for side in sides) and (tabled := as_tables(sides, draft.view, conditions_matter=False)):
+    if any(is_abstract(side, draft.view) for side in sides) and (
+        tabled := as_tables(sides, draft.view, conditions_matter=False)
+    ):
         found, assumed = tabled_attempt(draft, tabled), "a density does not depend on the conditions that it leaves out"
         has_parameter = re.search(r"\\int|\\theta|\\beta|\\mu|(?<![a-z\\])w", draft.claim) and tabled.variables > 1
-        yield Alternative(found.provided(assumed) if isinstance(found, Attempt) else found, None if has_parameter else Doubt(f"it holds only if {assumed}"))
+        yield Alternative(
+            found.provided(assumed) if isinstance(found, Attempt) else found,
+            None if has_parameter else Doubt(f"it holds only if {assumed}"),
+        )
 
 
 _SOURCES = (

@@ -8,18 +8,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.reader.tokens import Tokens, has
-from proofs.documents import statements, wording
-from proofs.documents.chains import Chain, chains_in, labels_in
-from proofs.documents.constants import is_objective
-from proofs.documents.densities import defined_density, densities_in, is_abstract, is_modelled, written_out
-from proofs.documents.drafts import Draft, Form, Passage, Premise
-from proofs.documents.draws import is_distribution
-from proofs.documents.model import Role
-from proofs.documents.ranges import for_all, stated_ranges
-from proofs.documents.scope import Fact, Scope
-from proofs.documents.sentences import Formula, Unit
-from proofs.documents.statements import Target, has_constant
-from proofs.documents.terms import (
+from proofs.documents.argument import statements
+from proofs.documents.argument.constants import is_objective
+from proofs.documents.argument.drafts import Draft, Form, Passage, Premise
+from proofs.documents.argument.statements import Target, has_constant
+from proofs.documents.context import wording
+from proofs.documents.context.densities import defined_density, densities_in, is_abstract, is_modelled, written_out
+from proofs.documents.context.draws import is_distribution
+from proofs.documents.context.ranges import for_all, stated_ranges
+from proofs.documents.context.scope import Fact, Scope
+from proofs.documents.context.terms import (
     Call,
     derivative_variables,
     has_derivative,
@@ -28,6 +26,9 @@ from proofs.documents.terms import (
     primed_variable,
     tokens_of,
 )
+from proofs.documents.model import Role
+from proofs.documents.source.chains import Chain, chains_in, labels_in
+from proofs.documents.source.sentences import Formula, Unit
 
 _ORDERS = ("<", "<=", ">", ">=", "!=", "succ", "succeq", "prec", "preceq")
 _FORMS_KEPT = 12
@@ -90,16 +91,24 @@ class Argument:
         chains = [chain for chain in chains_in(note.text.sub(re.compile(r"\$"), " ")) if not statements.is_range(chain)]
         for chain in chains:
             facts = statements.declarations(chain, self.scope, ranges) if chain.signs else []
-            statement = chain.sides[0].string + "".join(f" {sign.spelling} {side.string}" for sign, side in zip(chain.signs, chain.sides[1:], strict=True))
+            statement = chain.sides[0].string + "".join(
+                f" {sign.spelling} {side.string}" for sign, side in zip(chain.signs, chain.sides[1:], strict=True)
+            )
             target = statements.target_of(tokens_of(chain.sides[0].string), self.lexicon)
             if not facts and target and [sign.kind for sign in chain.signs] in (["="], [":="]):
                 if not statements.is_recursive(target, chain.sides[1].string, self.lexicon):
                     facts = [target.definition(chain.sides[1].string, ranges, self.lexicon)]
-            names = [name for name in self.lexicon.names(statement if chain.signs else text) if name.indices or name.stem not in ranges.values()]
+            names = [
+                name
+                for name in self.lexicon.names(statement if chain.signs else text)
+                if name.indices or name.stem not in ranges.values()
+            ]
             if not facts and names:
                 facts = [Fact("constraint", tuple(names), for_all(statement, names, ranges) if chain.signs else text)]
             for fact in facts:
-                for doubt in [each for name in fact.subjects for each in self.scope.about(name.base) if each.kind == "doubt"]:
+                for doubt in [
+                    each for name in fact.subjects for each in self.scope.about(name.base) if each.kind == "doubt"
+                ]:
                     self.scope.change(doubt, None)
                 self.scope.add(fact)
 
@@ -108,7 +117,9 @@ class Argument:
         if not inline and not chain.signs:
             self._last = None
 
-    def _chain(self, chain: Chain, formula: Formula, unit: Unit, words: str, ranges: dict[str, str], stacked: bool) -> None:
+    def _chain(
+        self, chain: Chain, formula: Formula, unit: Unit, words: str, ranges: dict[str, str], stacked: bool
+    ) -> None:
         inline, sides = unit.kind == "sentence", list(chain.sides)
         previous = self._last if not sides[0] and not inline else None
         if previous and self._last:
@@ -126,7 +137,11 @@ class Argument:
                 tuple(self._provisional), tuple(self._forms),
             )  # fmt: skip
             if previous is None:
-                draft.cites = tuple(chain for label in re.findall(r"\(([^()]{1,40})\)", _spoken(unit)) for chain in self.labels.get(label, ()))
+                draft.cites = tuple(
+                    chain
+                    for label in re.findall(r"\(([^()]{1,40})\)", _spoken(unit))
+                    for chain in self.labels.get(label, ())
+                )
             self.drafts.append(draft)
             if facts and not self._is_checkable(draft, facts):
                 self._declare(draft, facts if number == 0 else [])
@@ -142,7 +157,9 @@ class Argument:
         if draft.sign.kind == "~":
             return statements.is_derived_law(draft, facts[0])
         is_defined = any(self.scope.definition(name) for fact in facts for name in fact.subjects)
-        is_current = any(each.problem == self.scope.problem for name in facts[0].subjects for each in self.scope.about(name.base))
+        is_current = any(
+            each.problem == self.scope.problem for name in facts[0].subjects for each in self.scope.about(name.base)
+        )
         return draft.sign.kind in _ORDERS and is_defined and is_current and not draft.inline
 
     def _declare(self, draft: Draft, facts: Sequence[Fact]) -> None:
@@ -184,7 +201,11 @@ class Argument:
                 self._set_to_zero(draft, draft.right.string)
         elif previous.reason == "a special case" and (target := statements.target_of(left, self.lexicon)):
             _label(draft, "condition", previous.reason)
-            self._provisional.append(replace(target.definition(draft.right.string, ranges, self.lexicon), time=self.scope.time, explains=True))
+            self._provisional.append(
+                replace(
+                    target.definition(draft.right.string, ranges, self.lexicon), time=self.scope.time, explains=True
+                )
+            )
         elif not self._names_result(draft, right, ranges) and not self._defines_density(draft, left, ranges):
             is_constraint = previous.reason == "a constraint"
             is_value = is_equation and is_number(right, "0", "1") and not has_operator(tokens_of(draft.head))
@@ -239,7 +260,9 @@ class Argument:
         if (fact := statements.constraint(draft, ranges)) is None:
             return
         last_words = _last(draft.words, 3)
-        is_stated = not (is_derived or wording.CONCLUDES.search(last_words) or re.search(r"(?i)\b(?:if|when)\b", last_words))
+        is_stated = not (
+            is_derived or wording.CONCLUDES.search(last_words) or re.search(r"(?i)\b(?:if|when)\b", last_words)
+        )
         is_free = not any(self.scope.definition(name) for name in fact.subjects)
         if is_stated and is_free and statements.is_structural(draft):
             self.scope.add(fact, introduces=False)
@@ -260,13 +283,25 @@ class Argument:
             self._provisional.append(Fact("constraint", names, f"{side} = 0", time=self.scope.time))
 
     def _variable(self, head: str) -> Call | None:
-        variables = [self.lexicon.plain(each) for each in [*derivative_variables(tokens_of(head))] or [primed_variable(tokens_of(head))]]
+        variables = [
+            self.lexicon.plain(each)
+            for each in [*derivative_variables(tokens_of(head))] or [primed_variable(tokens_of(head))]
+        ]
         function = self.lexicon.call(tokens_of(head)[1:]) if has(tokens_of(head)[:1], ["nabla"]) else None
         defined = self.scope.definition(function.name) if function else None
         if defined and len(defined.parameters or ()) == 1:
             return self.lexicon.plain(tokens_of((defined.parameters or ())[0]))
-        is_second = re.search(r"(?:\\partial|\\nabla|\{d|d\})[^^]{0,12}?\^\s*\{?2\}?\s*(?:\}|_|\\|[A-Za-z])", head.partition("}{")[0]) and "frac" in head
-        return variables[0] if len(variables) == 1 and not is_second and not re.search(r"\\nabla(?:_\S+)?\^", head) else None
+        is_second = (
+            re.search(
+                r"(?:\\partial|\\nabla|\{d|d\})[^^]{0,12}?\^\s*\{?2\}?\s*(?:\}|_|\\|[A-Za-z])", head.partition("}{")[0]
+            )
+            and "frac" in head
+        )
+        return (
+            variables[0]
+            if len(variables) == 1 and not is_second and not re.search(r"\\nabla(?:_\S+)?\^", head)
+            else None
+        )
 
     def _follow(self, draft: Draft, stacked: bool) -> bool:
         """Finds what the equation is said to follow from."""
@@ -277,7 +312,9 @@ class Argument:
             draft.premises = tuple(reversed(self._derivatives))[:3] if is_written else ()
             draft.premises = (equation,) if equation and is_near and (stacked or not draft.premises) else draft.premises
             return True
-        says_so = stacked or words.startswith("implies") or wording.CONCLUDES.search(words) or wording.SOLVES.search(words)
+        says_so = (
+            stacked or words.startswith("implies") or wording.CONCLUDES.search(words) or wording.SOLVES.search(words)
+        )
         if equation and is_near and says_so:
             draft.premises = (equation,)
         return bool(draft.premises) or words.startswith("implies")
@@ -286,7 +323,9 @@ class Argument:
         """The left side is a name, a function at its arguments, or the logarithm or the inverse of one."""
         name, words, view = target.call.name, draft.words, draft.view
         old = self.scope.definition(name)
-        is_explicit = draft.sign.kind == ":=" or words.startswith("where") or bool(wording.DEFINES.search(_last(words, 7)))
+        is_explicit = (
+            draft.sign.kind == ":=" or words.startswith("where") or bool(wording.DEFINES.search(_last(words, 7)))
+        )
         if not is_explicit or wording.SETS_TO_ZERO.search(words):
             if self._solution(draft, target, ranges, stacked):
                 return None
@@ -324,25 +363,46 @@ class Argument:
     def _is_restated(self, draft: Draft, target: Target, old: Fact) -> bool:
         """Whether a defined name on the left is being worked on, and not given a new meaning."""
         words, view = draft.words, draft.view
-        if draft.inline or words.startswith("where") or wording.REDEFINES.search(words) or wording.SUPPOSES.search(_last(words, 2)):
+        if (
+            draft.inline
+            or words.startswith("where")
+            or wording.REDEFINES.search(words)
+            or wording.SUPPOSES.search(_last(words, 2))
+        ):
             return False
         before, after = view.depends(draft.left.string, only_definitions=True), view.depends(draft.right.string)
         is_loose = has_constant(draft.right.string) or is_objective(draft)
         is_concluded = wording.CONCLUDES.search(_last(words, 8)) or wording.ASSERTS.search(words)
         if old.problem != self.scope.problem:
-            return bool(is_concluded) and target.call.arguments is None and before.keys() <= after.keys() and not is_loose
+            return (
+                bool(is_concluded) and target.call.arguments is None and before.keys() <= after.keys() and not is_loose
+            )
         is_special = before.keys() - after.keys() and not is_loose and not self._is_long(draft)
         return not is_special and bool(is_concluded or self._is_long(draft) or old.time >= self.heading_time)
 
-    def _new_name(self, draft: Draft, target: Target, fact: Fact, right: Tokens, is_explicit: bool, ranges: dict[str, str]) -> None:
+    def _new_name(
+        self, draft: Draft, target: Target, fact: Fact, right: Tokens, is_explicit: bool, ranges: dict[str, str]
+    ) -> None:
         name, words = target.call.name, draft.words
         is_index = len(right) == 1 and right[0].text in self.lexicon.indices
-        is_value = is_number(right) or is_index or wording.SUPPOSES.fullmatch(_last(words, 1)) or has(right, ["..."]) and has(right, [","])
+        is_value = (
+            is_number(right)
+            or is_index
+            or wording.SUPPOSES.fullmatch(_last(words, 1))
+            or (has(right, ["..."]) and has(right, [","]))
+        )
         is_value = is_value and not is_distribution(draft.right.string)
         unfolded = written_out(draft.right.string, draft.view, densities=True)
-        is_circular = name.base in draft.view.depends(unfolded, only_definitions=True) and not statements.has_namesake(target, draft.right.string, self.lexicon)
+        is_circular = name.base in draft.view.depends(unfolded, only_definitions=True) and not statements.has_namesake(
+            target, draft.right.string, self.lexicon
+        )
         if is_circular or wording.ASKS.search(words):
-            _label(draft, "condition" if is_circular else "skipped", "an equation" if is_circular else "what the exercise asks to show", tentative=True)
+            _label(
+                draft,
+                "condition" if is_circular else "skipped",
+                "an equation" if is_circular else "what the exercise asks to show",
+                tentative=True,
+            )
         elif is_value or (name.base in self.passage.varied and name.base in self.passage.used and not is_explicit):
             _label(draft, "condition", "a special case" if is_value else "a solution")
             self._provisional.append(replace(fact, time=self.scope.time, explains=bool(is_value)))
@@ -352,24 +412,34 @@ class Argument:
         else:
             is_built_in = name.called and name.base not in draft.view.depends(draft.left.string)
             _label(draft, "definition", "", tentative=is_built_in)
-            if not (is_built_in and name.stem in (r"\phi", r"\Phi") and re.search(r"2\s*\\pi|mathcal\{N\}|\\phi", draft.right.string)):
+            if not (
+                is_built_in
+                and name.stem in (r"\phi", r"\Phi")
+                and re.search(r"2\s*\\pi|mathcal\{N\}|\\phi", draft.right.string)
+            ):
                 self.scope.add(fact)
 
     def _solution(self, draft: Draft, target: Target | None, ranges: dict[str, str], stacked: bool = False) -> bool:
         """Whether it solves for a variable that a derivative was taken in, or that the equation before has."""
         if target is None or target.call.arguments is not None or target.wrapper not in ("", "transpose"):
             return False
-        if not wording.SETS_TO_ZERO.search(draft.words) and statements.is_recursive(target, draft.right.string, self.lexicon):
+        if not wording.SETS_TO_ZERO.search(draft.words) and statements.is_recursive(
+            target, draft.right.string, self.lexicon
+        ):
             return False
         name = target.call.name
         plain = statements.plain_base(name)
         is_estimate = plain != name.base or draft.sign.kind == "<-"
         own = [each for each in reversed(self._derivatives) if each.variable and each.variable.name.base == plain]
         is_said = self._follow(draft, stacked)
-        if own and (is_said or is_estimate or wording.CONCLUDES.search(draft.words) or wording.SOLVES.search(draft.words)):
+        if own and (
+            is_said or is_estimate or wording.CONCLUDES.search(draft.words) or wording.SOLVES.search(draft.words)
+        ):
             draft.premises = (own[0],)
         else:
-            draft.premises = tuple(each for each in draft.premises if plain in draft.view.depends(each.left, each.right))
+            draft.premises = tuple(
+                each for each in draft.premises if plain in draft.view.depends(each.left, each.right)
+            )
             if not draft.premises and not (is_said and plain in self.passage.used and not self.scope.definition(name)):
                 return False
         _label(draft, "condition", draft.reason or "a solution", tentative=True)
@@ -386,11 +456,20 @@ class Argument:
     def _names_result(self, draft: Draft, right: Tokens, ranges: dict[str, str]) -> bool:
         """Whether the right side is a new name for the left."""
         target = statements.target_of(right, self.lexicon)
-        if target is None or target.wrapper or draft.sign.kind not in ("=", ":=", "=:") or next(densities_in(right, self.lexicon), None):
+        if (
+            target is None
+            or target.wrapper
+            or draft.sign.kind not in ("=", ":=", "=:")
+            or next(densities_in(right, self.lexicon), None)
+        ):
             return False
         name, view = target.call.name, draft.view
-        is_new = not any(fact.is_hypothesis for fact in view.about(name)) and name.base not in view.depends(draft.head, draft.left.string)
-        is_new = is_new and name.base in view.depends(draft.right.string) and name.base not in self.passage.ranges.values()
+        is_new = not any(fact.is_hypothesis for fact in view.about(name)) and name.base not in view.depends(
+            draft.head, draft.left.string
+        )
+        is_new = (
+            is_new and name.base in view.depends(draft.right.string) and name.base not in self.passage.ranges.values()
+        )
         if not (is_new or draft.sign.kind != "=") or (is_number(tokens_of(draft.left.string))):
             return False
         _label(draft, "definition", "")
@@ -405,12 +484,21 @@ class Argument:
         (density, latex, template), view, right = found, draft.view, draft.right.string
         defined, is_exact = defined_density(density, view), draft.sign.kind != "propto" and not has_constant(right)
         known = {*view.depends(defined[0].body), *(item.name.base for item in density.items)} if defined else set()
-        is_known = bool(defined and defined[0].problem == view.problem and (not is_exact or view.depends(right).keys() <= known | {"p", "q"} or is_abstract(right, view)))
+        is_known = bool(
+            defined
+            and defined[0].problem == view.problem
+            and (not is_exact or view.depends(right).keys() <= known | {"p", "q"} or is_abstract(right, view))
+        )
         is_rule = statements.is_probability_rule(density, right, view)
-        is_claim = is_known or is_rule or (is_modelled(density, view) and not statements.restates_model(density, right, view))
+        is_claim = (
+            is_known or is_rule or (is_modelled(density, view) and not statements.restates_model(density, right, view))
+        )
         if is_exact and not is_known and not wording.ASKS.search(draft.words):
             head = density.head._replace(stem=density.family, label="", indices=())
-            self.scope.add(Fact("density", (head,), latex, template.format(right), assumed="a rule of probability" * is_rule), introduces=False)
+            self.scope.add(
+                Fact("density", (head,), latex, template.format(right), assumed="a rule of probability" * is_rule),
+                introduces=False,
+            )
             if not is_claim and template == "{}":
                 statements.add_draw(density, right, self.scope, ranges)
         if not is_claim:
@@ -421,7 +509,9 @@ class Argument:
         """Keeps its last side: a derivative may be set to zero, and a name may be used in this form."""
         last, head = drafts[-1], drafts[0].head
         for draft in drafts:
-            self.passage.used.update(name.base for side in (draft.left, draft.right) for name in self.lexicon.names(side.string))
+            self.passage.used.update(
+                name.base for side in (draft.left, draft.right) for name in self.lexicon.names(side.string)
+            )
         if last.role != "claim" or last.sign.kind != "=":
             return
         if (variable := self._variable(head)) and not has_derivative(tokens_of(last.right.string)):

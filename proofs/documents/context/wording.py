@@ -11,9 +11,15 @@ DEFINES = _words(
     r"let(?:ting|'s define)?(?! us| me|'s)|defin\w+|denot\w+|where|writ(?:e|ing)(?! out| down| this| it)|put(?:ting)?(?! this| it| these| everything)"
     r"|call\w*|introduc\w+|abbreviat\w+|shorthand|with|in which|here|model(?:l?ed)?|choose|take|set"
 )
-REDEFINES = _words(r"let(?! us| me|'s)|(?:re)?define[ds]?|denote|now|instead|this time|new|modif\w+|regulari[sz]ed|penali[sz]ed|replac\w+|add(?:ing)?|for (?:class|a single|one)")
-INTRODUCES = _words(r"let|where|suppose|assum\w+|here|now|consider|with|given|be|we have|take|denote\w*|define\w*|for|observe|model|data")
-RECALLS = _words(r"as (?:before|above|in|defined)|same|recall\w*|again|since|because|still|previous\w*|earlier|from (?:part|problem|q|exercise|section|\()")
+REDEFINES = _words(
+    r"let(?! us| me|'s)|(?:re)?define[ds]?|denote|now|instead|this time|new|modif\w+|regulari[sz]ed|penali[sz]ed|replac\w+|add(?:ing)?|for (?:class|a single|one)"
+)
+INTRODUCES = _words(
+    r"let|where|suppose|assum\w+|here|now|consider|with|given|be|we have|take|denote\w*|define\w*|for|observe|model|data"
+)
+RECALLS = _words(
+    r"as (?:before|above|in|defined)|same|recall\w*|again|since|because|still|previous\w*|earlier|from (?:part|problem|q|exercise|section|\()"
+)
 CONCLUDES = _words(
     r"so|thus|hence|therefore|then|gives?|giving|yields?|yielding|get|obtain\w*|find|follows|implies|leads?|becomes?"
     r"|means|shows|conclude|arrive|end up|solv\w+|rearrang\w+|simplif\w+|reduces|i\.e\.|that is|equivalently|which is|or"
@@ -25,7 +31,9 @@ SETS_TO_ZERO = re.compile(
     r"|\bat (?:the|a|an) (?:maximum|minimum|optimum|optimal|mode|maximi[sz]er|minimi[sz]er|solution)",
     re.IGNORECASE,
 )
-SOLVES = _words(r"solv\w+|rearrang\w+|isolat\w+|multiply\w*|divid\w+|both sides|maximi[sz]er|minimi[sz]er|solution|update|estimat\w+|MLE|MAP")
+SOLVES = _words(
+    r"solv\w+|rearrang\w+|isolat\w+|multiply\w*|divid\w+|both sides|maximi[sz]er|minimi[sz]er|solution|update|estimat\w+|MLE|MAP"
+)
 DIFFERENTIATES = _words(r"differentiat\w+|tak\w+ (?:the |its )?(?:partial )?(?:derivative|gradient)s?")
 CONSTRAINS = _words(
     r"subject to|s\.t\.|such that|constrain\w+|satisf\w+|suppos\w+|assum\w+|requir\w+|impos\w+|need|must|provided"
@@ -46,7 +54,9 @@ SPECIALISES = re.compile(
 )
 CONDITIONAL = _words(r"fixed|given|condition(?:al(?:ly)?|ed)|true|frequentist|sampling")
 MARGINAL = _words(r"marginal\w*|total|predictive|unconditional\w*|tower|iterated|conditioning|overall|integrating")
-APPROXIMATES = _words(r"approximat\w+|taylor|asymptotic\w*|to (?:first|second|leading) order|for (?:large|small)|neglect\w*|stirling|roughly|in the limit")
+APPROXIMATES = _words(
+    r"approximat\w+|taylor|asymptotic\w*|to (?:first|second|leading) order|for (?:large|small)|neglect\w*|stirling|roughly|in the limit"
+)
 MISTAKEN = _words(r"incorrect\w*|wrong\w*|mistake\w*|tempting|not true|is false|erroneous\w*|naively")
 DROPS_CONSTANTS = re.compile(
     r"(?:drop\w*|ignor\w+|omit\w*|discard\w*|neglect\w*|up to|absorb\w*|leav\w+ out|remov\w+|without)\b[^.]{0,50}?"
@@ -58,12 +68,17 @@ VARYING = re.compile(
     r"(?:function of|depend\w* on|independent of|involv\w+|contain\w*|without(?: an?)?|free of|constant in|terms in"
     r"|with respect to|w\.r\.t\.?|(?:mi|ma)\w+i[sz]\w+ over) (?:the \w+ )?(⟦\d+⟧(?:(?:,? and |,? or |, )⟦\d+⟧)*)"
 )
-HOLDS_FIXED = re.compile(r"\bfix(?:ed|ing)?\b|\bheld\b|\bfrozen\b|\bas (?:a )?(?:constants?|known|given)\b|(?:hold|keep)\w* .{0,40}constant|pretend", re.IGNORECASE)
+HOLDS_FIXED = re.compile(
+    r"\bfix(?:ed|ing)?\b|\bheld\b|\bfrozen\b|\bas (?:a )?(?:constants?|known|given)\b|(?:hold|keep)\w* .{0,40}constant|pretend",
+    re.IGNORECASE,
+)
 M_STEP = _words(r"M[- ]?step|maximi[sz]ation step|expected complete[- ]data|Q[- ]function")
 E_STEP = _words(r"E[- ]?step|expectation step")
 OBJECTIVE = _words(r"likelihood|objective|loss|cost|posterior|lagrangian|error function|ELBO|lower bound|energy|risk")
 MULTIPLIER = _words(r"lagrang\w+|multipliers?|constrain\w+|subject to|KKT")
 INDEPENDENCE = _words(r"independen\w+|i\.?i\.?d\.?|uncorrelated|markov|factori[sz]\w+|mean[- ]field|naive|graphical")
-EXPLAINS = re.compile(r"[\s,.(]*(?:and )?(?:[wW]here|[hH]ere|with|in which|for|provided|whenever|using|given|if|when)\b")
+EXPLAINS = re.compile(
+    r"[\s,.(]*(?:and )?(?:[wW]here|[hH]ere|with|in which|for|provided|whenever|using|given|if|when)\b"
+)
 ANNOUNCES = re.compile(r"(?:where|with|and|defin\w+|given by|is|are|as|set|introduced|here)\W*$", re.IGNORECASE)
 PROBLEM_TITLE = re.compile(r"\W*(?:problem|exercise|question|task|aufgabe|ex\.?|q|p)\s*\d", re.IGNORECASE)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from proofs.documents.macros import NOTE_END, NOTE_START
-from proofs.documents.text import Text
+from proofs.documents.source.macros import NOTE_END, NOTE_START
+from proofs.documents.source.text import Text
 
 PieceKind = Literal["heading", "prose", "inline", "display", "break", "note"]
 PROBLEM_LEVEL, PART_LEVEL = 7, 8
@@ -126,7 +126,11 @@ def latex_pieces(text: Text) -> Iterator[Piece]:
             title = match["title"] or match["number"] or str(problems)
             piece = _made_heading(f"Problem {title}" if title[0].isdigit() else title, whole, PROBLEM_LEVEL)
         elif match["list"]:
-            lists = [*lists[-8:], 0 if match["kind"] in ("enumerate", "parts") else None] if match["list"] == "begin" else lists[:-1]
+            lists = (
+                [*lists[-8:], 0 if match["kind"] in ("enumerate", "parts") else None]
+                if match["list"] == "begin"
+                else lists[:-1]
+            )
         elif match["item"] and lists and lists[-1] is not None:
             lists[-1] += 1
             label = f"{lists[-1]}." if len(lists) == 1 else f"({chr(96 + min(lists[-1], 26))})"
@@ -200,7 +204,9 @@ def _unescaped(match: re.Match[str]) -> str:
 
 def _bold_heading(text: Text, match: re.Match[str]) -> Piece:
     group = "problem" if match["problem"] else "part"
-    return Piece("heading", text[match.start(group) : match.end(group)], PROBLEM_LEVEL if match["problem"] else PART_LEVEL)
+    return Piece(
+        "heading", text[match.start(group) : match.end(group)], PROBLEM_LEVEL if match["problem"] else PART_LEVEL
+    )
 
 
 def _made_heading(title: str, place: Text, level: int) -> Piece:

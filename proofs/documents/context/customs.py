@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from derive.reader.tokens import has, runs_in, split
-from proofs.documents.chains import Chain
-from proofs.documents.ranges import for_all, usual_sizes
-from proofs.documents.scope import Fact, Scope
-from proofs.documents.sentences import Unit
-from proofs.documents.terms import Lexicon, Name, every_token, tokens_of
+from proofs.documents.context.ranges import for_all, usual_sizes
+from proofs.documents.context.scope import Fact, Scope
+from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
+from proofs.documents.source.chains import Chain
+from proofs.documents.source.sentences import Unit
 
 _LAST_TERM = re.compile(r"(?<=\+)\s*([cCK])(?:_\d|_\{\d\}|'{1,3})?\Z")
 
@@ -24,7 +24,11 @@ def name_constants(problem: Sequence[Unit]) -> None:
     chains = [chain for chain in _chains(problem) if chain.signs]
     sides = [side.string for chain in chains for side in chain.sides]
     last = Counter(match[1] for side in sides if (match := _LAST_TERM.search(side[-20:])))
-    everywhere = Counter(token.text for side in sides for token in every_token(tokens_of(side)) if token.kind == "letter") if last else last
+    everywhere = (
+        Counter(token.text for side in sides for token in every_token(tokens_of(side)) if token.kind == "letter")
+        if last
+        else last
+    )
     for chain in chains:
         for at, side in enumerate(chain.sides):
             match = _LAST_TERM.search(side.string[-20:])
@@ -41,11 +45,21 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
                 scope.change(fact, None)
     families = {name.base: name for name in names if len(name.indices) == 1 and ranges.get(name.indices[0])}
     for name in names:
-        member = families.get(name.letter) or next((fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1), None)
+        member = families.get(name.letter) or next(
+            (fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1), None
+        )
         if name.stem.startswith(r"\bar") and not (name.indices or name.label) and member and not scope.definition(name):
             if size := ranges.get(member.indices[0]):
                 body = rf"\frac{{1}}{{{size}}} \sum_{{{member.indices[0]}=1}}^{{{size}}} {member.latex}"
-                scope.add(Fact("definition", (name,), f"{name.latex} := {body}", body, assumed=f"{name.latex} is the sample mean"))
+                scope.add(
+                    Fact(
+                        "definition",
+                        (name,),
+                        f"{name.latex} := {body}",
+                        body,
+                        assumed=f"{name.latex} is the sample mean",
+                    )
+                )
     for name in dict.fromkeys(name for side in sides for name in _transposed_by_prime(side, scope.lexicon)):
         shape = "matrix" if name.stem.lstrip("\\")[0].isupper() and not name.indices else "vector"
         statement = for_all(rf"{name.latex} \text{{ {shape}}}", [name], {})
@@ -74,6 +88,11 @@ def notice_covariances(unit: Unit, scope: Scope) -> None:
     for head, bracket in (pair for run in runs for pair in pairwise(run)):
         if head.is_letter(r"\mathcal{N}") and has(bracket.inside, [","]):
             call = scope.lexicon.plain(split(split(bracket.inside, ",")[-1], "^")[0])
-            if call and call.name.stem != "I" and call.name.letter.lstrip("\\")[0].isupper() and not scope.definition(call.name):
+            if (
+                call
+                and call.name.stem != "I"
+                and call.name.letter.lstrip("\\")[0].isupper()
+                and not scope.definition(call.name)
+            ):
                 bound = rf"{call.name.latex} \succ 0"
                 scope.add(Fact("bound", (call.name,), for_all(bound, [call.name], {}), assumed=bound), introduces=False)

@@ -8,16 +8,17 @@ from derive.errors import ReadError
 from derive.reader.survey import mentions_freely, survey
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import Cursor, has, runs_in, split
-from proofs.documents import constants, wording
-from proofs.documents.attempts import Attempt, Doubt, Plan, attempt, facts_for, over_members, remember_shapes
-from proofs.documents.consequences import consequence_attempts
-from proofs.documents.densities import defined_density, densities_in, is_abstract, written_out
-from proofs.documents.drafts import Draft
-from proofs.documents.macros import RUNAWAY
-from proofs.documents.scope import Fact, View
-from proofs.documents.statements import has_constant, without_constant
-from proofs.documents.tables import Tabled, as_tables, as_unknowns
-from proofs.documents.terms import Name, has_chance, has_operator, tokens_of, written
+from proofs.documents.argument import constants
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.statements import has_constant, without_constant
+from proofs.documents.cases.attempts import Attempt, Doubt, Plan, attempt, facts_for, over_members, remember_shapes
+from proofs.documents.cases.consequences import consequence_attempts
+from proofs.documents.cases.tables import Tabled, as_tables, as_unknowns
+from proofs.documents.context import wording
+from proofs.documents.context.densities import defined_density, densities_in, is_abstract, written_out
+from proofs.documents.context.scope import Fact, View
+from proofs.documents.context.terms import Name, has_chance, has_operator, tokens_of, written
+from proofs.documents.source.macros import RUNAWAY
 
 _MOST_ATTEMPTS = 3
 _DENSITY = re.compile(r"(?<![A-Za-z\\])[pP]\s*(?:\\left)?\(")
@@ -62,7 +63,9 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
         yield from _same_optimum(draft, *optima)
         return
     view, count = draft.view, 0
-    densities = [each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)]
+    densities = [
+        each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)
+    ]
     has_definitions = any((found := defined_density(each, view)) and not found[0].assumed for each in densities)
     forms = [(left, right), *(tuple(written_out(side, view, each) for side in (left, right)) for each in (True, False))]
     for form in dict.fromkeys(forms):
@@ -71,7 +74,11 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
             yield found
         if count and not has_definitions and not any(_DENSITY.search(side) for side in form):
             return
-    for form in dict.fromkeys(forms[:0:-1]) if any(is_abstract(side, view) or has_chance(tokens_of(side)) or _DENSITY.search(side) for side in forms[2]) else ():
+    for form in (
+        dict.fromkeys(forms[:0:-1])
+        if any(is_abstract(side, view) or has_chance(tokens_of(side)) or _DENSITY.search(side) for side in forms[2])
+        else ()
+    ):
         for found in _abstract(draft, form, has_definitions):
             count += isinstance(found, Attempt)
             yield found
@@ -107,16 +114,30 @@ def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> I
 def _abstract(draft: Draft, sides: tuple[str, ...], has_definitions: bool) -> Iterator[Attempt | Doubt]:
     view = draft.view
     has_densities = any(next(densities_in(tokens_of(side), view.lexicon), None) for side in sides)
-    if any(fact.kind == "draw" for fact in view.select(*sides)) and not (has_densities or any(is_abstract(side, view) for side in sides)):
+    if any(fact.kind == "draw" for fact in view.select(*sides)) and not (
+        has_densities or any(is_abstract(side, view) for side in sides)
+    ):
         return
     if tabled := as_tables(sides, view):
         found = tabled_attempt(draft, tabled)
-        if isinstance(found, Attempt) and (has_definitions or not tabled.is_faithful or any(fact.kind == "draw" for fact in view.select(*sides))):
-            found = found.doubting(Doubt("it does not hold for arbitrary distributions, and the model is not read in full"))
-        elif isinstance(found, Attempt) and any(name.indices and name.base in tabled.kept for side in tabled.sides for name in view.lexicon.names(side)):
+        if isinstance(found, Attempt) and (
+            has_definitions or not tabled.is_faithful or any(fact.kind == "draw" for fact in view.select(*sides))
+        ):
+            found = found.doubting(
+                Doubt("it does not hold for arbitrary distributions, and the model is not read in full")
+            )
+        elif isinstance(found, Attempt) and any(
+            name.indices and name.base in tabled.kept for side in tabled.sides for name in view.lexicon.names(side)
+        ):
             found = found.doubting(Doubt("nothing says how the densities are related to the other names"))
-        elif isinstance(found, Attempt) and tabled.variables > 1 and (draft.passage.has_independence or tabled.variables > 2):
-            found = found.doubting(Doubt("it does not hold for arbitrary distributions, and may rest on an independence"))
+        elif (
+            isinstance(found, Attempt)
+            and tabled.variables > 1
+            and (draft.passage.has_independence or tabled.variables > 2)
+        ):
+            found = found.doubting(
+                Doubt("it does not hold for arbitrary distributions, and may rest on an independence")
+            )
         yield found
     elif any(has_chance(tokens_of(side)) for side in sides):
         yield from _any_random_variables(draft, sides)
@@ -135,8 +156,23 @@ def tabled_attempt(draft: Draft, tabled: Tabled) -> Attempt | Doubt:
     kept = [name.latex for side in tabled.sides for name in lexicon.names(side) if name.base in tabled.kept]
     facts = [*tabled.facts, *(fact for fact in facts_for(draft, *kept) if fact.kind != "draw")]
     relation = "=" if draft.sign.kind == "propto" and constants.is_logarithm(draft) else ""
-    found = attempt(draft, left, right + r" + \text{const}" * bool(relation), facts, relation=relation, varying=tabled.varying if is_loose else ())
-    return replace(found, assuming=(_ARBITRARY,), is_exact=r"\int" not in draft.claim and "partial" not in draft.claim and "nabla" not in draft.claim) if isinstance(found, Attempt) else found
+    found = attempt(
+        draft,
+        left,
+        right + r" + \text{const}" * bool(relation),
+        facts,
+        relation=relation,
+        varying=tabled.varying if is_loose else (),
+    )
+    return (
+        replace(
+            found,
+            assuming=(_ARBITRARY,),
+            is_exact=r"\int" not in draft.claim and "partial" not in draft.claim and "nabla" not in draft.claim,
+        )
+        if isinstance(found, Attempt)
+        else found
+    )
 
 
 def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Attempt | Doubt]:
@@ -146,24 +182,48 @@ def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Atte
         return
     names = [name for name in view.depends(*sides).values() if _is_random(name, draft)]
     facts = [fact for fact in facts_for(draft, *sides) if fact.subject.base not in [name.base for name in names]]
-    if not names or any(name.indices or name.bold or name.called for name in names) or any(fact.kind == "draw" for fact in facts):
+    if (
+        not names
+        or any(name.indices or name.bold or name.called for name in names)
+        or any(fact.kind == "draw" for fact in facts)
+    ):
         return
     outcome = (Name(r"\varsigma", "", (), False, r"\varsigma"),)
     model = [r"\varpi \in \Delta_{\varkappa}", r"\varsigma \sim \mathrm{Categorical}(\varpi)"]
     for name, letter in zip(names, "abcdefgh", strict=False):
-        model += [rf"\check{{{letter}}} \in \mathbb{{R}}^{{\varkappa}}", rf"{name.latex} := \check{{{letter}}}_{{\varsigma}}"]
+        model += [
+            rf"\check{{{letter}}} \in \mathbb{{R}}^{{\varkappa}}",
+            rf"{name.latex} := \check{{{letter}}}_{{\varsigma}}",
+        ]
     found = attempt(draft, sides[0], sides[1], [*(Fact("bound", outcome, each) for each in model), *facts])
     if isinstance(found, Attempt):
-        found = replace(found.provided(f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"), is_exact=False)
-        said = [fact for name in names for fact in view.about(name) if fact.kind in ("constraint", "shape") or re.search("⟦|unbiased", fact.latex) and fact.kind == "described" and "of ⟦" not in fact.latex]
+        found = replace(
+            found.provided(
+                f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"
+            ),
+            is_exact=False,
+        )
+        said = [
+            fact
+            for name in names
+            for fact in view.about(name)
+            if fact.kind in ("constraint", "shape")
+            or (re.search("⟦|unbiased", fact.latex) and fact.kind == "described" and "of ⟦" not in fact.latex)
+        ]
         supposed = any(name in fact.subjects for fact in draft.provisional for name in names)
         if (draft.passage.has_independence and len(names) > 1) or said or supposed:
-            found = found.doubting(Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …"))
+            found = found.doubting(
+                Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …")
+            )
     yield found
 
 
 def _is_random(name: Name, draft: Draft) -> bool:
-    is_said = any("random" in fact.latex or "estimator" in fact.latex for fact in draft.view.about(name) if fact.kind == "described")
+    is_said = any(
+        "random" in fact.latex or "estimator" in fact.latex
+        for fact in draft.view.about(name)
+        if fact.kind == "described"
+    )
     return is_said or name.stem in ("X", "Y", "Z", r"\epsilon", r"\varepsilon") or name.stem.startswith(r"\hat")
 
 
@@ -188,7 +248,9 @@ def _objectives(left: str, right: str) -> tuple[str, str, bool, tuple[str, ...]]
     return (first, second, sense == other_sense, tuple(map(written, split(variables, ",")))) if is_same else None
 
 
-def _same_optimum(draft: Draft, first: str, second: str, agree: bool, varying: tuple[str, ...]) -> Iterator[Attempt | Doubt]:
+def _same_optimum(
+    draft: Draft, first: str, second: str, agree: bool, varying: tuple[str, ...]
+) -> Iterator[Attempt | Doubt]:
     """Enough, though not needed: the objectives differ by a constant, perhaps after a logarithm is taken."""
     sign, doubt = "" if agree else "-", Doubt("the objectives differ by more than a constant or a logarithm")
     second = without_constant(second)
@@ -196,7 +258,9 @@ def _same_optimum(draft: Draft, first: str, second: str, agree: bool, varying: t
     for left in (first, rf"\log \left( {first} \right)"):
         right = rf"{sign}\left( {second} \right)"
         found = [*attempts_at(inner, left, right), *attempts_at(inner, left, rf"{right} + \text{{const}}")]
-        yield from (replace(each.doubting(doubt), is_exact=False) if isinstance(each, Attempt) else each for each in found)
+        yield from (
+            replace(each.doubting(doubt), is_exact=False) if isinstance(each, Attempt) else each for each in found
+        )
 
 
 def _doubts(draft: Draft) -> Iterator[Doubt]:
@@ -209,7 +273,9 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
     head = tokens_of(draft.head)
     if draft.inline and not (has_operator(head) or "'" in draft.head):
         yield Doubt("a formula in running text may be an example or a special case")
-    if (lone := view.lexicon.plain(tokens_of(right))) and lone.name.base in view.depends(right, only_definitions=True).keys() - view.depends(left).keys():
+    if (lone := view.lexicon.plain(tokens_of(right))) and lone.name.base in view.depends(
+        right, only_definitions=True
+    ).keys() - view.depends(left).keys():
         yield Doubt(f"it may only say what {lone.latex} is")
     has_formula = draft.lead and any(chain.signs for formula in draft.lead.formulas for chain in formula.chains)
     if not draft.earlier and wording.SPECIALISES.search(draft.words) and not has_formula:
@@ -219,13 +285,21 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
         yield Doubt("it rests on a side remark that was not read")
     before, after = view.depends(*draft.earlier, left), view.depends(right)
-    items = [item.name for side in (left, right) for each in densities_in(tokens_of(side), view.lexicon) for item in each.items]
+    items = [
+        item.name
+        for side in (left, right)
+        for each in densities_in(tokens_of(side), view.lexicon)
+        for item in each.items
+    ]
     if items and is_abstract(draft.claim, view):
-        variables = view.depends(*(name.latex for name in items), *(name.stem.swapcase() for name in items if len(name.stem) == 1))
+        variables = view.depends(
+            *(name.latex for name in items), *(name.stem.swapcase() for name in items if len(name.stem) == 1)
+        )
         before, after = before | variables, after | variables
     is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
-    for base, name in after.items():
-        if base not in before and not (name.stem == "C" and has_constant(right)) and not _is_grounded(name, draft, is_loose):
+    shown = {name.base for name in view.lexicon.names(without_constant(right))}
+    for base, name in view.depends(without_constant(right)).items():
+        if base not in before and not _is_grounded(name, draft, is_loose or base not in shown):
             yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
     if not is_loose and not has_operator(tokens_of(left)):
         for base, name in view.depends(left).items():
@@ -233,15 +307,28 @@ def _doubts(draft: Draft) -> Iterator[Doubt]:
                 yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
     bound = survey([tokens_of(left), tokens_of(right)]).indices
     for fact in view.select(left, right):
-        if fact.kind == "definition" and not fact.bundled and mentions_freely(tokens_of(fact.body), bound - set(fact.subject.indices) - set(draft.passage.ranges.values())):
+        if (
+            fact.kind == "definition"
+            and not fact.bundled
+            and mentions_freely(
+                tokens_of(fact.body), bound - set(fact.subject.indices) - set(draft.passage.ranges.values())
+            )
+        ):
             yield Doubt(f"the definition of {fact.subject.latex} has an index that its name lacks")
         is_idle = "triangular" in fact.latex and not re.search(re.escape(fact.subject.stem) + r"\}?_", left + right)
         if fact.kind == "doubt" and not is_idle:
-            yield Doubt(f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …")
+            yield Doubt(
+                f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …"
+            )
 
 
 def _is_grounded(name: Name, draft: Draft, is_enough: bool) -> bool:
     """Whether the document has said what kind of thing it is."""
     is_size = name.latex in draft.passage.ranges.values()
     kinds = {fact.kind for fact in draft.view.about(name) if not fact.assumed or fact.kind != "shape"}
-    return is_enough and (is_size or name.base in draft.passage.varied or bool(kinds & {"shape", "bound", "draw", "constraint", "definition"}) or name.letter in (r"\sigma", r"\Sigma", r"\mu"))
+    return is_enough and (
+        is_size
+        or name.base in draft.passage.varied
+        or bool(kinds & {"shape", "bound", "draw", "constraint", "definition"})
+        or name.letter in (r"\sigma", r"\Sigma", r"\mu")
+    )

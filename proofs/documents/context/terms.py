@@ -18,7 +18,13 @@ from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, has, is_just, 
 FAMILY = "#"
 """Ends the label of N_k where N is a size: the two have nothing to do with each other."""
 _SPELLINGS = {sign: spelling for spelling, sign in reversed(vocabulary.SIGNS.items())}
-_SPELLINGS |= {"given": r"\mid", "against": r"\,\|\,", "at": r"\Big|", "if": r"\text{if}", "otherwise": r"\text{otherwise}"}
+_SPELLINGS |= {
+    "given": r"\mid",
+    "against": r"\,\|\,",
+    "at": r"\Big|",
+    "if": r"\text{if}",
+    "otherwise": r"\text{otherwise}",
+}
 _DELIMITERS = {
     "()": ("(", ")"), "[]": ("[", "]"), "(]": ("(", "]"), "[)": ("[", ")"), "{}": ("{", "}"), r"\{\}": (r"\{", r"\}"),
     "⟨⟩": (r"\langle ", r"\rangle"), "⌊⌋": (r"\lfloor ", r"\rfloor"), "⌈⌉": (r"\lceil ", r"\rceil"),
@@ -132,7 +138,12 @@ def has_chance(tokens: Tokens) -> bool:
     for run in runs_in(tokens):
         for token, following in zip(run, run[1:], strict=False):
             is_plain = token.is_letter("E") and (following.sign in ("[]", r"\{\}", "_") or token.upright)
-            if token.word in _CHANCE_WORDS or token.is_letter(*_CHANCE_LETTERS) or is_plain or _is_information(token, following):
+            if (
+                token.word in _CHANCE_WORDS
+                or token.is_letter(*_CHANCE_LETTERS)
+                or is_plain
+                or _is_information(token, following)
+            ):
                 return True
     return False
 
@@ -182,7 +193,9 @@ class Lexicon:
             if token.sign == "^" and at < len(tokens):
                 yield from self._names_in_exponent(tokens[at].contents)
                 at += 1
-            elif token.sign == "frac" and all(each.contents and _is_d(each.contents[0]) for each in tokens[at : at + 2]):
+            elif token.sign == "frac" and all(
+                each.contents and _is_d(each.contents[0]) for each in tokens[at : at + 2]
+            ):
                 yield from (name for each in tokens[at : at + 2] for name in self.names_in(each.contents[1:]))
                 at += 2
             else:
@@ -204,7 +217,11 @@ class Lexicon:
         above = split(found.bracketed[0].inside, ",") if found.bracketed else []
         items = [*subscript_items(found.below), *above]
         indices = tuple(written(item) for item in items if self._is_index(item))
-        labels = ["".join(each.text for each in item) for item in items if not (self._is_index(item) or is_just(item, ":", "cdot"))]
+        labels = [
+            "".join(each.text for each in item)
+            for item in items
+            if not (self._is_index(item) or is_just(item, ":", "cdot"))
+        ]
         label = ("_" + "".join(labels) if labels else "") + "".join("^" + each.text for each in found.label)
         label += FAMILY * bool(indices and token.text in self.sizes)
         latex = spell_token(token) + (f"_{{{written(found.below)}}}" if found.below else "")

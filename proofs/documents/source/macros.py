@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from derive.errors import DeriveError
-from proofs.documents.text import Text
+from proofs.documents.source.text import Text
 
 DEEPEST_MACRO = 100
 MOST_FROM_ONE_CALL = 200_000
@@ -28,7 +28,7 @@ _VERBATIM = re.compile(r"\\begin\s*\{((?:[vV]erbatim|lstlisting|minted|comment|a
 _OPENS_MATHS = re.compile(r"\\begin\s*\{(?:equation|align|gather|eqnarray|multline|[pbv]?matrix|array|cases)|\\\[|\$")
 _KEPT = frozenset(
     r"""\section \subsection \subsubsection \chapter \paragraph \item \begin \end \label \tag \ref \eqref \left \right
-    \frac \boxed \text \sum \prod \int \log \exp \bar \hat \tilde \vec \mathbf \top \Pr \det \le \ge""".split()  # noqa: SIM905
+    \frac \boxed \text \sum \prod \int \log \exp \bar \hat \tilde \vec \mathbf \top \Pr \det \le \ge""".split()
 )
 """Commands that people redefine for their looks only."""
 
@@ -273,7 +273,9 @@ def _ends(text: Text) -> tuple[int, int]:
 
 
 _DEFINERS: dict[str, Callable[[Expander, str], None]] = {
-    **dict.fromkeys([r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand"], Expander._new_command),
+    **dict.fromkeys(
+        [r"\newcommand", r"\renewcommand", r"\providecommand", r"\DeclareRobustCommand"], Expander._new_command
+    ),
     **dict.fromkeys([r"\newenvironment", r"\renewenvironment"], Expander._new_environment),
     **dict.fromkeys([r"\def", r"\gdef", r"\edef"], Expander._def),
     r"\let": Expander._let,

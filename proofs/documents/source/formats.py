@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from derive.errors import DeriveError
-from proofs.documents.macros import Expander
-from proofs.documents.pieces import Island, Piece, latex_pieces, markdown_pieces
-from proofs.documents.settings import SETTINGS_FILE, Settings, read_settings
-from proofs.documents.text import Sources, Text
+from proofs.documents.source.macros import Expander
+from proofs.documents.source.pieces import Island, Piece, latex_pieces, markdown_pieces
+from proofs.documents.source.settings import SETTINGS_FILE, Settings, read_settings
+from proofs.documents.source.text import Sources, Text
 from proofs.files import read_text
 
 MARKDOWN_SUFFIXES = frozenset([".md", ".markdown", ".rmd", ".qmd"])
@@ -19,7 +19,9 @@ LARGEST_TEXT = 2 * 2**20
 MOST_INCLUDED = 200
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n.*?\n(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_PROSE_FENCE = re.compile(r"\{(?:note|admonition|tip|hint|warning|important|seealso|dropdown|margin|prf:\w+|exercise|solution)\}")
+_PROSE_FENCE = re.compile(
+    r"\{(?:note|admonition|tip|hint|warning|important|seealso|dropdown|margin|prf:\w+|exercise|solution)\}"
+)
 _MATHS_FENCE = re.compile(r"\{?math\}?(?:\s|$)")
 _FENCE_OPTIONS = re.compile(r"(?:[ \t]*:\w+:.*\n)*")
 _MACRO_DEFINITION = re.compile(r"^[ \t-]*\\(?:(?:re)?newcommand|def|DeclareMathOperator)(?![A-Za-z]).*", re.MULTILINE)
@@ -134,6 +136,11 @@ def _islands(string: str) -> dict[int, Island]:
             islands[start] = Island(end, "display", slice(options.end() if options else end, lines[last - 1]))
         elif token.type == "fence" or (token.type == "code_block" and not token.content.startswith(("$$", r"\begin"))):
             islands[start] = Island(end)
-        elif token.type == "heading_open" and token.markup in "=-" and last - first == 2 and "$$" not in string[start:end]:
+        elif (
+            token.type == "heading_open"
+            and token.markup in "=-"
+            and last - first == 2
+            and "$$" not in string[start:end]
+        ):
             islands[start] = Island(end, "heading", slice(start, lines[first + 1]), int(token.tag[1]))
     return islands

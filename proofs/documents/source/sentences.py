@@ -4,20 +4,26 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from proofs.documents import wording
-from proofs.documents.chains import Chain, chains_in
-from proofs.documents.pieces import Piece
-from proofs.documents.text import Text
+from proofs.documents.context import wording
+from proofs.documents.source.chains import Chain, chains_in
+from proofs.documents.source.pieces import Piece
+from proofs.documents.source.text import Text
 
 ZERO = "⟦0⟧"
 """Formula n of a sentence stands in its words as ⟦n⟧, from 1. A lone 0 stands as this."""
 _MOST_FORMULAS = 40
 _MARKUP = [
     (r"\\(?:eqref|ref|cref|Cref|autoref)\{([^{}]{0,80})\}", r"(\1)"),
-    (r"\\(?:label|cite\w?|[vh]space\*?|includegraphics|begin|end|usepackage|color|textcolor|setlength|href|url|pagestyle)(?:\[[^\]]{0,80}\])?\{[^{}]{0,200}\}(?:\[[^\]]{0,20}\])?", " "),
+    (
+        r"\\(?:label|cite\w?|[vh]space\*?|includegraphics|begin|end|usepackage|color|textcolor|setlength|href|url|pagestyle)(?:\[[^\]]{0,80}\])?\{[^{}]{0,200}\}(?:\[[^\]]{0,20}\])?",
+        " ",
+    ),
     (r"!?\[([^\[\]]{0,200})\]\([^()\s]{0,300}\)", r"\1"),
     (r"\\([%$&#_])", r"\1"),
-    (r"\\[A-Za-z]+\*?|\\[\s,;!\\]|~|^[ \t]*>|[⟦⟧]|</?(?:br|b|i|em|strong|ins|u|p|div|span|center|font|img|a)\b[^<>]{0,200}>", " "),
+    (
+        r"\\[A-Za-z]+\*?|\\[\s,;!\\]|~|^[ \t]*>|[⟦⟧]|</?(?:br|b|i|em|strong|ins|u|p|div|span|center|font|img|a)\b[^<>]{0,200}>",
+        " ",
+    ),
     (r"[{}]|\*+|(?<!\w)_+|_+(?!\w)|\\", ""),
     (r"\s+", " "),
 ]

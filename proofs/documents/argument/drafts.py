@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from proofs.documents.chains import Sign
+from proofs.documents.context.scope import Fact, View
+from proofs.documents.context.terms import Call
 from proofs.documents.model import Role
-from proofs.documents.scope import Fact, View
-from proofs.documents.sentences import Formula, Unit
-from proofs.documents.terms import Call
-from proofs.documents.text import Text
+from proofs.documents.source.chains import Sign
+from proofs.documents.source.sentences import Formula, Unit
+from proofs.documents.source.text import Text
 
 
 @dataclass

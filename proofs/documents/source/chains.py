@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from derive.reader import vocabulary
 from derive.reader.tokens import RELATIONS
-from proofs.documents.text import Text
+from proofs.documents.source.text import Text
 
 _SIGNS = {spelling: sign for spelling, sign in vocabulary.SIGNS.items() if sign in RELATIONS}
 _SIGNS |= dict.fromkeys([r"\leftarrow", r"\gets", r"\longleftarrow", r"\Leftarrow", "←"], "<-") | {"=:": "=:"}
 _SIGNS |= dict.fromkeys([r"\lesssim", r"\gtrsim", r"\ll", r"\gg", r"\asymp", r"\cong"], "approx")
 _IMPLIES = frozenset(
     r"""\Rightarrow \implies \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \therefore \leadsto
-    ⇒ ⇔ ⟹ ⟺""".split()  # noqa: SIM905
+    ⇒ ⇔ ⟹ ⟺""".split()
 )
 _ARROWS = frozenset([r"\to", r"\rightarrow", r"\longrightarrow", r"\xrightarrow", "→"])
 _ROWS = frozenset([r"\\", r"\newline", r"\cr"])
@@ -42,7 +42,9 @@ _UNSEEN = re.compile(
 )
 _WHOLE_ARRAY = re.compile(rf"\A\s*\\begin\{{array\}}\s*{_GROUP}|\\end\{{array\}}[\s.,]*\Z")
 _BROKEN_BRACKET = re.compile(r"\\right\s*\.(?:\s|&|\\\\|\\q?quad\b|\\[,;! ]){0,60}\\left\s*\.")
-_BARE_LABEL = re.compile(r"(?<=\^\{)\(?(?:old|new|MLE?|MAP|OLS|opt|true|ridge)\)?(?=\})|(?<=[A-Za-z}]\^)(?:\{[+-]\}|[+-](?![\w\\]))|(?<=\\theta\^)(?:0|\{0\})|(?<=_\{)(?:old|new|opt|true|ridge)(?=\})")
+_BARE_LABEL = re.compile(
+    r"(?<=\^\{)\(?(?:old|new|MLE?|MAP|OLS|opt|true|ridge)\)?(?=\})|(?<=[A-Za-z}]\^)(?:\{[+-]\}|[+-](?![\w\\]))|(?<=\\theta\^)(?:0|\{0\})|(?<=_\{)(?:old|new|opt|true|ridge)(?=\})"
+)
 _SPACING = r"\s|\\[,;:! \n>]|~|&|\\q?quad(?![A-Za-z])|\\hfill|\\hspace\*?\s*\{[^{}]{0,20}\}|\\\\|\\newline(?![A-Za-z])"
 _LEADING = re.compile(rf"(?:{_SPACING}|[,;]|\.\.\.|\\[vcl]?dots(?![a-z]))*")
 _TRAILING = re.compile(rf"(?:{_SPACING}|[,;]|(?<!\\right)(?<!\.\.)\.){{1,60}}\Z")
@@ -135,7 +137,9 @@ def _unboxed(formula: Text) -> Text:
         if match.start() >= done:
             end = _group_end(formula.string, match.end() - 1)
             inside = formula[match.end() : end - 1]
-            is_whole_side = not _trimmed(formula[end : end + 8]) and re.search(r"(?:\A|[=&])\s*\Z", formula.string[max(match.start() - 9, 0) : match.start()])
+            is_whole_side = not _trimmed(formula[end : end + 8]) and re.search(
+                r"(?:\A|[=&])\s*\Z", formula.string[max(match.start() - 9, 0) : match.start()]
+            )
             if is_whole_side or any(cut.kind == "sign" for cut in _cuts(inside.string)):
                 parts += [formula[done : match.start()], inside]
                 done = end
@@ -231,7 +235,11 @@ class _Builder:
             self._start_remark(cut)
         elif cut.kind == "row":
             goes_on = _WANTS_MORE.search(_trimmed(self._formula[self._done : cut.start]).string[-9:])
-            is_new = between and (ahead or not _GOES_ON.match(between)) and not (_IS_OPERAND.match(between) and between[0] != "-")
+            is_new = (
+                between
+                and (ahead or not _GOES_ON.match(between))
+                and not (_IS_OPERAND.match(between) and between[0] != "-")
+            )
             if is_new and not goes_on and has_side and self._chain.signs and not self._starts_with_words(cuts, at):
                 self._close_chain(cut, "", starts_row=True)
         elif cut.kind == "text":
@@ -240,7 +248,13 @@ class _Builder:
             self._start_remark(cut)
         elif cut.kind == "forall" and self._chain.signs:
             self._close_chain(cut._replace(end=cut.start), "for")
-        elif self._chain.signs and has_side and between and ahead and (cut.kind == "comma" or not _IS_OPERAND.match(between)):
+        elif (
+            self._chain.signs
+            and has_side
+            and between
+            and ahead
+            and (cut.kind == "comma" or not _IS_OPERAND.match(between))
+        ):
             is_list = cut.kind == "comma" and _RANGE.search(between) and len(self._chain.sides[0]) < 4
             if not is_list or cuts[at + 1] is ahead:
                 self._close_chain(cut, "")
@@ -281,7 +295,12 @@ class _Builder:
             self._done = cut.end
         elif _CONNECTING.match(words) and has_statement and words[0] != "(":
             self._close_chain(cut, words)
-        elif _CONNECTING.match(words) or words[0] in "([" or (is_apart and " " in words) or (is_apart and before.endswith(("quad", "&"))):
+        elif (
+            _CONNECTING.match(words)
+            or words[0] in "(["
+            or (is_apart and " " in words)
+            or (is_apart and before.endswith(("quad", "&")))
+        ):
             if has_side and not _WANTS_MORE.search(_trimmed(self._formula[self._done : cut.start]).string[-9:]):
                 self._start_remark(cut)
         elif not has_side and not self._chain.signs and has_statement and (" " in cut.text or words.endswith(":")):

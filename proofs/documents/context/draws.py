@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from derive.reader.tokens import has, split
 from derive.tree.distributions import DISTRIBUTIONS
-from proofs.documents.properties import F, Mention
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact, Scope
-from proofs.documents.sentences import Unit
-from proofs.documents.terms import Call, Lexicon, Name, tokens_of, written
+from proofs.documents.context.properties import F, Mention
+from proofs.documents.context.ranges import for_all
+from proofs.documents.context.scope import Fact, Scope
+from proofs.documents.context.terms import Call, Lexicon, Name, tokens_of, written
+from proofs.documents.source.sentences import Unit
 
 _ALIASES = {alias for kind in DISTRIBUTIONS.values() for alias in kind.aliases.split()} | {"mvn", "binom"}
 _VALUE = rf"(?:{F}|zero|\d+)"
 _NORMAL = re.compile(r"\b(?:gaussian|normal(?:ly)?)\b", re.IGNORECASE)
-_MEAN = re.compile(rf"\b(?:mean|expectation|expected value)(?: vector)? (?P<value>{_VALUE})|(?P<zero>zero[- ]mean|cent(?:er|r)ed)")
+_MEAN = re.compile(
+    rf"\b(?:mean|expectation|expected value)(?: vector)? (?P<value>{_VALUE})|(?P<zero>zero[- ]mean|cent(?:er|r)ed)"
+)
 _SPREAD = re.compile(
     rf"\b(?P<kind>variance|covariance|precision|standard deviation)(?: matrix)? (?P<value>{_VALUE})|(?P<unit>unit variance)"
 )
@@ -24,7 +26,9 @@ _NAMED = re.compile(
     rf"(?:,? and (?P<second>rate|scale|(?:success )?probability)? ?(?P<two>{_VALUE}))?",
     re.IGNORECASE,
 )
-_ONE_DRAW = re.compile(r"\b(?:one|a|a single|a new|a fresh|a random) (?:draw|sample|point|observation) (?:drawn )?from\b")
+_ONE_DRAW = re.compile(
+    r"\b(?:one|a|a single|a new|a fresh|a random) (?:draw|sample|point|observation) (?:drawn )?from\b"
+)
 _UNNAMED = re.compile(r"\b(?:given|conditional on|conditioned on|within)\b[^⟦]{0,30}⟦\d+⟧.*")
 
 
@@ -34,7 +38,9 @@ def is_distribution(latex: str) -> bool:
         return False
     is_named = tokens[0].word in _ALIASES or tokens[0].is_letter(r"\mathcal{N}", "N", r"\mathcal{U}", r"\chi")
     has_parameters = len(tokens) == 2 and tokens[1].sign in ("()", "[]", "(]", "[)")
-    return is_named and tokens[0].text != "exp" and (has_parameters or (tokens[0].is_letter(r"\chi") and len(tokens) <= 6))
+    return (
+        is_named and tokens[0].text != "exp" and (has_parameters or (tokens[0].is_letter(r"\chi") and len(tokens) <= 6))
+    )
 
 
 def draw(name: Call | Name, law: str, ranges: Mapping[str, str], given: str = "", assumed: str = "") -> Fact:
@@ -65,7 +71,9 @@ def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[s
 def unnamed_mentions(sentence: Unit, formulas: Iterable[str], lexicon: Lexicon) -> Iterator[Mention]:
     """Where the variable does not stand before what is said of it: "the noise is …", "a Beta(a, b) prior on θ"."""
     words = sentence.words
-    for match in re.finditer(rf"(?P<law>{F}) (?:prior|distribution) (?:on|for|over) (?:the \w+ )?⟦(?P<name>\d+)⟧", words):
+    for match in re.finditer(
+        rf"(?P<law>{F}) (?:prior|distribution) (?:on|for|over) (?:the \w+ )?⟦(?P<name>\d+)⟧", words
+    ):
         if call := lexicon.plain(tokens_of(sentence.formula(match["name"]).strip(" .,"))):
             yield Mention((call,), "", f" is {match['law']}", match.start(), match.end(), {})
     for match in re.finditer(rf"(?:prior|distribution) (?:on|for|over|of) (?:the \w+ )?{F}( is .{{0,120}})", words):
@@ -74,10 +82,21 @@ def unnamed_mentions(sentence: Unit, formulas: Iterable[str], lexicon: Lexicon) 
     for match in re.finditer(rf"{F} (?:as|are|in|into|form|be) (?:the )?(row|column)s of (?:[a-z ]{{0,25}}){F}", words):
         if call := lexicon.plain(tokens_of(sentence.formula(match[3]).partition(r"\in")[0].strip(" .,"))):
             yield Mention((call,), "", f" has {match[2]}s ⟦{match[1]}⟧", match.start(), match.end(), {})
-    noise = re.search(r"\b(?:noise|errors?|disturbances?)(?: terms?| vector)?((?: is| are| has| have| with| of) .*)", words)
-    names = [name for formula in formulas for name in lexicon.names(formula) if name.stem in (r"\epsilon", r"\varepsilon")]
+    noise = re.search(
+        r"\b(?:noise|errors?|disturbances?)(?: terms?| vector)?((?: is| are| has| have| with| of) .*)", words
+    )
+    names = [
+        name for formula in formulas for name in lexicon.names(formula) if name.stem in (r"\epsilon", r"\varepsilon")
+    ]
     if noise and names:
-        yield Mention((Call(names[-1]),), "noise", f" {words[max(noise.start() - 30, 0) : noise.start()].rpartition('⟧')[2]}{noise[1]}", noise.start(), len(words), {})
+        yield Mention(
+            (Call(names[-1]),),
+            "noise",
+            f" {words[max(noise.start() - 30, 0) : noise.start()].rpartition('⟧')[2]}{noise[1]}",
+            noise.start(),
+            len(words),
+            {},
+        )
 
 
 def _law(words: str, sentence: Unit) -> str | None:
@@ -85,7 +104,9 @@ def _law(words: str, sentence: Unit) -> str | None:
         formula = sentence.formula(mark[1]).strip(" .,")
         if is_distribution(formula) and not has(tokens_of(formula)[-1].inside, ["given", ";"]):
             return formula
-    if re.search(r"standard (?:normal|gaussian)s?\b(?! (?:pdf|cdf|density|cumul|distribution f))", words, re.IGNORECASE):
+    if re.search(
+        r"standard (?:normal|gaussian)s?\b(?! (?:pdf|cdf|density|cumul|distribution f))", words, re.IGNORECASE
+    ):
         return r"\mathcal{N}(0, I)" if "vector" in words else r"\mathcal{N}(0, 1)"
     if _NORMAL.search(words):
         return _normal(words, sentence)
@@ -112,7 +133,11 @@ def _normal(words: str, sentence: Unit) -> str | None:
 def _value(words: str | None, sentence: Unit) -> str:
     """Of `σ² > 0` it is σ²."""
     if mark := re.fullmatch(F, words or ""):
-        return sentence.formulas[int(mark[1]) - 1].chains[0].sides[0].string if int(mark[1]) and sentence.formulas[int(mark[1]) - 1].chains else "0"
+        return (
+            sentence.formulas[int(mark[1]) - 1].chains[0].sides[0].string
+            if int(mark[1]) and sentence.formulas[int(mark[1]) - 1].chains
+            else "0"
+        )
     return "0" if words == "zero" else words or ""
 
 

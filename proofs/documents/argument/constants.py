@@ -3,11 +3,11 @@
 import re
 
 from derive.reader.tokens import has, split, unwrapped
-from proofs.documents import wording
-from proofs.documents.densities import Density, densities_in
-from proofs.documents.drafts import Draft
-from proofs.documents.statements import target_of, without_constant
-from proofs.documents.terms import Name, tokens_of, written
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.statements import target_of, without_constant
+from proofs.documents.context import wording
+from proofs.documents.context.densities import Density, densities_in
+from proofs.documents.context.terms import Name, tokens_of, written
 
 _OBJECTIVES = frozenset([r"\ell", "l", "L", r"\mathcal{L}", "J", "Q", r"\mathcal{Q}", "E", "F", "NLL", "ELBO", "loss"])
 _PARAMETER_LETTERS = frozenset(["w", "W", "b"])
@@ -57,12 +57,19 @@ def _points(density: Density, right: dict[str, Name], varied: list[Name]) -> tup
         return _spelled(parameters, right)
     if not density.given and varied:
         return _spelled(varied, right)
-    return tuple(item.value[0].text if item.value and item.value[0].kind == "letter" else _spelled([item.name], right)[0] for item in values if not item.value or item.value[0].kind == "letter")
+    return tuple(
+        item.value[0].text if item.value and item.value[0].kind == "letter" else _spelled([item.name], right)[0]
+        for item in values
+        if not item.value or item.value[0].kind == "letter"
+    )
 
 
 def _spelled(names: list[Name], used: dict[str, Name]) -> tuple[str, ...]:
     """A parameter `μ` that the formula has only as `μ_k` is named as one member."""
-    members = (used[name.base] if not name.indices and name.base in used and used[name.base].indices else name for name in names)
+    members = (
+        used[name.base] if not name.indices and name.base in used and used[name.base].indices else name
+        for name in names
+    )
     return tuple(dict.fromkeys(name.latex for name in members))
 
 
@@ -73,7 +80,10 @@ def is_objective(draft: Draft) -> bool:
     target = target_of(head, draft.view.lexicon)
     if target and target.is_instance(draft.view, draft.view.scope.definition(target.call.name)) and not target.wrapper:
         return False
-    return bool(head) and (is_logarithm(draft) or bool(target and (target.call.name.stem in _OBJECTIVES or wording.OBJECTIVE.search(draft.words))))
+    return bool(head) and (
+        is_logarithm(draft)
+        or bool(target and (target.call.name.stem in _OBJECTIVES or wording.OBJECTIVE.search(draft.words)))
+    )
 
 
 def is_logarithm(draft: Draft) -> bool:

@@ -15,13 +15,13 @@ from derive.reader.tokens import letters_in
 from derive.tree import nodes as t
 from derive.tree.problem import Problem
 from derive.tree.traversal import contains, root_symbol, walk
-from proofs.documents.densities import densities_in
-from proofs.documents.drafts import Draft
-from proofs.documents.properties import on_simplex
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact
-from proofs.documents.statements import NOISE, is_normalised, is_observation
-from proofs.documents.terms import Call, Name, derivative_variables, has_chance, tokens_of
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.statements import NOISE, is_normalised, is_observation
+from proofs.documents.context.densities import densities_in
+from proofs.documents.context.properties import on_simplex
+from proofs.documents.context.ranges import for_all
+from proofs.documents.context.scope import Fact
+from proofs.documents.context.terms import Call, Name, derivative_variables, has_chance, tokens_of
 from proofs.result import Case
 
 _MOST_CHARACTERS = 12_000
@@ -85,9 +85,17 @@ def attempt(
                 return Doubt("nothing says what the density is", "p(x) := …")
             doubts += _loose_ends(problem, facts)
             called = {name.base for name in draft.view.lexicon.names(claim) if name.called}
-            doubts += [Doubt(f"the arguments of {fact.subject.latex} were not read") for fact in facts if fact.bundled and fact.subject.base in called]
+            doubts += [
+                Doubt(f"the arguments of {fact.subject.latex} were not read")
+                for fact in facts
+                if fact.bundled and fact.subject.base in called
+            ]
             return _vacuity(problem) or Attempt(case, (left, right), tuple(facts), problem, assuming, tuple(doubts))
-        if problem.source == claim and "declare each" in problem.message and (shapes := _inferred_shapes(left, right, given)):
+        if (
+            problem.source == claim
+            and "declare each" in problem.message
+            and (shapes := _inferred_shapes(left, right, given))
+        ):
             stated = (*shapes, *(each for each in given if not _SHAPE_WORD.search(each)))
             if isinstance(_read(claim, stated, tuple(varying)), ShapeError):
                 return Attempt(replace(case, given=stated), (left, right), tuple(facts), None, shapes, tuple(doubts))
@@ -96,7 +104,9 @@ def attempt(
             dropped = next(fact for fact in facts if fact.latex == problem.source)
             facts = [fact for fact in facts if fact.latex != problem.source]
             is_inherited = 0 < dropped.problem < draft.view.problem
-            is_outdated = is_inherited and (dropped.kind not in ("definition", "draw") or "do not fit" in problem.message)
+            is_outdated = is_inherited and (
+                dropped.kind not in ("definition", "draw") or "do not fit" in problem.message
+            )
             if not is_outdated and not (dropped.assumed and dropped.kind != "draw"):
                 doubts.append(Doubt(f"the hypothesis `{_short(problem.source)}` cannot be read: {problem.message}"))
         elif guessed and (isinstance(problem, ShapeError) or "shape" in problem.message):
@@ -125,11 +135,17 @@ def _inferred_shapes(left: str, right: str, given: tuple[str, ...]) -> tuple[str
     arrays = [symbol for symbol in problem.hypotheses.symbols if symbol.axes and not symbol.family]
     stated = letters_in(tuple(token for each in (left, *given) for token in tokens_of(each)))
     invented = {latex(size) for symbol in arrays for size in symbol.axes} - stated
-    if invented and (invented & letters_in(tokens_of(right)) or not isinstance(_read(f"{right} = {right}", given, ()), Problem)):
+    if invented and (
+        invented & letters_in(tokens_of(right)) or not isinstance(_read(f"{right} = {right}", given, ()), Problem)
+    ):
         return ()
     declared = {each.partition(r" \in ")[0] for each in given}
     sizes = {symbol.name: r" \times ".join(map(latex, symbol.axes)) for symbol in arrays}
-    return tuple(rf"{name} \in \mathbb{{R}}^{{{size}}}" for name, size in sizes.items() if not any(each.startswith((name + "_", name + "^")) or each == name for each in declared))
+    return tuple(
+        rf"{name} \in \mathbb{{R}}^{{{size}}}"
+        for name, size in sizes.items()
+        if not any(each.startswith((name + "_", name + "^")) or each == name for each in declared)
+    )
 
 
 def _short(text: str) -> str:
@@ -160,30 +176,46 @@ def _vacuity(problem: Problem) -> Doubt | None:
     laws = [node for node in nodes if isinstance(node, t.Law)]
     if laws and not any(law.model for law in laws):
         return Doubt("nothing says which variables are random", r"x \sim \mathcal{N}(0, 1)")
-    if claim.variables and all(variable.free.isdisjoint(claim.left.free | claim.right.free) for variable in claim.variables):
+    if claim.variables and all(
+        variable.free.isdisjoint(claim.left.free | claim.right.free) for variable in claim.variables
+    ):
         return Doubt("it is unclear which variable the constant is free of", "varying w")
     return None
 
 
 def _takes_density_for_product(problem: Problem, claim: str, draft: Draft) -> bool:
-    heads = {each.head.base for each in densities_in(tokens_of(claim), draft.view.lexicon) if not any(fact.is_hypothesis for fact in draft.view.about(each.head))}
+    heads = {
+        each.head.base
+        for each in densities_in(tokens_of(claim), draft.view.lexicon)
+        if not any(fact.is_hypothesis for fact in draft.view.about(each.head))
+    }
     return any(symbol.name in heads for symbol in problem.claims[0].left.free | problem.claims[0].right.free)
 
 
 def _loose_ends(problem: Problem, facts: Sequence[Fact]) -> Iterator[Doubt]:
     claim = problem.claims[0]
-    defined = {fact.subject.base: fact for fact in facts if fact.kind == "definition" and fact.parameters is None and "'" not in fact.subject.latex}
+    defined = {
+        fact.subject.base: fact
+        for fact in facts
+        if fact.kind == "definition" and fact.parameters is None and "'" not in fact.subject.latex
+    }
     for symbol in sorted(claim.left.free | claim.right.free, key=repr):
         fact = defined.get(plain_name(symbol))
         if fact and symbol.axes + symbol.family and fact.subject.bold == (plain_name(symbol) != symbol.name):
             yield Doubt(f"{fact.subject.latex} is defined, but not with these indices", f"{symbol.name}_i := …")
     for one, other in ((claim.left, claim.right), (claim.right, claim.left)):
         nodes = list(walk(one))
-        if any(isinstance(node, t.Law) for node in nodes) and not contains(other, t.Law) and (unseen := other.free - one.free):
+        if (
+            any(isinstance(node, t.Law) for node in nodes)
+            and not contains(other, t.Law)
+            and (unseen := other.free - one.free)
+        ):
             name = min(each.name for each in unseen)
             if any(isinstance(node, t.Density) for node in nodes) or claim.kind == "distributed" or "mid" in str(facts):
                 yield Doubt(f"the model that was read does not involve {name}", rf"{name} \sim …")
-    if any(isinstance(node, t.Limit) and node.integer and node.variable in _sizes(node.body) for node in walk(claim.left)):
+    if any(
+        isinstance(node, t.Limit) and node.integer and node.variable in _sizes(node.body) for node in walk(claim.left)
+    ):
         yield Doubt("it is a limit in the amount of data")
 
 
@@ -203,22 +235,48 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
     names = [name for formula in formulas for name in view.lexicon.names(formula)]
     for factorisation in draft.provisional:
         if factorisation.kind == "definition" and factorisation.explains and view.about(factorisation.subject):
-            factors = {name.base for name in view.mentioned(factorisation)} - view.depends(factorisation.subject.latex).keys()
+            factors = {name.base for name in view.mentioned(factorisation)} - view.depends(
+                factorisation.subject.latex
+            ).keys()
             instead += [factorisation] if factors & {name.base for name in names} else []
-    moved = {call.name.base: call.name for formula in formulas for each in derivative_variables(tokens_of(formula)) if (call := view.lexicon.plain(each))}
+    moved = {
+        call.name.base: call.name
+        for formula in formulas
+        for each in derivative_variables(tokens_of(formula))
+        if (call := view.lexicon.plain(each))
+    }
     if len(moved) == 1 and not instead:  # a defined name that is the only variable of differentiation is a variable
-        instead = [Fact("described", (name,)) for name in moved.values() if any(fact.kind == "definition" and fact.parameters is None for fact in view.about(name))]
+        instead = [
+            Fact("described", (name,))
+            for name in moved.values()
+            if any(fact.kind == "definition" and fact.parameters is None for fact in view.about(name))
+        ]
     facts = [each for fact in view.select(*formulas, instead=instead) for each in _released(fact, draft)]
-    is_about_data = any(_CHANCE.search(each) or has_chance(tokens_of(each)) for each in formulas) or any(name.stem in NOISE for name in names)
-    if not is_about_data and (moved or instead or draft.sign.kind == "propto" or "const" in draft.claim or "arg" in draft.claim):
+    is_about_data = any(_CHANCE.search(each) or has_chance(tokens_of(each)) for each in formulas) or any(
+        name.stem in NOISE for name in names
+    )
+    if not is_about_data and (
+        moved or instead or draft.sign.kind == "propto" or "const" in draft.claim or "arg" in draft.claim
+    ):
         facts = [fact for fact in facts if fact in instead or not is_observation(fact, view)]
     solved = {fact.subject.base for fact in instead if fact.kind == "definition"}
     if solved and not any(has_chance(tokens_of(formula)) for formula in formulas):  # an estimate is made of the data
-        facts = [fact for fact in facts if fact.kind != "draw" or solved.isdisjoint(name.base for name in view.lexicon.names(fact.body))]
+        facts = [
+            fact
+            for fact in facts
+            if fact.kind != "draw" or solved.isdisjoint(name.base for name in view.lexicon.names(fact.body))
+        ]
     shaped = {fact.subject.base for fact in facts if fact.kind in ("shape", "definition", "draw")}
-    definite = [fact.subject for fact in facts if fact.kind == "bound" and r"\succ" in fact.latex and fact.subject.base not in shaped]
+    definite = [
+        fact.subject
+        for fact in facts
+        if fact.kind == "bound" and r"\succ" in fact.latex and fact.subject.base not in shaped
+    ]
     if any(fact.kind == "draw" for fact in facts):
-        facts += [Fact("shape", (name,), for_all(rf"{name.latex} \text{{ matrix}}", [name], {}), assumed=" ") for name in definite]
+        facts += [
+            Fact("shape", (name,), for_all(rf"{name.latex} \text{{ matrix}}", [name], {}), assumed=" ")
+            for name in definite
+        ]
     if draft.passage.has_multiplier and any(_is_multiplier(formula) for formula in formulas):
         facts = [fact for fact in facts if fact.kind != "constraint"]
     names += [name for fact in facts for name in view.mentioned(fact)]
@@ -228,9 +286,15 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
         kinds = {kind for base, kind in stated if base == name.base}
         if not kinds & {"bound", "definition", "draw"} and (bound := _customary_bound(name, draft)):
             facts.append(Fact("bound", (name,), for_all(bound, [name], {}), assumed=bound))
-        elif not kinds and name.latex not in parameters and (shape := draft.passage.shapes.get((name.base, len(name.indices)))):
+        elif (
+            not kinds
+            and name.latex not in parameters
+            and (shape := draft.passage.shapes.get((name.base, len(name.indices))))
+        ):
             facts.append(shape)
-        if name.latex in draft.passage.ranges.values() and any(each.stem == name.stem and each.indices for each in names):
+        if name.latex in draft.passage.ranges.values() and any(
+            each.stem == name.stem and each.indices for each in names
+        ):
             if not any(fact.kind == "definition" and fact.subject.latex == name.latex for fact in facts):
                 facts.append(Fact("shape", (name,), rf"{name.latex} \in \mathbb{{N}}"))
     facts = [replace(fact, latex=over_members(fact.latex)) if fact.kind == "definition" else fact for fact in facts]
@@ -242,7 +306,10 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
 
 def over_members(latex: str) -> str:
     """A sum over the members of an unknown set is one over all indices, with an arbitrary indicator."""
-    return _OVER_SET.sub(lambda match: rf"{match[1]}_{{{match[2]} : {_MEMBERSHIP}_{{{match[2]}, {match[3] or match[4] or 1}}} = 1}}", latex)
+    return _OVER_SET.sub(
+        lambda match: rf"{match[1]}_{{{match[2]} : {_MEMBERSHIP}_{{{match[2]}, {match[3] or match[4] or 1}}} = 1}}",
+        latex,
+    )
 
 
 def _released(fact: Fact, draft: Draft) -> Iterator[Fact]:
@@ -261,18 +328,28 @@ def _is_multiplier(formula: str) -> bool:
 
 
 def _customary_bound(name: Name, draft: Draft) -> str:
-    if name.called and name.letter == r"\sigma" or any(index not in draft.view.lexicon.indices for index in name.indices):
+    if (name.called and name.letter == r"\sigma") or any(
+        index not in draft.view.lexicon.indices for index in name.indices
+    ):
         return ""
     if name.letter == r"\Sigma" and len(name.indices) < 2:
         return rf"{name.latex} \succ 0"
     is_weight = name.letter == r"\pi" and len(name.indices) == 1
-    return f"{name.latex} > 0" if is_weight or (name.letter == r"\sigma" and len(name.indices) < 2 and not name.bold) else ""
+    return (
+        f"{name.latex} > 0"
+        if is_weight or (name.letter == r"\sigma" and len(name.indices) < 2 and not name.bold)
+        else ""
+    )
 
 
 def _namesakes(facts: Sequence[Fact], names: Sequence[Name], draft: Draft, is_about_chance: bool) -> Iterator[Fact]:
     """In m_k = wᵀ**m**_k the bold letter is another name, and **x** beside **x**_n is one more vector."""
     families = {name.base for name in names if name.bold and name.indices and name.stem.lstrip("\\")[0].islower()}
-    stated = {fact.subject.base for fact in facts if fact.is_hypothesis and (not fact.subject.indices or (fact.kind == "draw" and is_about_chance))}
+    stated = {
+        fact.subject.base
+        for fact in facts
+        if fact.is_hypothesis and (not fact.subject.indices or (fact.kind == "draw" and is_about_chance))
+    }
     for name in dict.fromkeys(names):
         if name.bold and not name.indices and not name.called and name.base in families - stated:
             yield Fact("shape", (name,), rf"{name.latex.rstrip(chr(39))} \text{{ vector}}")
@@ -286,11 +363,19 @@ def _namesakes(facts: Sequence[Fact], names: Sequence[Name], draft: Draft, is_ab
 def remember_shapes(found: Attempt, draft: Draft) -> None:
     """What this step shows to be an array is one in the later steps too, where its use may not show it."""
     symbols = {plain_name(each): each for each in found.problem.hypotheses.symbols} if found.problem else {}
-    declared = {name.base for fact in found.facts if fact.kind in ("shape", "definition", "draw") for name in fact.subjects}
+    declared = {
+        name.base for fact in found.facts if fact.kind in ("shape", "definition", "draw") for name in fact.subjects
+    }
     formulas = [*found.sides, *(fact.body for fact in found.facts if fact.kind == "definition")]
     for name in (name for formula in formulas for name in draft.view.lexicon.names(formula)):
         symbol = symbols.get(name.base)
-        if symbol and symbol.axes and not name.called and name.base not in declared and len(name.indices) == len(symbol.family):
+        if (
+            symbol
+            and symbol.axes
+            and not name.called
+            and name.base not in declared
+            and len(name.indices) == len(symbol.family)
+        ):
             shape = "matrix" if len(symbol.axes) == 2 else "vector"
             if all(index in draft.view.lexicon.indices for index in name.indices):
                 statement = for_all(rf"{name.latex} \text{{ {shape}}}", [name], {})

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from proofs.documents.terms import FAMILY, REDEFINABLE, Lexicon, Name, has_derivative, tokens_of
+from proofs.documents.context.terms import FAMILY, REDEFINABLE, Lexicon, Name, has_derivative, tokens_of
 
 Kind = Literal["shape", "bound", "constraint", "draw", "definition", "density", "doubt", "described"]
 """A `density` defines something like p(x | θ). A `doubt` is what was said of a name and not understood."""
@@ -23,9 +23,9 @@ _MEMORY = 6
 _PROPERTY = re.compile(r"\\text\{ [a-z ]+\}")
 _BUILT_IN = frozenset(
     r"""e \pi I \mathbb{E} \mathbb{P} \mathbb{V} \mathbb{R} \mathbb{N} \mathbb{I} \mathbf{0} \mathbf{1}
-    \mathcal{N}""".split()  # noqa: SIM905
+    \mathcal{N}""".split()
 )
-_BUILT_IN_FUNCTIONS = frozenset(r"\phi \varphi \Phi \Gamma \psi \sigma B E N p P q H".split())  # noqa: SIM905
+_BUILT_IN_FUNCTIONS = frozenset(r"\phi \varphi \Phi \Gamma \psi \sigma B E N p P q H".split())
 
 
 @dataclass(frozen=True)
@@ -132,11 +132,19 @@ def _replaces(new: Fact, old: Fact, name: Name, introduces: bool) -> bool:
     if not is_same(subject, name) or (subject.bold != name.bold and old.problem == new.problem):
         return False
     if old.problem != new.problem and introduces:
-        return old.kind == "definition" if new.kind in ("described", "doubt") else new.kind != "constraint" or old.kind == "definition"
+        return (
+            old.kind == "definition"
+            if new.kind in ("described", "doubt")
+            else new.kind != "constraint" or old.kind == "definition"
+        )
     if new.kind == "definition":
         return old.kind in ("definition", "draw", "doubt", "constraint") or (old.kind == "bound")
     if new.kind == "draw":
-        is_other_case = old.kind == "draw" and "=" in old.latex.partition(r"\sim")[0] and old.latex.partition(r"\sim")[0] != new.latex.partition(r"\sim")[0]
+        is_other_case = (
+            old.kind == "draw"
+            and "=" in old.latex.partition(r"\sim")[0]
+            and old.latex.partition(r"\sim")[0] != new.latex.partition(r"\sim")[0]
+        )
         return old.kind in ("definition", "draw") and not is_other_case
     return new.kind == old.kind == "shape" and (not new.assumed or bool(old.assumed))
 
@@ -164,22 +172,37 @@ class View:
     def _look_up(self, name: Name) -> list[Fact]:
         facts = self._about(name.base)
         if name.label[1:].isdigit() and name.label != "_0" and not any(each.is_hypothesis for each in facts):
-            member = name._replace(label=FAMILY * (name.stem in self.lexicon.sizes), indices=(*name.indices, *name.label[1:]))
+            member = name._replace(
+                label=FAMILY * (name.stem in self.lexicon.sizes), indices=(*name.indices, *name.label[1:])
+            )
             return [*facts, *(each for each in self.about(member) if each.subject.indices or each.kind == "shape")]
         facts = [fact for fact in facts if fact.kind != "density" and not self._is_out_of_reach(fact, name)]
         subjects = [next(each for each in fact.subjects if each.base == name.base) for fact in facts]
         pairs = list(zip(facts, subjects, strict=True))
         own = [(fact, subject) for fact, subject in pairs if is_same(subject, name)]
         if any(subject.bold == name.bold and fact.kind in ("shape", "definition", "draw") for fact, subject in own):
-            own = [(fact, subject) for fact, subject in own if subject.bold == name.bold or fact.kind in ("bound", "constraint")]
-        settled = [fact.problem for fact, _ in own if fact.kind in ("definition", "draw") or (fact.kind == "shape" and "^" in fact.latex)]
+            own = [
+                (fact, subject)
+                for fact, subject in own
+                if subject.bold == name.bold or fact.kind in ("bound", "constraint")
+            ]
+        settled = [
+            fact.problem
+            for fact, _ in own
+            if fact.kind in ("definition", "draw") or (fact.kind == "shape" and "^" in fact.latex)
+        ]
         newest = max((fact.problem for fact, _ in own), default=0)
         others = [
             fact
             for fact, subject in pairs
             if not is_same(subject, name) and fact.problem >= newest and fact.parameters is None
             if not (name.called and name.stem in "pq" and not name.indices)
-            if not settled or (fact.kind in ("bound", "constraint", "doubt") and len(subject.indices) > len(name.indices) and not any(f.kind in ("definition", "draw") for f, _ in own))
+            if not settled
+            or (
+                fact.kind in ("bound", "constraint", "doubt")
+                and len(subject.indices) > len(name.indices)
+                and not any(f.kind in ("definition", "draw") for f, _ in own)
+            )
             if len(subject.indices) < len(name.indices) or name.bold or name.stem == r"\pi" or fact.kind != "definition"
         ]
         return [fact for fact, _ in own] + others
@@ -194,11 +217,20 @@ class View:
         is_small = len(subject.base) == 1 and subject.base.islower() and not subject.indices
         if fact.kind == "definition" and fact.parameters is not None and not fact.bundled:
             return subject.bold != name.bold
-        if self.forgets or (fact.problem > 1 and self.problem - fact.problem > (2 if is_small and fact.kind in ("definition", "doubt") else _MEMORY)):
+        if self.forgets or (
+            fact.problem > 1
+            and self.problem - fact.problem > (2 if is_small and fact.kind in ("definition", "doubt") else _MEMORY)
+        ):
             return True
         if is_same(subject, name):
-            return subject.bold != name.bold and fact.kind in ("definition", "shape") and (is_small or bool(name.indices) or fact.kind == "definition")
-        return fact.kind == "definition" and (len(subject.indices) > len(name.indices) or name.bold or (is_small and not subject.bold))
+            return (
+                subject.bold != name.bold
+                and fact.kind in ("definition", "shape")
+                and (is_small or bool(name.indices) or fact.kind == "definition")
+            )
+        return fact.kind == "definition" and (
+            len(subject.indices) > len(name.indices) or name.bold or (is_small and not subject.bold)
+        )
 
     def densities(self, base: str) -> list[Fact]:
         return [fact for fact in self._about(base) if fact.kind == "density"]
@@ -217,7 +249,9 @@ class View:
             replaced = [fact for fact in given if any(is_same(subject, name) for subject in fact.subjects)]
             is_replaced = any(fact.kind in ("definition", "draw", "described") for fact in replaced)
             for fact in replaced + ([] if is_replaced else self.about(name)):
-                is_stale = fact.parameters is not None and not (name.called or sees_functions or fact.problem == self.problem)
+                is_stale = fact.parameters is not None and not (
+                    name.called or sees_functions or fact.problem == self.problem
+                )
                 if fact not in found and not is_stale:
                     found[fact] = None
                     pending += self.mentioned(fact)

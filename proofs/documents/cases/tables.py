@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from derive.reader.survey import survey
 from derive.reader.tokens import Tokens, has, letters_in, runs_in, split
-from proofs.documents.densities import Density, Item, densities_in, density_at, rewritten
-from proofs.documents.information import NotAbstract, as_sums
-from proofs.documents.scope import Fact, View
-from proofs.documents.terms import Name, derivative_variables, tokens_of, written
+from proofs.documents.cases.information import NotAbstract, as_sums
+from proofs.documents.context.densities import Density, Item, densities_in, density_at, rewritten
+from proofs.documents.context.scope import Fact, View
+from proofs.documents.context.terms import Name, derivative_variables, tokens_of, written
 
 _MOST_VARIABLES = 4
 
@@ -78,7 +78,9 @@ def _end_of_unknown(run: Tokens, at: int, view: View) -> int | None:
     taken = view.lexicon.take(run, at)
     if taken and taken[0].called and not view.about(taken[0]) and not taken[0].bold:
         name, _, end = taken
-        if name.stem in (r"\mathbb{E}", "E") or (name.stem[0] != "\\" and name.stem != "N" and has(run[end].inside, [";", ","])):
+        if name.stem in (r"\mathbb{E}", "E") or (
+            name.stem[0] != "\\" and name.stem != "N" and has(run[end].inside, [";", ","])
+        ):
             return end + 1
     return None
 
@@ -114,20 +116,41 @@ class _Tables:
         items = [item for each in self.densities for item in each.items]
         self.summed = {name.latex.lower() for name in self._bound_names()}
         self.is_faithful = True
-        self.exact_case = any(len({item.name.stem.lower() + item.name.label for item in each.items}) < len({item.name.latex for item in each.items}) for each in self.densities)
-        self.one_hot = all(written(item.value) == "1" for item in items if item.value and item.value[0].kind == "number")
+        self.exact_case = any(
+            len({item.name.stem.lower() + item.name.label for item in each.items})
+            < len({item.name.latex for item in each.items})
+            for each in self.densities
+        )
+        self.one_hot = all(
+            written(item.value) == "1" for item in items if item.value and item.value[0].kind == "number"
+        )
         random = {self._variable(item) for each in self.densities for item in each.values}
         self.parameters = {
             self._variable(item)
             for item in items
             if self._variable(item) not in random and item.name.latex.lower() not in self.summed
-            if not conditions_matter or item.name.stem.startswith("\\") or all(self._variable(item) in map(self._variable, each.given) for each in self.densities)
+            if not conditions_matter
+            or item.name.stem.startswith("\\")
+            or all(self._variable(item) in map(self._variable, each.given) for each in self.densities)
         }
         variables = dict.fromkeys(self._variable(item) for item in items if self._variable(item) not in self.parameters)
-        slices = {tuple(dict.fromkeys(index for item in self._random(each) for index in self._slice(item))) for each in self.densities}
+        slices = {
+            tuple(dict.fromkeys(index for item in self._random(each) for index in self._slice(item)))
+            for each in self.densities
+        }
         arities = {(self._variable(item), len(self._slice(item))) for item in items}
-        is_mixed = len(arities) > len({variable for variable, _ in arities}) or (len({len(each) for each in slices}) > 1 and not self._has_shared_labels())
-        if not variables or len(variables) > _MOST_VARIABLES or is_mixed or any(item.is_list for each in self.densities for item in self._random(each)) and len({item.is_list for item in items if self._variable(item) in variables and item.name.label}) > 1:
+        is_mixed = len(arities) > len({variable for variable, _ in arities}) or (
+            len({len(each) for each in slices}) > 1 and not self._has_shared_labels()
+        )
+        if (
+            not variables
+            or len(variables) > _MOST_VARIABLES
+            or is_mixed
+            or (
+                any(item.is_list for each in self.densities for item in self._random(each))
+                and len({item.is_list for item in items if self._variable(item) in variables and item.name.label}) > 1
+            )
+        ):
             raise NotAbstract
         free = (letter for letter in "abcfghlmrsuvwoyzx" if letter not in letters_in(whole) | self.lexicon.indices)
         self.letters = {variable: next(free, "") for variable in [*variables, "slice"]}
@@ -137,7 +160,9 @@ class _Tables:
         self.unused = _unused_tables(whole)
         self.names: dict[object, str] = {}
         self.facts: list[Fact] = []
-        self.moved = {call.name.base: call.name for each in derivative_variables(whole) if (call := self.lexicon.plain(each))}
+        self.moved = {
+            call.name.base: call.name for each in derivative_variables(whole) if (call := self.lexicon.plain(each))
+        }
 
     def tabled(self, count: int) -> Tabled:
         sides = tuple(rewritten(side, self._rewrite) for side in split(self.whole, "="))
@@ -145,7 +170,9 @@ class _Tables:
             raise NotAbstract
         first = self.densities[0]
         varying = tuple(index for item in first.values if not (index := self._index(item)).isdigit())
-        return Tabled(sides, tuple(self.facts), _bases(self.whole, self.view), varying, len(self.letters) - 1, self.is_faithful)
+        return Tabled(
+            sides, tuple(self.facts), _bases(self.whole, self.view), varying, len(self.letters) - 1, self.is_faithful
+        )
 
     def _bound_names(self) -> Iterator[Name]:
         for run in runs_in(self.whole):
@@ -244,11 +271,21 @@ class _Tables:
         power = f"^{{{written(exponent)}}}" if exponent else ""
         if name.base in self.moved:
             return name.base + power, end
-        if (index := self._index_of(name)) and all(len(self._slice(item)) == len(name.indices) for each in self.densities for item in each.items if item.variable == name.stem.lower()):
+        if (index := self._index_of(name)) and all(
+            len(self._slice(item)) == len(name.indices)
+            for each in self.densities
+            for item in each.items
+            if item.variable == name.stem.lower()
+        ):
             self.is_faithful &= not name.bold and not any(has(each, ["int"]) for each in runs_in(self.whole))
             return self._real_table(self._variable(Item(name)), [*name.indices, index]) + power, end
         facts = self.view.about(name)
-        if any(self._index_of(each) for fact in facts if fact.kind == "definition" and fact.parameters is None for each in self.view.depends(fact.body).values()):
+        if any(
+            self._index_of(each)
+            for fact in facts
+            if fact.kind == "definition" and fact.parameters is None
+            for each in self.view.depends(fact.body).values()
+        ):
             self.is_faithful = False
         if name.called and not any(fact.kind == "definition" for fact in facts):
             arguments = [self.lexicon.plain(each) for each in split(run[end].inside, ",", ";")]
@@ -267,16 +304,40 @@ class _Tables:
 
     def _key(self, density: Density) -> tuple[str, tuple[str, ...]]:
         """θ and θ^old make different tables; θ and no θ do not."""
-        variants = {item.name.latex for item in density.given if self._variable(item) in self.parameters and (item.name.letter != item.name.stem or item.name.label or "'" in item.name.latex)}
-        everywhere = {latex for latex in variants if all(latex in [item.name.latex for item in each.given] for each in self.densities if each.family == density.family)}
-        label = density.head.label if "^" in density.head.label or density.head.label[1:2].isalnum() and density.head.label[1:] not in "XYZ" else ""
+        variants = {
+            item.name.latex
+            for item in density.given
+            if self._variable(item) in self.parameters
+            and (item.name.letter != item.name.stem or item.name.label or "'" in item.name.latex)
+        }
+        everywhere = {
+            latex
+            for latex in variants
+            if all(
+                latex in [item.name.latex for item in each.given]
+                for each in self.densities
+                if each.family == density.family
+            )
+        }
+        label = (
+            density.head.label
+            if "^" in density.head.label or (density.head.label[1:2].isalnum() and density.head.label[1:] not in "XYZ")
+            else ""
+        )
         return density.family + label + "".join(density.head.indices), tuple(sorted(variants - everywhere))
 
     def _ratio(self, density: Density) -> str:
         key = self._key(density)
         alike = [each for each in self.densities if self._key(each) == key]
         variables = list(dict.fromkeys(self._variable(item) for each in alike for item in self._random(each)))
-        slices = list(dict.fromkeys(index for each in ([density] if any(map(self._slice, self._random(density))) else alike) for item in self._random(each) for index in self._slice(item)))
+        slices = list(
+            dict.fromkeys(
+                index
+                for each in ([density] if any(map(self._slice, self._random(density))) else alike)
+                for item in self._random(each)
+                for index in self._slice(item)
+            )
+        )
         if len(slices) > 1:
             raise NotAbstract
         if key not in self.names:
@@ -296,7 +357,9 @@ class _Tables:
         """A table that is differentiated depends on the parameter, and to second order in any way."""
         indices = [self.letters[each] for each in variables]
         binary = tuple(self.letters[each] for each in variables if each in self.binary)
-        mentioned = {item.name.base for each in densities for item in each.given} | {each.head.label[1:] for each in densities}
+        mentioned = {item.name.base for each in densities for item in each.given} | {
+            each.head.label[1:] for each in densities
+        }
         moved = [base for base in self.moved if base in mentioned or not mentioned - {""}]
         if not moved:
             self.facts.append(_positive(table, indices, binary))

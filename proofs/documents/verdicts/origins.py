@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from proofs.documents.attempts import Attempt
-from proofs.documents.judging import Inquiry
+from proofs.documents.cases.attempts import Attempt
+from proofs.documents.cases.planning import attempts_at
+from proofs.documents.context.terms import has_chance, tokens_of, written
 from proofs.documents.model import Step
-from proofs.documents.planning import attempts_at
-from proofs.documents.terms import tokens_of, written
+from proofs.documents.verdicts.judging import Inquiry
 
 _MOST_SLIPS = 4
 """How many slips back the origin is looked for."""
 
 
-def find_origin(step: Step, slips: Sequence[Step], results: Mapping[int, Step], before: Sequence[Step]) -> Inquiry[Step | None]:
+def find_origin(
+    step: Step, slips: Sequence[Step], results: Mapping[int, Step], before: Sequence[Step]
+) -> Inquiry[Step | None]:
     """`results` has the last step of each chain, and `before` the earlier steps that have the same left side."""
     draft, trials = step.plan.draft, list[tuple[Step, Attempt]]()
     for slip in reversed(slips[-_MOST_SLIPS:]):
@@ -21,7 +23,8 @@ def find_origin(step: Step, slips: Sequence[Step], results: Mapping[int, Step], 
             trials += [(slip, found)] if found else []
     judged = yield [found.case for _, found in trials]
     origin = next((slip for (slip, _), result in zip(trials, judged, strict=True) if result.accepted), None)
-    return origin or next((slip for slip in reversed(slips[-_MOST_SLIPS:]) if slip.plan.draft.chain in draft.cites), None)
+    is_read_off = has_chance(tokens_of(step.left)) or draft.sign.kind == "~"  # as a mean is from a cited kernel
+    return origin or next((slip for slip in slips if is_read_off and slip.plan.draft.chain in draft.cites), None)
 
 
 def _with_result(step: Step, slip: Step, result: Step, before: Sequence[Step]) -> Iterator[str]:

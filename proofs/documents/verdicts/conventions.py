@@ -5,24 +5,30 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from derive.reader.tokens import Tokens, has, split
-from proofs.documents.attempts import Attempt, Doubt, attempt
-from proofs.documents.densities import rewritten
-from proofs.documents.drafts import Draft
-from proofs.documents.judging import Outcome, passing
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.cases.attempts import Attempt, Doubt, attempt
+from proofs.documents.cases.planning import attempts_at
+from proofs.documents.context.densities import rewritten
+from proofs.documents.context.terms import derivative_variables, has_derivative, tokens_of, written
 from proofs.documents.model import Document, JudgeAll
-from proofs.documents.planning import attempts_at
-from proofs.documents.terms import derivative_variables, has_derivative, tokens_of, written
+from proofs.documents.verdicts.judging import Outcome, passing
 
 _WITH_RATE = ("gamma", "gam", "ga", "exponential", "expo")
 
 
 def _as_rows(draft: Draft, first: Attempt | None) -> Attempt | Doubt | None:
     left, right = draft.left.string, draft.right.string
-    if not has_derivative(tokens_of(left)[:3]) or has_derivative(tokens_of(right)) or len(list(derivative_variables(tokens_of(left)))) > 1:
+    if (
+        not has_derivative(tokens_of(left)[:3])
+        or has_derivative(tokens_of(right))
+        or len(list(derivative_variables(tokens_of(left)))) > 1
+    ):
         return None
     if first and first.problem and not first.problem.claims[0].left.shape.is_vector:
         return None
-    return next((each for each in attempts_at(draft, rf"\left( {left} \right)^\top", right) if isinstance(each, Attempt)), None)
+    return next(
+        (each for each in attempts_at(draft, rf"\left( {left} \right)^\top", right) if isinstance(each, Attempt)), None
+    )
 
 
 def _rewriting(change: Callable[[str], str]) -> Callable[[Draft, Attempt | None], Attempt | Doubt | None]:
@@ -53,7 +59,10 @@ def _by_scale(latex: str) -> str:
         if run[at].word.startswith("ga") and len(last) == len(inside):
             return None
         changed = True
-        return rf"{written(run[at : at + 1])}({written(inside[: -len(last) or None])} \frac{{1}}{{{written(last)}}})", at + 2
+        return (
+            rf"{written(run[at : at + 1])}({written(inside[: -len(last) or None])} \frac{{1}}{{{written(last)}}})",
+            at + 2,
+        )
 
     result = rewritten(tokens_of(latex), invert)
     return result if changed else latex
@@ -84,12 +93,17 @@ def with_conventions(document: Document, outcomes: list[Outcome], judge_all: Jud
             found = {
                 step.number: convention(step.plan.draft, outcome.attempt)  # noqa: B023
                 for step, outcome in zip(document.steps, outcomes, strict=True)
-                if step.role in ("claim", "unreadable") and step.left and step.right and outcome.result.accepted != failing
+                if step.role in ("claim", "unreadable")
+                and step.left
+                and step.right
+                and outcome.result.accepted != failing
             }
             return {number: each for number, each in found.items() if isinstance(each, Attempt)}
 
         attempts = changed(failing=True)
-        results = dict(zip(attempts, judge_all([each.case for each in attempts.values()]) if attempts else (), strict=True))
+        results = dict(
+            zip(attempts, judge_all([each.case for each in attempts.values()]) if attempts else (), strict=True)
+        )
         if not (is_set or any(result.accepted for result in results.values())):
             continue
         others = changed(failing=False)
@@ -100,6 +114,11 @@ def with_conventions(document: Document, outcomes: list[Outcome], judge_all: Jud
             found = (attempts | others)[number].provided(assumed)
             if result.accepted and number in attempts:
                 outcomes[number] = passing(found, result)
-            elif result.verdict == "wrong" and is_set and not found.doubts and (number in others or outcomes[number].result.verdict == "wrong"):
+            elif (
+                result.verdict == "wrong"
+                and is_set
+                and not found.doubts
+                and (number in others or outcomes[number].result.verdict == "wrong")
+            ):
                 outcomes[number] = Outcome(replace(result, assuming=(*found.assuming, *result.assuming)), found)
     return outcomes

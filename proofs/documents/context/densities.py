@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from derive.reader.survey import survey
 from derive.reader.tokens import BRACKETS, RELATIONS, Token, Tokens, has, runs_in, split, unwrapped
-from proofs.documents.scope import Fact, View
-from proofs.documents.terms import Lexicon, Name, every_token, has_chance, tokens_of, written
+from proofs.documents.context.scope import Fact, View
+from proofs.documents.context.terms import Lexicon, Name, every_token, has_chance, tokens_of, written
 
 _DENSITIES = frozenset(["p", "q", "P", r"\mathbb{P}", "Pr", "Prob"])
 _DENSITIES_WITH_BAR = frozenset(["f", r"\pi", "Q", "g", "r"])
@@ -74,7 +74,11 @@ def density_at(tokens: Tokens, at: int, lexicon: Lexicon) -> Density | None:
     letter = re.sub(r"\\(?:hat|tilde)\{(\w)\}", r"\1", token.text)
     if letter not in _DENSITIES | _DENSITIES_WITH_BAR or token.bold:
         return None
-    taken = lexicon.take((*tokens[:at], token._replace(kind="letter"), *tokens[at + 1 : at + 8]), at) if token.kind == "word" else lexicon.take(tokens, at)
+    taken = (
+        lexicon.take((*tokens[:at], token._replace(kind="letter"), *tokens[at + 1 : at + 8]), at)
+        if token.kind == "word"
+        else lexicon.take(tokens, at)
+    )
     if not taken or not taken[0].called or taken[1][0]:
         return None
     head, _, end = taken
@@ -153,7 +157,9 @@ def _matched(pattern: Density, density: Density, fact: Fact, view: View) -> dict
     if [item.name.stem for item in pattern.values] != [item.name.stem for item in density.values]:
         return None
     ours, theirs = ({item.name.stem: item for item in each.items} for each in (pattern, density))
-    if len(ours) < len(pattern.items) and [each.name for each in pattern.items] != [each.name for each in density.items]:
+    if len(ours) < len(pattern.items) and [each.name for each in pattern.items] != [
+        each.name for each in density.items
+    ]:
         return None
     for stem in ours.keys() ^ theirs.keys():
         item = ours.get(stem) or theirs[stem]
@@ -217,7 +223,11 @@ def written_out(latex: str, view: View, densities: bool, active: tuple[Fact, ...
         if density and densities and (found := defined_density(density, view)):
             return put(*found, density.end)
         taken = lexicon.take(run, at)
-        if not taken or taken[1][0] or (at and run[at - 1].sign in ("_", "partial") and len(run) == 2 and not _has_body(taken[0], view)):
+        if (
+            not taken
+            or taken[1][0]
+            or (at and run[at - 1].sign in ("_", "partial") and len(run) == 2 and not _has_body(taken[0], view))
+        ):
             return None
         name, _, end = taken
         fact = next((each for each in view.about(name) if each.kind == "definition" and not each.fixed), None)
@@ -231,7 +241,11 @@ def written_out(latex: str, view: View, densities: bool, active: tuple[Fact, ...
             members = _other_members(fact, arguments, lexicon)
             return put(fact, values | members, end + 1) if members else None
         if is_called and not only_lists:
-            values |= {_key(lexicon.names(old)[0]): new for old, new in zip(fact.parameters or (), arguments, strict=True) if old != new and lexicon.names(old)}
+            values |= {
+                _key(lexicon.names(old)[0]): new
+                for old, new in zip(fact.parameters or (), arguments, strict=True)
+                if old != new and lexicon.names(old)
+            }
         if fact.bundled or _hides_density(fact, view):
             return put(fact, values, end + is_called)
         changed |= only_lists
@@ -243,7 +257,10 @@ def written_out(latex: str, view: View, densities: bool, active: tuple[Fact, ...
 
 def _other_members(fact: Fact, arguments: list[str], lexicon: Lexicon) -> dict[str, str]:
     """What to put for what, where f(x_i) was defined and f(x_j) or f(y) is used."""
-    pairs = [(lexicon.plain(tokens_of(old)), lexicon.plain(tokens_of(new))) for old, new in zip(fact.parameters or (), arguments, strict=False)]
+    pairs = [
+        (lexicon.plain(tokens_of(old)), lexicon.plain(tokens_of(new)))
+        for old, new in zip(fact.parameters or (), arguments, strict=False)
+    ]
     values = {}
     for old, new in pairs:
         if old is None or new is None or len(arguments) != len(fact.parameters or ()):
@@ -265,7 +282,9 @@ def _lists_the_same(arguments: Tokens, fact: Fact, view: View) -> bool:
         return True
     names = list(view.lexicon.names_in(arguments))
     own = {name.base: name.indices for each in fact.parameters or () for name in view.lexicon.names(each)}
-    if any(own.get(name.base, name.indices) != name.indices for name in names) or (len(own) == 1 and len(names) == 1 and names[0].base not in own):
+    if any(own.get(name.base, name.indices) != name.indices for name in names) or (
+        len(own) == 1 and len(names) == 1 and names[0].base not in own
+    ):
         return False
     has_values = has(arguments, ["+", "-"]) or any(part and part[0].kind == "number" for part in split(arguments, ","))
     return not has_values and not any(name.letter != name.stem or "^" in name.label for name in names)

@@ -4,10 +4,10 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
-from proofs.documents.alternatives import alternatives, with_signs
-from proofs.documents.attempts import Attempt, Doubt, Plan
+from proofs.documents.cases.attempts import Attempt, Doubt, Plan
+from proofs.documents.cases.planning import all_attempts
 from proofs.documents.model import JudgeAll
-from proofs.documents.planning import all_attempts
+from proofs.documents.verdicts.alternatives import alternatives, with_signs
 from proofs.result import Case, Result, Verdict
 
 _Value = TypeVar("_Value")
@@ -33,11 +33,15 @@ def in_rounds(inquiries: Sequence[Inquiry[_Value]], judge_all: JudgeAll) -> list
     while waiting:
         for at, asked in list(waiting.items()):
             try:
-                waiting[at] = next(inquiries[at]) if asked is None else inquiries[at].send([results[case] for case in asked])
+                waiting[at] = (
+                    next(inquiries[at]) if asked is None else inquiries[at].send([results[case] for case in asked])
+                )
             except StopIteration as finished:
                 answers[at] = finished.value
                 del waiting[at]
-        if cases := list(dict.fromkeys(case for asked in waiting.values() for case in asked or () if case not in results)):
+        if cases := list(
+            dict.fromkeys(case for asked in waiting.values() for case in asked or () if case not in results)
+        ):
             results.update(zip(cases, judge_all(cases), strict=True))
     return [answers[at] for at in range(len(inquiries))]
 
@@ -65,7 +69,9 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
     if not failures:
         outcome = _undecided(plan, Doubt(result.reason), failed)
     elif doubts:
-        outcome = _undecided(plan, doubts[0]._replace(reason=f"false as read, but {doubts[0].reason}"), failed, is_false=True)
+        outcome = _undecided(
+            plan, doubts[0]._replace(reason=f"false as read, but {doubts[0].reason}"), failed, is_false=True
+        )
     else:
         outcome = Outcome(_assuming(result, failed), failed)
     for (each, found), other in judged:
@@ -78,7 +84,11 @@ def _batches(plan: Plan) -> Iterator[list[Attempt]]:
     if plan.first:
         yield [plan.first]
         others = {each.case: each for each in all_attempts(plan.draft) if isinstance(each, Attempt)}
-        if rest := [each for each in others.values() if each.sides != plan.first.sides or plan.draft.premises or each.case.claim != plan.first.case.claim]:
+        if rest := [
+            each
+            for each in others.values()
+            if each.sides != plan.first.sides or plan.draft.premises or each.case.claim != plan.first.case.claim
+        ]:
             yield rest
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from derive.reader.tokens import Tokens, has, is_just, split
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact, Kind
-from proofs.documents.sentences import Unit
-from proofs.documents.terms import Call, Lexicon, Name, tokens_of, written
+from proofs.documents.context.ranges import for_all
+from proofs.documents.context.scope import Fact, Kind
+from proofs.documents.context.terms import Call, Lexicon, Name, tokens_of, written
+from proofs.documents.source.sentences import Unit
 
 F = r"⟦(\d+)⟧"
 _INDEXED = Lexicon("ijkn")
@@ -32,7 +32,9 @@ _PHRASE_START = re.compile(
     r".*(?:[,;:(]|\b(?:of|for|that|with|in|on|from|to|at|by|under|over|if|when|as|is|are|be|and|the|an?|any|let|where|has|have|given)\b)",
     re.IGNORECASE,
 )
-_DENIED = re.compile(r"\b(?:not|non-?(?=sym|diag|orth)|n't|no longer)(?: necessarily| assumed| to| be| an?)* ?[\w-]+(?: (?:semi-?)?definite)?")
+_DENIED = re.compile(
+    r"\b(?:not|non-?(?=sym|diag|orth)|n't|no longer)(?: necessarily| assumed| to| be| an?)* ?[\w-]+(?: (?:semi-?)?definite)?"
+)
 _SPECIAL = re.compile(
     r"ortho|eigen|singular|normali[sz]ed|cent(?:er|r)ed|standardi[sz]ed|diagonal|triangular|projecti|convex|concave|"
     r"monoton|increasing|decreasing|\bunit\b|whiten|stochastic|permutation|rotation|square root|uncorrelated|unbiased|"
@@ -57,20 +59,35 @@ _ABOUT_THE_NOUN = [
     _Rule(r"positive[- ]definite|\bs?\.?p\.?d\b(?!\.?f)", "bound", r"@ \succ 0"),
     _Rule(r"negative[- ]definite", "bound", r"-@ \succ 0"),
     _Rule(r"(?:anti|skew)-?symmetric", "constraint", r"@ = -{@}^\top"),
-    _Rule(r"(?<!sample )(?:covariance|precision matri|information matri)\w*(?: matri\w+)?", "bound", r"@ \succ 0", True),
+    _Rule(
+        r"(?<!sample )(?:covariance|precision matri|information matri)\w*(?: matri\w+)?", "bound", r"@ \succ 0", True
+    ),
     _Rule(r"symmetric", "bound", r"@ \text{ symmetric}"),
     _Rule(r"orthonormal columns", "constraint", r"{@}^\top @ = I"),
-    _Rule(r"(?:orthogonal|orthonormal|rotation)(?: matri\w+)?\W*$", "constraint", r"{@}^\top @ = I, \quad @ {@}^\top = I"),
+    _Rule(
+        r"(?:orthogonal|orthonormal|rotation)(?: matri\w+)?\W*$", "constraint", r"{@}^\top @ = I, \quad @ {@}^\top = I"
+    ),
     _Rule(r"idempotent", "constraint", r"@ @ = @"),
     _Rule(r"(?:orthogonal )?projection(?: matrix)?\W*$", "constraint", r"{@}^\top @ = @"),
-    _Rule(r"unit(?:[- ](?:length|norm))? (?:eigen)?(?:vectors?|length|norm|direction)", "constraint", r"{@}^\top @ = 1"),
-    _Rule(r"(?:positive|natural) (?:integer|number)s?(?<!positive number)(?<!positive numbers)", "shape", r"@ \in \mathbb{N}"),
+    _Rule(
+        r"unit(?:[- ](?:length|norm))? (?:eigen)?(?:vectors?|length|norm|direction)", "constraint", r"{@}^\top @ = 1"
+    ),
+    _Rule(
+        r"(?:positive|natural) (?:integer|number)s?(?<!positive number)(?<!positive numbers)",
+        "shape",
+        r"@ \in \mathbb{N}",
+    ),
     _Rule(r"non-?negative integers?|\bcounts?$", "shape", r"@ \in \mathbb{N}_0"),
     _Rule(r"non-?negative", "bound", r"@ \ge 0"),
     _Rule(r"\bpositive\b(?! (?:class|label|example))", "bound", "@ > 0"),
     _Rule(r"^\W*(?:(?:is|are|be|all|strictly) )+negative\W*$", "bound", "@ < 0"),
     _Rule(r"\bbinary\b|indicators?\b|\bflags?\b", "bound", r"@ \in \{0, 1\}"),
-    _Rule(r"(?:variance|precision|deviation|\brate|scale|bandwidth|temperature|step size|shape|concentration|strength|lengthscale)s?(?: parameters?)?\W*$", "bound", "@ > 0", True),
+    _Rule(
+        r"(?:variance|precision|deviation|\brate|scale|bandwidth|temperature|step size|shape|concentration|strength|lengthscale)s?(?: parameters?)?\W*$",
+        "bound",
+        "@ > 0",
+        True,
+    ),
     _Rule(r"probabilit(?:y|ies)\W*$", "bound", "0 < @ < 1", True),
     _Rule(rf"{F}-(?:dimensional|vectors?|dim\b)", "shape", r"@ \in \mathbb{R}^{#1}"),
     _Rule(rf"{F}[- ]by[- ]{F}", "shape", r"@ \in \mathbb{R}^{#1 \times #2}"),
@@ -81,19 +98,27 @@ _ABOUT_THE_NOUN = [
     _Rule(r"\bscalars?\W*$|real numbers?\W*$", "shape", r"@ \in \mathbb{R}"),
 ]
 _ABOUT_THE_CLAUSE = [
-    _Rule(r"(?:either )?(?:⟦0⟧|0|zero) or (?:1|one|⟦\d+⟧)|(?:1|⟦\d+⟧) if .* (?:0|⟦0⟧) otherwise", "bound", r"@ \in \{0, 1\}"),
+    _Rule(
+        r"(?:either )?(?:⟦0⟧|0|zero) or (?:1|one|⟦\d+⟧)|(?:1|⟦\d+⟧) if .* (?:0|⟦0⟧) otherwise",
+        "bound",
+        r"@ \in \{0, 1\}",
+    ),
     _Rule(r"between (?:0|zero|⟦0⟧) and (?:1|one)", "bound", "0 < @ < 1"),
     _Rule(rf"vectors? of (?:length|size|dimension) {F}", "shape", r"@ \in \mathbb{R}^{#1}"),
     _Rule(rf"(?:matrix of (?:size|shape|dimension)|^ ?is) {F}\W*$", "shape", r"@ \in \mathbb{R}^{#1}"),
     _Rule(r"with orthonormal columns", "constraint", r"{@}^\top @ = I"),
-    _Rule(r"(?:logistic )?sigmoid(?: function)?\W*$|logistic function\W*$", "definition", r"@(a) := \frac{1}{1 + e^{-a}}"),
+    _Rule(
+        r"(?:logistic )?sigmoid(?: function)?\W*$|logistic function\W*$", "definition", r"@(a) := \frac{1}{1 + e^{-a}}"
+    ),
 ]
 _SUMS_TO_ONE = re.compile(
     r"(?:sums?|summing|adds?|adding)(?: up)? to (?:one|1|unity|⟦\d+⟧)|probability (?:vector|simplex)|one-hot|1-of-"
     r"|mix(?:ing|ture) (?:weight|proportion|coefficient|probabilit)|class (?:priors?|probabilities)|responsibilit"
 )
 _CENTRED = re.compile(r"\bcent(?:er|r)ed\b(?! (?:at|on|around))|(?:zero|⟦0⟧) (?:sample |empirical )?mean|mean zero")
-_STANDARD_NORMAL = re.compile(r"standard (?:normal|gaussian)(?:'s)? (?:pdf|cdf|density|cumulative|distribution function)", re.IGNORECASE)
+_STANDARD_NORMAL = re.compile(
+    r"standard (?:normal|gaussian)(?:'s)? (?:pdf|cdf|density|cumulative|distribution function)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -144,13 +169,20 @@ def mentions_in(sentence: Unit, lexicon: Lexicon) -> Iterator[Mention]:
             groups.append((mark.start(), mark.end(), calls, ranges))
     for at, (start, end, calls, ranges) in enumerate(groups):
         before = _PHRASE_START.sub("", words[groups[at - 1][1] if at else 0 : start], count=1)
-        is_object = re.search(r"\b(?:of|(?<!here )(?<!now )on|to|from|between|by)(?: the)? $", words[:start]) and "entr" not in words[:start][-20:]
+        is_object = (
+            re.search(r"\b(?:of|(?<!here )(?<!now )on|to|from|between|by)(?: the)? $", words[:start])
+            and "entr" not in words[:start][-20:]
+        )
         after = _NEXT_CLAUSE.split(words[end:], maxsplit=1)[0] if _COPULA.match(words, end) and not is_object else ""
         if not after and not is_object and (later := _LAW_FOLLOWS.match(words, end)):
             after = _NEXT_CLAUSE.split(words[later.end() :], maxsplit=1)[0]
         parts = _JOINT.split(after)
-        if len(calls) == len(parts) - ("respectively" in parts[-1] and len(parts[-1]) < 16) > 1 and re.match(r" are the\b", after):
-            yield from (Mention((call,), "", part, start, end, ranges) for call, part in zip(calls, parts, strict=False))
+        if len(calls) == len(parts) - ("respectively" in parts[-1] and len(parts[-1]) < 16) > 1 and re.match(
+            r" are the\b", after
+        ):
+            yield from (
+                Mention((call,), "", part, start, end, ranges) for call, part in zip(calls, parts, strict=False)
+            )
         else:
             yield Mention(tuple(calls), before.strip(), after, start, end, ranges)
 
@@ -181,7 +213,9 @@ def facts_from(mention: Mention, sentence: Unit, ranges: Mapping[str, str]) -> I
             yield Fact("doubt", (call.name,), re.sub(F, "…", phrase).strip(" ,.")[:70])
 
 
-def _apply(rule: _Rule, phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str]) -> Generator[Fact, None, str]:
+def _apply(
+    rule: _Rule, phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str]
+) -> Generator[Fact, None, str]:
     """Yields the rule's fact if it applies, and returns the words that are left."""
     match = re.search(rule.pattern, phrase, re.IGNORECASE)
     if match is None or (call.arguments is not None and rule.kind != "definition"):
@@ -203,7 +237,11 @@ def _apply(rule: _Rule, phrase: str, call: Call, sentence: Unit, ranges: Mapping
         yield Fact("definition", (name,), statement, statement.partition(":= ")[2], ("a",))
     else:
         yield Fact(rule.kind, (name,), for_all(statement, [name], ranges), assumed=statement * rule.implied)
-    return phrase[: match.start()] + phrase[match.end() :] if rule.kind != "shape" or not sizes else phrase[: match.start()]
+    return (
+        phrase[: match.start()] + phrase[match.end() :]
+        if rule.kind != "shape" or not sizes
+        else phrase[: match.start()]
+    )
 
 
 def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str]) -> Generator[Fact, None, str]:
@@ -221,7 +259,13 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
         elif is_capital:
             yield Fact("constraint", (name,), rf"{name.latex}^\top \mathbf{{1}} = 0")
         phrase = phrase.replace(match[0], "") if name.indices or is_capital else phrase
-    if is_capital and not name.indices and re.search(r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: \w*)?(?: matrix)?(?:\W*$| of | with | and )", phrase):
+    if (
+        is_capital
+        and not name.indices
+        and re.search(
+            r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: \w*)?(?: matrix)?(?:\W*$| of | with | and )", phrase
+        )
+    ):
         yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}(\check{{{name.stem}}}_{{0}})")
         if "positive" in phrase:
             yield Fact("bound", (name,), rf"\check{{{name.stem}}}_{{0}} > 0")
@@ -261,14 +305,20 @@ def _slice(name: Name, matrix: str, kind: str) -> Fact:
     """Filed under the matrix: without it, the rows are any vectors."""
     index = name.indices[0]
     body = rf"({matrix}_{{{index},:}})^\top" if kind == "row" else rf"{matrix}_{{:,{index}}}"
-    return Fact("constraint", _INDEXED.names(matrix)[:1] or (name,), for_all(f"{name.latex} := {body}", [name], {}), body)
+    return Fact(
+        "constraint", _INDEXED.names(matrix)[:1] or (name,), for_all(f"{name.latex} := {body}", [name], {}), body
+    )
 
 
 def on_simplex(call: Call, ranges: Mapping[str, str], binary: bool = False) -> Iterator[Fact]:
     """The entries along the last index are positive, or 0 and 1, and sum to 1."""
     name = call.name
     if not name.indices or (binary and name.bold):
-        entry = f"{name.latex[:-1]} k}}" if name.indices and name.latex.endswith(f"{name.indices[-1]}}}") else f"{name.latex}_k"
+        entry = (
+            f"{name.latex[:-1]} k}}"
+            if name.indices and name.latex.endswith(f"{name.indices[-1]}}}")
+            else f"{name.latex}_k"
+        )
         if name.label or name.latex.endswith(")}"):
             return
         name = name._replace(indices=(*name.indices, "k"), latex=entry, bold=False)

@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 from derive.reader.survey import survey
 from derive.reader.tokens import BRACKETS, Tokens, has, is_just, split, unwrapped
-from proofs.documents import wording
-from proofs.documents.chains import Chain
-from proofs.documents.densities import Density, densities_in, density_at, rewritten
-from proofs.documents.drafts import Draft
-from proofs.documents.draws import draw, is_distribution, law_of_density
-from proofs.documents.properties import listed_names
-from proofs.documents.ranges import for_all
-from proofs.documents.scope import Fact, Scope, View, is_same
-from proofs.documents.terms import Call, Lexicon, Name, has_chance, has_operator, is_number, tokens_of, written
+from proofs.documents.argument.drafts import Draft
+from proofs.documents.context import wording
+from proofs.documents.context.densities import Density, densities_in, density_at, rewritten
+from proofs.documents.context.draws import draw, is_distribution, law_of_density
+from proofs.documents.context.properties import listed_names
+from proofs.documents.context.ranges import for_all
+from proofs.documents.context.scope import Fact, Scope, View, is_same
+from proofs.documents.context.terms import Call, Lexicon, Name, has_chance, has_operator, is_number, tokens_of, written
+from proofs.documents.source.chains import Chain
 
-_CONSTANT = re.compile(r"\s*[-+]\s*(?:(?:\\[a-z]+\s*\{|\{\\rm)\s*)?(?:[cC]onst(?:ants?)?|cst)\.?\s*\}?\.?\s*$|\s*\+\s*C\s*$")
+_CONSTANT = re.compile(
+    r"\s*[-+]\s*(?:(?:\\[a-z]+\s*\{|\{\\rm)\s*)?(?:[cC]onst(?:ants?)?|cst)\.?\s*\}?\.?\s*$|\s*\+\s*C\s*$"
+)
 _INVERSES = {"": "{}", "log": r"\exp\left( {} \right)", "-log": r"\exp\left( -\left( {} \right) \right)"}
 _INVERSES |= {"inverse": r"\left( {} \right)^{{-1}}", "transpose": r"\left( {} \right)^\top"}
 NOISE = (r"\epsilon", r"\varepsilon")
@@ -56,12 +58,24 @@ class Target(NamedTuple):
         calls = [view.lexicon.plain(each) for each in self.arguments]
         is_list = has(self.call.arguments, ["...", r"\{\}"])
         is_value = any(fact.kind == "definition" for call in calls if call for fact in view.about(call.name))
-        is_other = old is not None and old.problem == view.problem and not old.bundled and len(calls) == len(old.parameters or ()) and tuple(map(written, self.arguments)) != old.parameters
+        is_other = (
+            old is not None
+            and old.problem == view.problem
+            and not old.bundled
+            and len(calls) == len(old.parameters or ())
+            and tuple(map(written, self.arguments)) != old.parameters
+        )
         return "'" in name.latex or is_other or (not is_list and (None in calls or (is_value and old is not None)))
 
     def is_known(self, view: View, old: Fact | None) -> bool:
         name = self.call.name
-        return old is not None or name.base not in view.depends(name.latex.rstrip("'") + "(0)") or "'" in name.latex or any(fact.kind == "shape" for fact in view.about(name)) or name.stem[0] != "\\" and has(self.call.arguments or (), ["+", "-"])
+        return (
+            old is not None
+            or name.base not in view.depends(name.latex.rstrip("'") + "(0)")
+            or "'" in name.latex
+            or any(fact.kind == "shape" for fact in view.about(name))
+            or (name.stem[0] != "\\" and has(self.call.arguments or (), ["+", "-"]))
+        )
 
     def definition(self, right: str, ranges: Mapping[str, str], lexicon: Lexicon, explains: bool = False) -> Fact:
         name, body = self.call.name, _INVERSES[self.wrapper].format(without_constant(right))
@@ -91,9 +105,15 @@ def target_of(tokens: Tokens, lexicon: Lexicon) -> Target | None:
     call = lexicon.call(inner)
     if call is None or has_chance(inner) or has(call.arguments or (), ["=", "<", ">", "<=", ">=", "against"]):
         return None
-    if call.name.stem in ("I", r"\mathbf{0}", r"\mathbf{1}", r"\mathcal{N}") and not call.name.indices and call.arguments is None:
+    if (
+        call.name.stem in ("I", r"\mathbf{0}", r"\mathbf{1}", r"\mathcal{N}")
+        and not call.name.indices
+        and call.arguments is None
+    ):
         return None
-    is_density = call.name.stem == r"\mathcal{N}" or call.name.stem == "N" and has(call.arguments or (), ["given", ";"])
+    is_density = call.name.stem == r"\mathcal{N}" or (
+        call.name.stem == "N" and has(call.arguments or (), ["given", ";"])
+    )
     is_root = call.squared and call.name.letter not in (r"\sigma", "s", r"\tau", "R", "S")
     return None if is_density or is_root else Target(call, wrapper)
 
@@ -111,7 +131,10 @@ def is_probability_rule(density: Density, right: str, view: View) -> bool:
     others = list(densities_in(tokens_of(right), view.lexicon))
     ours = {item.variable: (len(item.name.indices), item.is_list) for item in density.items}
     theirs = [item for each in others for item in each.items]
-    is_split = any(item.variable in ours and ours[item.variable] != (len(item.name.indices), item.is_list) and not item.value for item in theirs)
+    is_split = any(
+        item.variable in ours and ours[item.variable] != (len(item.name.indices), item.is_list) and not item.value
+        for item in theirs
+    )
     is_same_letter = any(each.family == density.family for each in others)
     is_product = has(tokens_of(right), ["prod", "..."])
     has_all = {item.variable for item in density.values} <= {item.variable for item in theirs}
@@ -127,21 +150,33 @@ def restates_model(density: Density, right: str, view: View) -> bool:
 def add_draw(density: Density, right: str, scope: Scope, ranges: Mapping[str, str]) -> None:
     """p(x | θ) = N(x | μ, Σ) says how x is drawn, and q(z) = N(z | m, s²) what E_q means."""
     item = density.values[0]
-    if density.family == "q" and len(density.values) == 1 and not (item.value or item.name.indices) and (own := law_of_density(item.name.latex, right)):
+    if (
+        density.family == "q"
+        and len(density.values) == 1
+        and not (item.value or item.name.indices)
+        and (own := law_of_density(item.name.latex, right))
+    ):
         name, _, parameters = own.partition("(")
         body = rf"{name}({item.name.latex} \mid {parameters}"
         head = f"{density.head.latex}({item.name.latex})"
         scope.add(Fact("definition", (density.head,), f"{head} := {body}", body, (item.name.latex,)))
     law = law_of_density(item.name.latex, right) if len(density.values) == 1 and density.family == "p" else None
     is_drawn = any(fact.kind == "draw" and fact.problem == scope.problem for fact in scope.about(item.name.base))
-    if law and not item.value and not is_drawn and not any(each.value or each.name.stem.startswith(r"\mathcal") for each in density.given):
+    if (
+        law
+        and not item.value
+        and not is_drawn
+        and not any(each.value or each.name.stem.startswith(r"\mathcal") for each in density.given)
+    ):
         scope.add(draw(item.name, law, ranges))
 
 
 def is_range(chain: Chain) -> bool:
     if len(chain.signs) != 1 or chain.signs[0].kind not in ("=", "in"):
         return False
-    letters = re.fullmatch(r"(?:\\forall|\\[,;: ]|\\hspace\{\w*\}|[\s,]|(?<![A-Za-z\\])[i-nct])+", chain.sides[0].string)
+    letters = re.fullmatch(
+        r"(?:\\forall|\\[,;: ]|\\hspace\{\w*\}|[\s,]|(?<![A-Za-z\\])[i-nct])+", chain.sides[0].string
+    )
     return bool(letters and re.match(r"(?:\\\{|\[)?\s*[01]\s*[,:].*(?:dots|\.\.\.|:)|\[\w\]", chain.sides[1].string))
 
 
@@ -162,16 +197,39 @@ def declarations(chain: Chain, scope: Scope, ranges: Mapping[str, str]) -> list[
         calls, own = listed_names(subject, lexicon)
         condition = written(unwrapped(given[0], "()")) if given else ""
         if given or len(kinds) == 1:
-            return [draw(call, chain.sides[-1].string, {**ranges, **own}, condition) for call in calls if call.arguments is None]
+            return [
+                draw(call, chain.sides[-1].string, {**ranges, **own}, condition)
+                for call in calls
+                if call.arguments is None
+            ]
     if kinds == ["in"] or set(kinds) <= _ORDERS:
         listed = [listed_names(side, lexicon) if not is_number(side) else ([], {}) for side in sides]
-        is_simple = all(calls or len(side) < 5 and not has_operator(side) for (calls, _), side in zip(listed, sides, strict=True))
+        is_simple = all(
+            calls or (len(side) < 5 and not has_operator(side)) for (calls, _), side in zip(listed, sides, strict=True)
+        )
         at = next((at for at, (calls, _) in enumerate(listed) if calls and calls[0].name.stem != r"\mathbf{0}"), None)
-        if kinds == ["in"] and at == 0 and not re.search(r"\\mathbb|\\[RNZ]\b|\\Delta|[(\[{].*,|\[\w\]", chain.sides[1].string):
-            return [Fact("doubt", (call.name,), f"is in {chain.sides[1].string}") for call in listed[0][0] if not lexicon.is_index(call.name)]
-        if at is None or (not is_simple and kinds != ["in"]) or (kinds == ["in"] and at) or any(call.arguments is not None for call in listed[at][0]):
+        if (
+            kinds == ["in"]
+            and at == 0
+            and not re.search(r"\\mathbb|\\[RNZ]\b|\\Delta|[(\[{].*,|\[\w\]", chain.sides[1].string)
+        ):
+            return [
+                Fact("doubt", (call.name,), f"is in {chain.sides[1].string}")
+                for call in listed[0][0]
+                if not lexicon.is_index(call.name)
+            ]
+        if (
+            at is None
+            or (not is_simple and kinds != ["in"])
+            or (kinds == ["in"] and at)
+            or any(call.arguments is not None for call in listed[at][0])
+        ):
             return []
-        return [_declaration(call, at, chain, {**ranges, **listed[at][1]}, lexicon) for call in listed[at][0] if not lexicon.is_index(call.name) or call.name.stem in "nt"]
+        return [
+            _declaration(call, at, chain, {**ranges, **listed[at][1]}, lexicon)
+            for call in listed[at][0]
+            if not lexicon.is_index(call.name) or call.name.stem in "nt"
+        ]
     return []
 
 
@@ -179,7 +237,9 @@ def _declaration(call: Call, at: int, chain: Chain, ranges: Mapping[str, str], l
     parts = [call.latex if number == at else side.string for number, side in enumerate(chain.sides)]
     if call.squared and parts[1:] == ["0"] and chain.signs[0].kind == ">":
         parts[0] = call.name.latex
-    statement = parts[0] + "".join(f" {sign.spelling} {part}" for sign, part in zip(chain.signs, parts[1:], strict=True))
+    statement = parts[0] + "".join(
+        f" {sign.spelling} {part}" for sign, part in zip(chain.signs, parts[1:], strict=True)
+    )
     is_shape = chain.signs[0].kind == "in" and bool(re.search(r"\\mathbb|\\[RNZ]\b|\\Delta|\}\s*\^", parts[1]))
     return Fact("shape" if is_shape else "bound", (call.name,), for_all(statement, [call.name], ranges))
 
@@ -192,15 +252,30 @@ def is_derived_law(draft: Draft, fact: Fact) -> bool:
         return any(each.kind == "draw" for each in view.select(fact.subject.latex))
     _, *given = split(tokens_of(draft.left.string), "given")
     later = [each for tokens in given for each in view.select(written(tokens)) if each.kind == "draw"]
-    is_cause = any(name.base == fact.subject.base for each in later if each.subject.base != fact.subject.base for name in view.mentioned(each))
+    is_cause = any(
+        name.base == fact.subject.base
+        for each in later
+        if each.subject.base != fact.subject.base
+        for name in view.mentioned(each)
+    )
     return is_cause and any(each.kind == "draw" for each in facts)
 
 
 def constraint(draft: Draft, ranges: Mapping[str, str]) -> Fact | None:
     lexicon = draft.view.lexicon
-    names = [name for name in lexicon.names(draft.claim) if name.base in draft.view.depends(name.latex) or name.indices or draft.view.about(name)]
-    names = [name for name in names if (name.stem not in ranges.values() or name.indices) and not lexicon.is_index(name)]
-    return Fact("constraint", tuple(names), for_all(draft.claim, names, ranges)) if names and draft.sign.kind in _ORDERS | {"="} else None
+    names = [
+        name
+        for name in lexicon.names(draft.claim)
+        if name.base in draft.view.depends(name.latex) or name.indices or draft.view.about(name)
+    ]
+    names = [
+        name for name in names if (name.stem not in ranges.values() or name.indices) and not lexicon.is_index(name)
+    ]
+    return (
+        Fact("constraint", tuple(names), for_all(draft.claim, names, ranges))
+        if names and draft.sign.kind in _ORDERS | {"="}
+        else None
+    )
 
 
 def is_structural(draft: Draft) -> bool:
@@ -211,7 +286,10 @@ def is_structural(draft: Draft) -> bool:
 
 def is_recursive(target: Target, right: str, lexicon: Lexicon) -> bool:
     name = target.call.name
-    return any(is_same(each, name) and each.bold == name.bold and each.latex.count("'") == name.latex.count("'") for each in lexicon.names(right))
+    return any(
+        is_same(each, name) and each.bold == name.bold and each.latex.count("'") == name.latex.count("'")
+        for each in lexicon.names(right)
+    )
 
 
 def has_namesake(target: Target, right: str, lexicon: Lexicon) -> bool:
@@ -229,14 +307,26 @@ def is_factorisation(draft: Draft, old: Fact) -> bool:
 
 def is_listing(tokens: Tokens) -> bool:
     """A set or a tuple, such as θ = {μ, Σ}."""
-    return bool(tokens) and tokens[0].sign in BRACKETS and has(tokens[0].inside, [",", "..."]) and (len(tokens) == 1 or tokens[1].sign in ("^", "_", "'"))
+    return (
+        bool(tokens)
+        and tokens[0].sign in BRACKETS
+        and has(tokens[0].inside, [",", "..."])
+        and (len(tokens) == 1 or tokens[1].sign in ("^", "_", "'"))
+    )
 
 
 def is_normalised(definition: Fact) -> bool:
     """Whether it is a share of a sum or a posterior probability, as a responsibility is."""
     tokens = tokens_of(definition.body)
-    is_share = has(tokens[:1], ["frac"]) and len(tokens) == 3 and has(tokens[2].inside[:1], ["sum"]) and not has(tokens[1].inside[:1], ["sum"])
-    is_posterior = len(tokens) == 2 and tokens[0].text in ("p", "P", "Pr", r"\mathbb{P}") and has(tokens[1].inside, ["given"])
+    is_share = (
+        has(tokens[:1], ["frac"])
+        and len(tokens) == 3
+        and has(tokens[2].inside[:1], ["sum"])
+        and not has(tokens[1].inside[:1], ["sum"])
+    )
+    is_posterior = (
+        len(tokens) == 2 and tokens[0].text in ("p", "P", "Pr", r"\mathbb{P}") and has(tokens[1].inside, ["given"])
+    )
     return bool(definition.subject.indices) and (is_share or is_posterior)
 
 
@@ -295,9 +385,16 @@ class Moments:
 
     def add(self, draft: Draft, ranges: Mapping[str, str]) -> bool:
         left, right, lexicon = tokens_of(draft.left.string), draft.right.string, self.scope.lexicon
-        if len(left) != 2 or not is_just(left[1:], *BRACKETS) or has_operator(tokens_of(right)) or has(tokens_of(right), ["sum"]):
+        if (
+            len(left) != 2
+            or not is_just(left[1:], *BRACKETS)
+            or has_operator(tokens_of(right))
+            or has(tokens_of(right), ["sum"])
+        ):
             return False
-        moment = "mean" if left[0].is_letter("E", r"\mathbb{E}") else "variance" if left[0].word in ("var", "cov") else ""
+        moment = (
+            "mean" if left[0].is_letter("E", r"\mathbb{E}") else "variance" if left[0].word in ("var", "cov") else ""
+        )
         inside = split(left[1].inside, "given")[0]
         names = list(dict.fromkeys(name.base for name in lexicon.names_in(inside) if name.base not in lexicon.indices))
         call = lexicon.plain(inside)
@@ -305,13 +402,22 @@ class Moments:
             return False
         name = call.name if call else next(lexicon.names_in(inside))
         facts = [fact for fact in draft.view.about(name) if fact.kind in ("draw", "definition")]
-        key, is_new = (self.scope.problem, name.base), wording.INTRODUCES.search(draft.words) or wording.CONSTRAINS.search(draft.words)
-        is_open = key in self._stated and (is_new or draft.inline or self.scope.time - facts[-1].time < 3 if facts else True)
+        key, is_new = (
+            (self.scope.problem, name.base),
+            wording.INTRODUCES.search(draft.words) or wording.CONSTRAINS.search(draft.words),
+        )
+        is_open = key in self._stated and (
+            is_new or draft.inline or self.scope.time - facts[-1].time < 3 if facts else True
+        )
         if facts and not is_open and not (is_new and facts[-1].problem != self.scope.problem):
             return False
         stated = self._stated.setdefault(key, {})
         if call is None or call.squared:
-            if stated.get("mean") in ("0", r"\mathbf{0}") and not has(inside, [","]) and len({each.indices for each in lexicon.names_in(inside) if each.base == name.base}) == 1:
+            if (
+                stated.get("mean") in ("0", r"\mathbf{0}")
+                and not has(inside, [","])
+                and len({each.indices for each in lexicon.names_in(inside) if each.base == name.base}) == 1
+            ):
                 moment = "variance"
             else:
                 if not is_number(tokens_of(right), "0"):

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.reader.tokens import runs_in, split
-from proofs.documents import customs, wording
-from proofs.documents.densities import densities_in
-from proofs.documents.drafts import Passage
-from proofs.documents.draws import draws_from, unnamed_mentions
-from proofs.documents.pieces import PART_LEVEL, PROBLEM_LEVEL
-from proofs.documents.properties import Mention, facts_from, mentions_in
-from proofs.documents.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
-from proofs.documents.roles import Argument
-from proofs.documents.scope import Fact, Scope, View
-from proofs.documents.sentences import Unit
-from proofs.documents.statements import is_normalised
-from proofs.documents.terms import Lexicon, derivative_variables, primed_variable, tokens_of
+from proofs.documents.argument.drafts import Passage
+from proofs.documents.argument.roles import Argument
+from proofs.documents.argument.statements import is_normalised
+from proofs.documents.context import customs, wording
+from proofs.documents.context.densities import densities_in
+from proofs.documents.context.draws import draws_from, unnamed_mentions
+from proofs.documents.context.properties import Mention, facts_from, mentions_in
+from proofs.documents.context.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
+from proofs.documents.context.scope import Fact, Scope, View
+from proofs.documents.context.terms import Lexicon, derivative_variables, primed_variable, tokens_of
+from proofs.documents.source.pieces import PART_LEVEL, PROBLEM_LEVEL
+from proofs.documents.source.sentences import Unit
 
 _FUNCTION = re.compile(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", re.DOTALL)
 
@@ -37,7 +37,9 @@ class Outline:
             self._start(problem)
             for unit in problem:
                 self._last_formulas.extend(_formulas([unit]))
-                {"heading": self._heading, "note": self._note, "sentence": self._sentence}.get(unit.kind, self._display)(unit)
+                {"heading": self._heading, "note": self._note, "sentence": self._sentence}.get(
+                    unit.kind, self._display
+                )(unit)
                 view, titles = self.scope.view(), self.argument.titles
                 self.views |= {formula.block: (titles, view) for formula in unit.formulas}
                 self.endings |= {titles[:length]: view for length in range(len(titles) + 1)}
@@ -45,13 +47,29 @@ class Outline:
     def _start(self, problem: Sequence[Unit]) -> None:
         formulas, words = list(_formulas(problem)), " ".join(unit.words for unit in problem)
         passage = Passage(self.argument.passage.ranges | usual_ranges(formulas))
-        passage.has_independence = bool(wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas))
+        passage.has_independence = bool(
+            wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas)
+        )
         passage.has_multiplier = bool(wording.MULTIPLIER.search(words))
         self.scope.problem += 1
         self.scope.random = set()
-        for tokens in (tokens_of(side.string) for unit in problem for formula in unit.formulas for chain in formula.chains for side in chain.sides):
-            optimised = [each for run in runs_in(tokens) for at, token in enumerate(run[:-2]) if token.word in ("argmax", "argmin", "max", "min") and run[at + 1].sign == "_" for each in split(run[at + 2].contents, ",")]
-            calls = filter(None, map(self.lexicon.plain, [*derivative_variables(tokens), primed_variable(tokens), *optimised]))
+        for tokens in (
+            tokens_of(side.string)
+            for unit in problem
+            for formula in unit.formulas
+            for chain in formula.chains
+            for side in chain.sides
+        ):
+            optimised = [
+                each
+                for run in runs_in(tokens)
+                for at, token in enumerate(run[:-2])
+                if token.word in ("argmax", "argmin", "max", "min") and run[at + 1].sign == "_"
+                for each in split(run[at + 2].contents, ",")
+            ]
+            calls = filter(
+                None, map(self.lexicon.plain, [*derivative_variables(tokens), primed_variable(tokens), *optimised])
+            )
             passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
             self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
         self.argument.start_problem(passage)
@@ -61,7 +79,12 @@ class Outline:
     def _heading(self, unit: Unit) -> None:
         outer = [each for each in self._headings if each.level < unit.level]
         if unit.level == PROBLEM_LEVEL or wording.PROBLEM_TITLE.match(unit.words):
-            outer = [each for each in outer if each.level < PROBLEM_LEVEL and not (wording.PROBLEM_TITLE.match(each.words) and unit.level >= PROBLEM_LEVEL)]
+            outer = [
+                each
+                for each in outer
+                if each.level < PROBLEM_LEVEL
+                and not (wording.PROBLEM_TITLE.match(each.words) and unit.level >= PROBLEM_LEVEL)
+            ]
         self._headings = [*outer, unit]
         self.argument.titles = tuple(each.words for each in self._headings)
         self._said = ""
@@ -106,32 +129,62 @@ class Outline:
         self._said = "" if has_relation else words
 
     def _with_earlier(self, words: str) -> str:
-        """"Set this to zero. We get …" is one thought."""
-        is_lasting = any(cue.search(self._said) for cue in (wording.SETS_TO_ZERO, wording.DROPS_CONSTANTS, wording.APPROXIMATES))
+        """ "Set this to zero. We get …" is one thought."""
+        is_lasting = any(
+            cue.search(self._said) for cue in (wording.SETS_TO_ZERO, wording.DROPS_CONSTANTS, wording.APPROXIMATES)
+        )
         return f"{self._said} {words}" if is_lasting and self._said != words else words
 
     def _mention(self, mention: Mention, sentence: Unit, ranges: dict[str, str]) -> None:
         words, before = sentence.words, sentence.words[: mention.start]
-        if wording.ASKS.search(before) or re.search(r"(?i)\b(?:if|when|whether)\b[^,]*$", before) and not re.search(r"(?i)^(?:if|when)\b", before):
+        if wording.ASKS.search(before) or (
+            re.search(r"(?i)\b(?:if|when|whether)\b[^,]*$", before) and not re.search(r"(?i)^(?:if|when)\b", before)
+        ):
             return
         nearby = re.match(r"(?:⟦\d+⟧(?:, | and )?)+[^⟦,.]{0,30}", words[mention.start :])
-        if wording.HOLDS_FIXED.search(f"{mention.before} {mention.after or (nearby[0].partition(' and ')[0] if nearby else '')}") or re.search(r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$", before):
+        if wording.HOLDS_FIXED.search(
+            f"{mention.before} {mention.after or (nearby[0].partition(' and ')[0] if nearby else '')}"
+        ) or re.search(r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$", before):
             for call in mention.calls:
                 self._fix(self.scope.definition(call.name))
-        introduces = not wording.RECALLS.search(words) and bool(wording.INTRODUCES.search(before) or mention.before or mention.after)
+        introduces = not wording.RECALLS.search(words) and bool(
+            wording.INTRODUCES.search(before) or mention.before or mention.after
+        )
         is_explained = bool(mention.after) and bool(re.search(r"(?i)\b(?:let|where|here|now|denote)\b", before))
         draws = list(draws_from(mention, sentence, self.scope, ranges))
-        for fact in [*(each for each in facts_from(mention, sentence, ranges) if not (draws and each.kind in ("doubt", "constraint"))), *draws]:
+        for fact in [
+            *(
+                each
+                for each in facts_from(mention, sentence, ranges)
+                if not (draws and each.kind in ("doubt", "constraint"))
+            ),
+            *draws,
+        ]:
             old = self.scope.definition(fact.subject)
-            if old and old.assumed and fact.kind == "described" and not re.search("mean|average", fact.latex + "mean" * (not mention.after)):
+            if (
+                old
+                and old.assumed
+                and fact.kind == "described"
+                and not re.search("mean|average", fact.latex + "mean" * (not mention.after))
+            ):
                 self.scope.change(old, None)
-            elif old and (old.problem == self.scope.problem or not (introduces and is_explained)) and fact.kind != "definition":
+            elif (
+                old
+                and (old.problem == self.scope.problem or not (introduces and is_explained))
+                and fact.kind != "definition"
+            ):
                 continue
-            is_drawn = any(each.kind == "draw" and each.problem == self.scope.problem for each in self.scope.about(fact.subject.base))
+            is_drawn = any(
+                each.kind == "draw" and each.problem == self.scope.problem
+                for each in self.scope.about(fact.subject.base)
+            )
             if fact.assumed and is_drawn and not fact.kind == "shape":
                 continue
             is_weak = fact.assumed or fact.kind in ("described", "doubt")
-            self.scope.add(replace(fact, explains=sentence.explains or fact.kind == "definition"), introduces=introduces and (is_explained or not is_weak))
+            self.scope.add(
+                replace(fact, explains=sentence.explains or fact.kind == "definition"),
+                introduces=introduces and (is_explained or not is_weak),
+            )
 
     def _notice_steps_of_em(self, words: str) -> None:
         says_fixed = wording.HOLDS_FIXED.search(words) and re.search("responsibilit|posterior|weights", words)

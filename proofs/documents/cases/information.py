@@ -1,14 +1,14 @@
 """Expectations, entropies and divergences of arbitrary distributions, written as sums over their densities."""
 
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, has, is_just, split
-from proofs.documents.densities import Density, Item, densities_in, density_at, items_in, rewritten
-from proofs.documents.terms import Lexicon, tokens_of, written
+from proofs.documents.context.densities import Density, Item, densities_in, density_at, items_in, rewritten
+from proofs.documents.context.terms import Lexicon, tokens_of, written
 
 _ENTROPIES = ("H", "h", r"\mathbb{H}", r"\mathcal{H}")
 _BARE_DENSITIES = ("p", "q", "P", "Q", "r")
 
 
-class NotAbstract(Exception):  # noqa: N818
+class NotAbstract(Exception):
     """The formula cannot be read as one about arbitrary distributions."""
 
 
@@ -31,8 +31,14 @@ class _Sums:
         below = cursor.script("_") if len(cursor.tokens) > 1 else ()
         after = at + 1 + cursor.place
         bracket = run[after] if has(run[after : after + 1], BRACKETS) else None
-        if head.is_letter(r"\mathbb{E}") or (head.is_letter("E") and (below or head.upright or (bracket and bracket.sign != "()"))):
-            end = after + 1 if bracket else next((n for n in range(after + 1, len(run)) if run[n].sign in ("+", "-", "=")), len(run))
+        if head.is_letter(r"\mathbb{E}") or (
+            head.is_letter("E") and (below or head.upright or (bracket and bracket.sign != "()"))
+        ):
+            end = (
+                after + 1
+                if bracket
+                else next((n for n in range(after + 1, len(run)) if run[n].sign in ("+", "-", "=")), len(run))
+            )
             return self._mean(below, bracket.inside if bracket else run[after:end]), end
         if bracket is None:
             return None
@@ -45,7 +51,9 @@ class _Sums:
         if head.word == "var":
             value, *given = split(bracket.inside, "given")
             condition = rf"\mid {written(given[0])}" if given else ""
-            square, mean = (self._mean(below, tokens_of(f"({written(value)}){power} {condition}")) for power in ("^2", ""))
+            square, mean = (
+                self._mean(below, tokens_of(f"({written(value)}){power} {condition}")) for power in ("^2", "")
+            )
             return rf"\left({square} - {mean}^2\right)", after + 1
         return None
 
@@ -76,18 +84,26 @@ class _Sums:
             conditions = {item.variable for each in given for item in self._items(each)}
             known = {item.variable for each in self.densities for item in each.values}
             names = [name for name in self.lexicon.names_in(value) if not name.called]
-            random = {name.stem.lower(): name.latex for name in names if name.stem.lower() in known or name.stem in "XYZ"}
+            random = {
+                name.stem.lower(): name.latex for name in names if name.stem.lower() in known or name.stem in "XYZ"
+            }
             listed = ", ".join(latex for variable, latex in random.items() if variable not in conditions)
             if not listed:
                 raise NotAbstract
-            density, values = self._density(tokens_of(rf"p({listed} \mid {written(given[0])})" if given else f"p({listed})"))
+            density, values = self._density(
+                tokens_of(rf"p({listed} \mid {written(given[0])})" if given else f"p({listed})")
+            )
             given = []
         if given and not has(source, ["given"]):
             raise NotAbstract
         return _summed(values, rf"{density} \left[ {self.of(value)} \right]")
 
     def _divergence(self, bracket: Token) -> str:
-        sides = split(bracket.inside, "against") if has(bracket.inside, ["against"]) else split(bracket.inside, ",", "given")
+        sides = (
+            split(bracket.inside, "against")
+            if has(bracket.inside, ["against"])
+            else split(bracket.inside, ",", "given")
+        )
         if len(sides) != 2:
             raise NotAbstract
         first, values = self._density(sides[0])

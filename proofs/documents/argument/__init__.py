@@ -1,0 +1,1 @@
+"""The part that each relation plays: claim, definition, condition or consequence."""

@@ -1,0 +1,1 @@
+"""Steps as ordinary cases: a claim and its hypotheses."""

@@ -1,0 +1,1 @@
+"""From files to sentences and chains of relations, each character with its place."""

@@ -1,0 +1,1 @@
+"""From the results of cases to the verdicts on steps."""
