@@ -8,7 +8,7 @@ import pytest
 from derive.prover import answer, prove
 from derive.reader import read
 from derive.tree import nodes as t
-from derive.tree.problem import Question
+from derive.tree.problem import Claim, Question
 from numeric.oracle import examine
 
 
@@ -128,3 +128,11 @@ def test_a_claim_that_needs_a_missing_condition_is_not_proved(text, given):
     problem = read(text, given)
     (claim,) = problem.claims
     assert not prove(claim, problem.hypotheses)
+
+
+@pytest.mark.parametrize("subject", [r"z^k \mid z \ge c", r"(z - \mu)^k \mid z < c", r"z^k \mid c < z < c + 1", "z^k"])
+def test_a_truncated_moment_of_symbolic_order_agrees_with_the_oracle(subject):
+    given = [r"\sigma > 0", r"k \in \mathbb{N}_0", r"z \sim \mathcal{N}(\mu, \sigma^2)"]
+    problem = read(rf"\mathbb{{E}}[{subject}] = ?", given)
+    found = answer(problem.question, problem.hypotheses)
+    assert status(Claim("=", problem.question.subject, found.expr), problem.hypotheses) == "holds"

@@ -11,7 +11,7 @@ from derive.rules.probability.monomials import entrywise, linearly, termwise
 from derive.rules.probability.reasoning import expectation, first, inside, names_for
 from derive.rules.probability.scalar.counts import count_mean
 from derive.rules.probability.scalar.integration import integrate
-from derive.rules.probability.scalar.normal_integrals import normal_integral
+from derive.rules.probability.scalar.normal_integrals import normal_integral, of_any_order
 from derive.rules.probability.scalar.ranges import Interval, interval_of, piecewise_linearly
 from derive.rules.probability.trees import divide, is_infinite
 from derive.tree import nodes as t
@@ -34,6 +34,11 @@ def expect(value: Expr, x: Symbol, distribution: Distribution, ctx: Context) -> 
     interval = interval_of(support(distribution, x), x)
     if interval.discrete:
         return piecewise_linearly(value, x, interval, ctx, partial(count_mean, x, distribution, interval))
+
+    def any_order(factors: Sequence[Expr], piece: Interval, where: Context) -> Expr:
+        m, v = distribution.parameters
+        return of_any_order(factors, x, m, v, piece, where)
+
     return first(
         ctx,
         lambda: (
@@ -43,6 +48,7 @@ def expect(value: Expr, x: Symbol, distribution: Distribution, ctx: Context) -> 
         ),
         lambda: _by_symmetry(value, x, distribution, ctx),
         lambda: integrate(multiply(value, density(distribution, x)), x, interval, ctx),
+        lambda: piecewise_linearly(value, x, interval, ctx, any_order) if distribution.name == "normal" else None,
     )
 
 

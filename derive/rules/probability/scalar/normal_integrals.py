@@ -14,7 +14,7 @@ from derive.rules.probability.families import normal
 from derive.rules.probability.kernels import coefficients
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import termwise
-from derive.rules.probability.reasoning import require
+from derive.rules.probability.reasoning import names_for, require
 from derive.rules.probability.scalar.ranges import Interval, line_of
 from derive.rules.probability.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t
@@ -41,6 +41,41 @@ def normal_integral(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interv
     if logs or not all(_is_bounded(factor) and _line(factor, x, ctx) for factor in others):
         raise Stuck("no rule for this function of a normal")
     return times(mass, _ByParts(others, x, m, v, interval, ctx).integral(len(entries)))
+
+
+def of_any_order(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interval: Interval, ctx: Context) -> Expr:
+    """Also for (a + b x)ᵏ with a symbolic natural k, where the recurrence unrolls to finite sums."""
+    match factors:
+        case [t.Power(base, k)] if x not in k.free and (line := line_of(base, x, ctx)):
+            require(ctx, t.Belongs(k, "integers"), t.Relation(">=", k, ZERO))
+        case _:
+            return normal_integral(factors, x, m, v, interval, ctx)
+    names = names_for(ctx, *factors, m, v, *interval[:2])
+    i, j = names.index(), names.index()
+
+    def tail(order: Expr, point: Expr) -> Expr:
+        """The integral of εᵏ φ(ε) from the standardised point upwards."""
+        middle = half(add(order, ONE))
+        is_even = half(add(ONE, t.Power(number(-1), order)))
+        whole = divide(multiply(is_even, power(TWO, half(order)), apply("gamma", middle)), root(PI))
+        if is_infinite(point):
+            return ZERO if point == INFINITY else whole
+        a, below = divide(subtract(point, m), root(v)), subtract(order, ONE)
+        ways = divide(multiply(t.Power(TWO, i), apply("gamma", middle)), apply("gamma", subtract(middle, i)))
+        term = multiply(ways, t.Power(a, subtract(below, multiply(TWO, i))))
+        edge = t.Reduce("sum", i, ZERO, apply("floor", half(below)), term)
+        return add(multiply(apply("phi", a), edge), multiply(whole, subtract(ONE, apply("Phi", a))))
+
+    def standard(order: Expr) -> Expr:
+        scale = t.Power(multiply(line[1], root(v)), order)
+        return multiply(scale, subtract(tail(order, interval.lower), tail(order, interval.upper)))
+
+    centre = expand(add(line[0], times(line[1], m)), ctx.facts)
+    weight = multiply(apply("binomial", k, j), t.Power(centre, subtract(k, j)))
+    value = standard(k) if centre == ZERO else t.Reduce("sum", j, ZERO, k, multiply(weight, standard(j)))
+    body = multiply(*factors, t.Density(normal(m, v), (x,)))
+    ctx.step(t.Integral(body, x, *interval[:2]), value, "standardise, and integrate by parts down to the order 0 or 1")
+    return value
 
 
 def _as_sum(left: t.Apply, right: t.Apply) -> Expr:
