@@ -98,3 +98,9 @@ def test_monte_carlo_agrees_within_its_standard_error(text, given):
         evaluator = at(balls, hypotheses, {"a": 1.0, "b": 2.0, "c": 1.5, "z": 3})
         exact, (mean, error) = evaluator.floats(expr).item(), monte_carlo(expr, evaluator, np.random.default_rng(0))
     assert abs(mean.item() - exact) < 4.5 * error.item() < 0.1 * abs(exact)
+
+
+def test_a_slow_beat_is_not_taken_for_a_steady_tail():
+    expr, hypotheses = read_expression(r"\int_0^\infty \frac{\sin(a x) \sin(b x)}{x^2} \, dx", ["a, b > 0"])
+    with Balls() as balls:
+        assert at(balls, hypotheses, {"a": 98.46875, "b": 98.46887}).value(expr).item().contains(np.pi * 98.46875 / 2)

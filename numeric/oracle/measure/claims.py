@@ -18,7 +18,8 @@ from numeric.oracle.floats import Floats
 from numeric.oracle.measure.deltas import is_continuous
 from numeric.oracle.measure.families import FAMILIES, Generator
 from numeric.oracle.measure.polynomials import degree, is_normal
-from numeric.oracle.measure.rules import as_law, plans_of, ratio_of, sizes_of
+from numeric.oracle.measure.ratios import plans_of, ratio_of, sizes_of
+from numeric.oracle.measure.rules import as_law
 from numeric.oracle.measure.sampling import trial_points
 
 _CHEAP = 6000
@@ -49,7 +50,10 @@ class _Test(NamedTuple):
     def at(self, evaluator: Evaluator, points: Array) -> list[Comparand]:
         child = evaluator.bind({self.point: points})
         sides = (child.spread(child.value(side)) for side in (self.left, self.right))
-        return [Comparand(f"{self.what} {_shown(at)}", *values) for at, *values in zip(points, *sides, strict=True)]
+        pairs = [Comparand(f"{self.what} {_shown(at)}", *values) for at, *values in zip(points, *sides, strict=True)]
+        # A density may have a pole, or its change of variables one, at a single point.
+        defined = [pair for pair in pairs if not child.arithmetic.undefined(pair.left).any()]
+        return defined if len(defined) >= max(len(pairs) - 1, 1) else pairs
 
 
 def distributed_pairs(claim: Claim, evaluator: Evaluator, rng: Generator) -> list[Comparand]:
@@ -67,20 +71,23 @@ def distributed_pairs(claim: Claim, evaluator: Evaluator, rng: Generator) -> lis
     with Floats() as floats:
         points = trial_points(evaluator.detach(claimed.free, floats), claimed, rng)
     tests = [*_densities(evaluator, law, claimed), *_probabilities(law, claimed, "<=")]
-    costs = [test.cost(evaluator) for test in tests]
-    if (cost := min(costs, default=inf)) <= _CHEAP:
-        test = tests[costs.index(cost)]
-        # A probability near 1 has lost the digits that would show a wrong upper tail.
-        tails = [] if isinstance(test.left, t.Density) else _probabilities(law, claimed, ">")
-        highest = points.max(axis=0, keepdims=True)
-        return test.at(evaluator, points) + [
-            pair for tail in tails if tail.cost(evaluator) <= _CHEAP for pair in tail.at(evaluator, highest)
-        ]
-    if found := _by_proportion(evaluator, law, claimed, points) or _by_moments(evaluator, law, claimed):
+    ranked = sorted(((test.cost(evaluator), test) for test in tests), key=lambda pair: pair[0])
+    found: list[Comparand] = []
+    for test in (test for cost, test in ranked if cost <= _CHEAP):
+        found = test.at(evaluator, points)
+        if not any(ar.undefined(pair.left).any() for pair in found):
+            return found if isinstance(test.left, t.Density) else found + _upper_tail(evaluator, law, claimed, points)
+    if found := found or _by_proportion(evaluator, law, claimed, points) or _by_moments(evaluator, law, claimed):
         return found
-    if cost == inf:
+    if not ranked or ranked[0][0] == inf:
         raise Inconclusive("the distribution of the left side has too many dimensions to compute")
-    return tests[costs.index(cost)].at(evaluator, points[:3])
+    return ranked[0][1].at(evaluator, points[:3])
+
+
+def _upper_tail(evaluator: Evaluator, law: t.Law, claimed: t.Distribution, points: Array) -> list[Comparand]:
+    """A probability near 1 has lost the digits that would show a wrong tail."""
+    (test,) = _probabilities(law, claimed, ">")
+    return test.at(evaluator, points.max(axis=0, keepdims=True)) if test.cost(evaluator) <= _CHEAP else []
 
 
 def _cost(evaluator: Evaluator, node: Expr) -> float:

@@ -13,7 +13,7 @@ from numeric.oracle.arithmetic import Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate, log_expm1, log_size
 from numeric.oracle.measure.families import FAMILIES
-from numeric.oracle.measure.nodes import LogDensity, Tie
+from numeric.oracle.measure.nodes import Tie
 from numeric.oracle.measure.structure import is_named_density, log_part
 
 NESTED_ERROR = 1e-8
@@ -101,11 +101,3 @@ class Integrand:
         doubt = np.where(zero, 0, ROUNDING * sum(map(np.abs, logs)) + self._rounding).ravel()
         error = log_size(ar, value)[0] + log.ravel() + log_expm1(doubt)
         return estimate(ar, value, log, np.where(np.isnan(error), -np.inf, error)), zero.ravel()
-
-
-def log_density_rule(evaluator: Evaluator, node: LogDensity) -> Array:
-    ar = evaluator.arithmetic
-    if not is_named_density(node.density):
-        return ar.apply("log", evaluator.value(node.density))
-    log, zero = named_log_density(evaluator, node.density)
-    return np.where(zero, ar.apply("log", ar.array([0.0])), log) if zero.any() else log

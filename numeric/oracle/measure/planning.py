@@ -201,7 +201,7 @@ class _Planner:
         return spheres.Radial(sphere, self.plan(*sphere.integral(central=True)), shifted, otherwise)
 
     def _expanded(self, sites: Sites, body: Expr) -> Plan | None:
-        terms = expansion(body, symbols_of(sites))
+        terms = expansion(body, symbols_of(sites), self._sizes)
         return Sum(tuple(self.plan(sites, term) for term in terms)) if terms else None
 
     def _conditionings(self, sites: Sites, parts: Parts, roots: list[Site]) -> Iterator[Callable[[], Plan]]:

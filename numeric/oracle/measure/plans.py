@@ -115,14 +115,15 @@ def narrowed(evaluator: Evaluator, symbols: Symbols) -> Evaluator:
     return evaluator.detach(symbols, evaluator.arithmetic, [0] if repeated else None)
 
 
-def run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate:
+def _run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate:
     """Where balls would take too long, floats do the work, and their error is kept."""
     ar = evaluator.arithmetic
     evaluator = evaluator.detach(free, ar)
     work = plan.cost * evaluator.batch
     if work > 4 * DEAREST:
         raise TooHard
-    if not ar.rigorous or work <= _DEAREST_IN_BALLS or plan.cost <= 20:
+    slowness = max(1, ar.bits / 192) ** 2 if evaluator.batch > 16 else 1
+    if not ar.rigorous or work * slowness <= _DEAREST_IN_BALLS or plan.cost <= 20:
         return plan.run(evaluator)
     with Floats() as floats:
         value, log, error = plan.run(evaluator.detach(free, floats))
@@ -131,6 +132,19 @@ def run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate:
         failed = ~(np.isfinite(value).all(axis=(1, 2)) & np.isfinite(log) & (error < np.inf))
     value, log = np.where(failed[:, None, None], 0.0, value), np.where(failed, 0.0, log)
     return Estimate(ar.array(value), ar.array(log), np.where(failed, np.inf, error))
+
+
+@dataclass(frozen=True)
+class Affordable:
+    plan: Plan
+    free: Symbols
+
+    @property
+    def cost(self) -> float:
+        return self.plan.cost
+
+    def run(self, evaluator: Evaluator) -> Estimate:
+        return _run_affordably(self.plan, evaluator, self.free)
 
 
 @dataclass(frozen=True)
@@ -145,4 +159,4 @@ class Fallback:
         return self.make()
 
     def run(self, evaluator: Evaluator) -> Estimate:
-        return run_affordably(self._plan, evaluator, self.free)
+        return _run_affordably(self._plan, evaluator, self.free)

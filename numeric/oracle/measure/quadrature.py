@@ -76,6 +76,7 @@ class _Trapezoids:
         self._length = np.arcsinh((upper[:, None] - self._centre) / self._width) - self._first
         active = np.arange(len(rows))
         terms, size, noise = self._terms(active, np.arange(steps + 1) / steps)
+        terms[:, [0, -1]] /= 2
         self.value, coarse = terms.sum(axis=1) / steps, terms[:, ::2].sum(axis=1) / (steps // 2)
         size, noise, earlier = size / steps, noise / steps, np.zeros(len(rows))
         change = largest(np.abs(ar.floats(coarse - terms[:, ::4].sum(axis=1) / (steps // 4))))
@@ -94,7 +95,7 @@ class _Trapezoids:
             size[active], noise[active] = size[active] / 2 + new_size / steps, noise[active] / 2 + new_noise / steps
         self.rough = active
         # Short of the rapid convergence of a smooth integrand, one small change may be luck.
-        smooth = change < 1e-3 * earlier
+        smooth = change < 1e-3 * earlier + tails
         smooth[active] = False
         error = np.where(smooth, 4 * change, 16 * np.maximum(change, earlier)) + tails + noise + goal * size / 100
         self.error = np.where(np.isnan(error), np.inf, error)

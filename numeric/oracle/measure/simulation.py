@@ -18,7 +18,7 @@ from numeric.oracle.measure.families import FAMILIES, Generator
 from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.nodes import Delta, Site, Sites, Stack, Tie, free_in, private, replaced
 from numeric.oracle.measure.planning import plan_for
-from numeric.oracle.measure.rules import ratio_of, sizes_of
+from numeric.oracle.measure.ratios import ratio_of, sizes_of
 from numeric.oracle.measure.sampling import ancestral
 from numeric.oracle.measure.sizes import Sizes
 from numeric.oracle.measure.structure import factors

@@ -7,7 +7,9 @@ from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.nodes import HALF, ONE, Expr
 from derive.tree.traversal import rewrite, walk
+from numeric.oracle.measure.entries import by_entries
 from numeric.oracle.measure.nodes import LogDensity, Symbols
+from numeric.oracle.measure.sizes import Sizes
 
 _MIRRORED: dict[str, t.Comparison] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _NEGATED: dict[str, t.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
@@ -80,12 +82,12 @@ def _distributed(expr: Expr, symbols: Symbols, *, products: bool) -> list[Expr] 
     return None
 
 
-def expansion(body: Expr, symbols: Symbols) -> list[Expr] | None:
-    """Simpler integrands with the same sum: a sum multiplied out, a complement, or the cases of a maximum."""
+def expansion(body: Expr, symbols: Symbols, sizes: Sizes) -> list[Expr] | None:
+    """Simpler integrands with the same sum: a sum multiplied out, a complement, entries, or a maximum's cases."""
     parts = factors(body, symbols)
     tangled = [part for part in parts if len(part.free & symbols) > 1]
     for part in tangled:
-        terms = _distributed(part, symbols, products=True)
+        terms = _distributed(part, symbols, products=True) or by_entries(part, symbols, sizes)
         if isinstance(part, t.Indicator) and len(conjuncts(opposite := negation(part.condition))) > 1:
             terms = [ONE, t.Neg(t.Indicator(opposite))]
         if terms:
@@ -152,6 +154,8 @@ def log_part(factor: Expr) -> Expr | None:
             return multiply(HALF, inner)
         case t.Power(base, exponent) if (inner := log_part(base)) is not None:
             return multiply(exponent, inner)
+        case t.Mul(operands) if all(logs := [log_part(each) for each in operands]):
+            return add(*filter(None, logs))
         case t.Power(t.Number(value) as base, exponent) if value > 0:
             return multiply(exponent, apply("log", base))
     return None
