@@ -3,10 +3,9 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
-
-import numpy as np
 
 from derive.printer import latex
 from derive.reader import read_function
@@ -15,11 +14,11 @@ from derive.tree.nodes import Expr
 from derive.tree.problem import Formula, Hypotheses
 from derive.tree.traversal import walk
 from numeric.codegen import TARGETS, Definition, GenerationError, Output, load
-from numeric.codegen.lowering.signature import Signature
 from numeric.codegen.printing.functions import module_text, planned
 from numeric.codegen.verification import reporting
+from numeric.codegen.verification.calling import Caller
 from numeric.codegen.verification.derivations import check_derivation
-from numeric.codegen.verification.inputs import Runner, batches
+from numeric.codegen.verification.inputs import batches
 from numeric.codegen.verification.precision import Precision, measure_precision
 
 _OPERATORS = (t.Derivative, t.Integral, t.Limit, t.Optimum, t.Law, t.Entropy, t.Divergence)
@@ -38,10 +37,10 @@ class Generated:
     report: str
     inaccuracy: str
     precision: Precision
-    outputs: int
+    caller: Caller
 
     def tests(self, module: str) -> str:
-        return reporting.pytest_file(self.precision, self.name, self.outputs, module)
+        return reporting.pytest_file(self.precision, self.name, self.caller, module)
 
 
 def generate(formula: str, given: Sequence[str] = (), target: str = "numpy") -> Any:
@@ -69,26 +68,44 @@ def write(text: str, given: Sequence[str], target: str) -> Generated:
 
 
 def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> Generated:
-    parameters, hypotheses = formula.parameters, formula.hypotheses
+    hypotheses = formula.hypotheses
     written = [part for item in _items(formula.body) for part in _one_variable_each(item)]
     closed = [_closed(each, hypotheses) for each in written]
     derived = [place for place in range(len(written)) if closed[place] is not written[place]]
     names = [_output_name(each, place) for place, each in enumerate(written)]
     description = _description(text, given, [closed[place] for place in derived])
-    outputs = list(map(Output, names, closed))
-    plan = planned(Definition(formula.name, parameters, outputs, hypotheses, description=description), target)
+    outputs = [_output(name, expr, formula) for name, expr in zip(names, closed, strict=True)]
+    plan = planned(Definition(formula.name, formula.parameters, outputs, hypotheses, description=description), target)
     name = plan.signature.name
 
     # Verification changes only the docstring, so what is verified is what is handed over.
     function = getattr(load(module_text([plan], target)), name)
-    run, tried = _runner(function, plan.signature, target), list(batches(parameters, closed, hypotheses))
+    variables = list(dict.fromkeys((*formula.parameters, *(index for each in outputs for index in each.indices))))
+    compiled = import_module("jax").jit(function) if target == "jax" and not plan.signature.counted else function
+    run = Caller(compiled, len(formula.parameters), [list(map(variables.index, each.indices)) for each in outputs])
+    tried = list(batches(variables, closed, hypotheses))
     precision = measure_precision(run, closed, tried, plan.signature.is_elementwise)
     derivations = [check_derivation(run, at, written[at], closed[at], hypotheses, tried) for at in derived]
-    report = reporting.report(precision, derivations, parameters, names)
+    report = reporting.report(precision, derivations, variables, names)
     source = module_text([plan._replace(notes=report)], target)
-    return Generated(
-        name, function, source, report, reporting.inaccuracy(precision, parameters), precision, len(closed)
+    return Generated(name, function, source, report, reporting.inaccuracy(precision, variables), precision, run)
+
+
+def _output(name: str, expr: Expr, formula: Formula) -> Output:
+    """A free index that is no argument ranges over its values: the output is then a family."""
+    facts = formula.hypotheses.facts
+    shown = [size for each in formula.parameters for size in (*each.family, *each.axes)]
+    candidates = expr.indices if isinstance(expr, t.Named) else ()
+    ranges = {
+        index: size
+        for size in shown
+        for index in sorted(expr.free.difference(formula.parameters, shown), key=repr)
+        if {t.Belongs(index, "integers"), t.Relation("<=", t.ONE, index), t.Relation("<=", index, size)} <= set(facts)
+    }
+    indices = tuple(
+        sorted(ranges, key=lambda index: candidates.index(index) if index in candidates else len(candidates))
     )
+    return Output(name, expr, indices, tuple(ranges[index] for index in indices))
 
 
 def _items(expr: Expr) -> tuple[Expr, ...]:
@@ -141,21 +158,3 @@ def _output_name(expr: Expr, place: int) -> str:
             return "hessian"
     kinds = {t.Derivative: "gradient", t.Expectation: "mean", t.Covariance: "variance", t.Optimum: "optimum"}
     return kinds.get(type(expr), "value" if place == 0 else f"value_{place + 1}")
-
-
-def _runner(function: Any, signature: Signature, target: str) -> Runner:
-    if target == "jax" and not signature.counted:
-        import jax
-
-        function = jax.jit(function)
-
-    def run(*arguments: Any) -> list[Any]:
-        try:
-            results = function(*(np.array(each) for each in arguments))
-        except RuntimeError as error:
-            if "LinAlgError" not in type(error).__name__:  # PyTorch has its own
-                raise
-            raise np.linalg.LinAlgError(str(error)) from error
-        return [np.asarray(each, dtype=float) for each in (results if isinstance(results, tuple) else (results,))]
-
-    return run

@@ -225,3 +225,18 @@ def test_the_manual(tmp_path, monkeypatch):
         assert main(shlex.split(command.replace("\\\n", ""))[1:]) == 0
     for script in scripts:
         exec(script, {})
+
+
+def test_a_free_index_makes_the_result_a_family():
+    given = [r"x_i \in \mathbb{R}^d, \quad i = 1, \dots, n", r"\mu_k \in \mathbb{R}^d, \quad k = 1, \dots, K"]
+    function = generate(r"f(x, \mu) := (\|x_i - \mu_k\|^2, \sum_{j=1}^n (x_j - \mu_k) (x_j - \mu_k)^\top)", given)
+    x, mu = np.arange(8.0).reshape(4, 2), np.ones((3, 2)).cumsum(axis=0)
+    distances, scatters = function(x, mu)
+    np.testing.assert_allclose(distances, ((x[:, None] - mu) ** 2).sum(axis=2))
+    np.testing.assert_allclose(scatters, [(x - each).T @ (x - each) for each in mu])
+
+
+def test_a_numba_module_runs_without_a_file():
+    pytest.importorskip("numba")
+    exec(generate("f(x) := 2 x", target="numba").source, scope := {})
+    assert scope["f"](4) == 8

@@ -175,7 +175,8 @@ def test_a_mixture_step_is_one_pass_in_bounded_memory():
 
 
 @pytest.mark.parametrize("library", ["numpy", "numba"])
-def test_sparse_counts_stay_sparse(library):
+@pytest.mark.parametrize("repeats", [1, 10**5])  # long documents make most responsibilities exactly 0
+def test_sparse_counts_stay_sparse(library, repeats):
     pytest.importorskip(library)
     given = [
         r"t_i \in \mathbb{N}_0^W, \quad i = 1, \dots, n", r"\pi \in \Delta_K", r"\mu \in \mathbb{R}^{K \times W}", r"\mu \ge 0", r"l \in \{1, \dots, K\}",
@@ -184,7 +185,11 @@ def test_sparse_counts_stay_sparse(library):
     formula = r"f(t, \pi, \mu) := (\sum_{i=1}^n \log \sum_{j=1}^K q_{ij}, \sum_{i=1}^n \frac{q_{il}}{\sum_{j=1}^K q_{ij}} t_i)"
     function = by_member(formula, given, library, sparse=read_function(formula, given).parameters[:1])
     rng = np.random.default_rng(0)
-    counts, weights, words = rng.poisson(0.01, (500, 4000)), np.array([0.2, 0.3, 0.5]), rng.dirichlet(np.ones(4000), 3)
+    counts, weights, words = (
+        repeats * rng.poisson(0.01, (500, 4000)),
+        np.arange(1, 5) / 10,
+        rng.dirichlet(np.ones(4000), 4),
+    )
     words[0, :9] = 0
     logs = (
         np.log(weights)
@@ -194,7 +199,7 @@ def test_sparse_counts_stay_sparse(library):
     for matrix in counts, sparse.coo_matrix(counts), sparse.csr_array(counts):
         total, weighted = function(matrix, weights, words)
         assert total == pytest.approx(special.logsumexp(logs, axis=1).sum(), rel=1e-12)
-        np.testing.assert_allclose(weighted, special.softmax(logs, axis=1).T @ counts, atol=1e-10)
+        np.testing.assert_allclose(weighted, special.softmax(logs, axis=1).T @ counts, atol=1e-9 * repeats)
     assert peak_memory(function, matrix, weights, words) < counts.nbytes / 5
 
 

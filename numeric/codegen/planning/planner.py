@@ -20,9 +20,12 @@ from numeric.codegen.stability.shifts import with_exponents_whole
 from numeric.codegen.stability.stabiliser import Stabiliser
 from numeric.codegen.terms.core import Term, rewrite, standard, walk
 from numeric.codegen.terms.kernels import spelt_out
+from numeric.codegen.terms.operations import OPERATIONS
 from numeric.codegen.terms.sums import renormalised
 
 _LARGE, _SMALL = 100_000, 30
+_BRANCH_FROM = {"numpy": OPERATIONS["erf"].cost, **dict.fromkeys(DIFFERENTIABLE, OPERATIONS["sqrt"].cost)}
+"""NumPy skips special functions where they are not selected. A derivative must skip whatever can be infinite."""
 _WORTHWHILE = 4
 """Another plan is printed if at some sizes it does this many times less work."""
 
@@ -97,10 +100,18 @@ def _scheduled(
 
     def planned(sparse: list[str]) -> Plan:
         rows = None if sparse or target in DIFFERENTIABLE else large
-        branching = {"numpy": ("piecewise",), "numba": ()}.get(target, ("piecewise", "where"))
         return schedule(
             results,
-            Setting(signature.identifiers, signature.sizes, rank, rows, target == "numba", branching, sparse, names),
+            Setting(
+                signature.identifiers,
+                signature.sizes,
+                rank,
+                rows,
+                target == "numba",
+                _BRANCH_FROM.get(target),
+                sparse,
+                names,
+            ),
         )
 
     if target in DIFFERENTIABLE:

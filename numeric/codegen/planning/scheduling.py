@@ -25,7 +25,7 @@ from numeric.codegen.terms.operations import ELEMENTWISE, OPERATIONS
 _LONGEST_EXPRESSION = 11
 """In operands and operations. Anything longer is given a name."""
 
-_ON_NUMBERS = ELEMENTWISE | {"input"}
+_ON_NUMBERS = {op for op in ELEMENTWISE if op not in OPERATIONS or OPERATIONS[op].spelling("python")} | {"input"}
 _NOUNS = {
     "add": "combination", "mul": "product", "contract": "product", "sum": "total", "rows": "block", "gather": "picked",
     "logdet": "log_det", "detsign": "det_sign", "delta": "identity", "position": "index", "nonzeros": "entries",
@@ -43,8 +43,8 @@ class Setting:
     rows: Term | None = None
     """The size to take in blocks."""
     compiled: bool = False
-    branching: Collection[str] = ()
-    """The selections whose sides become functions of their own."""
+    branch_from: int | None = None
+    """A selection's sides become functions of their own if they hold an operation that costs this much."""
     sparse: Collection[str] = ()
     user_names: Mapping[Term, str] = field(default_factory=dict)
 
@@ -135,16 +135,8 @@ class _Scheduler:
             return self._new(
                 axes, Term(term.op, args, bound=tuple(block if a == row else a for a in term.bound)), "total"
             )
-        if (
-            term.op in self.setting.branching
-            and not is_host(term.args[0], self.setting.sizes)
-            and (leaves := self._branch_leaves(term))
-        ):
-            views = {leaf: self.refer(leaf) for leaf in leaves}
-            step = self._new(axes, Term("branch", (self.refer(term.args[0]), *dict.fromkeys(views.values()))))
-            holders = {leaf: Term("input", data=Input(repr(view), leaf.bounds)) for leaf, view in views.items()}
-            self.sides[step.name] = substitute(term.args[1], holders), substitute(term.args[2], holders)
-            return step
+        if term.op in ("where", "piecewise") and (branch := self._branch(term, axes)):
+            return branch
         keeps_sparse = term.op == "sum" or (term.op == "contract" and _is_matrix_product(term))
         args = tuple(self.refer(arg, dense=not keeps_sparse) for arg in term.args)
         return self._new(axes, Term(term.op, args, term.data, term.bound, term.indices))
@@ -174,23 +166,27 @@ class _Scheduler:
             return None
         return self.refer(leaves[0], dense=False) if substitute(term, {leaves[0]: ZERO}) == ZERO else None
 
-    def _branch_leaves(self, term: Term) -> list[Term]:
-        """What the two sides are functions of, or nothing if both are safe to compute everywhere."""
-        tested = {_bare(arg) for each in walk(term.args[0]) if each.op in ("<", "<=", "==") for arg in each.args}
+    def _branch(self, term: Term, axes: tuple[Axis, ...]) -> Step | None:
+        condition, *sides = term.args
+        if self.setting.branch_from is None or is_host(condition, self.setting.sizes):
+            return None
+        tested = {_bare(arg) for each in walk(condition) if each.op in ("<", "<=", "==") for arg in each.args}
         tested = {_bare(each.args[0]) if each.op == "mul" and each.data[1] == (1,) else each for each in tested}
 
         def inner(each: Term) -> bool:
             return each.op in ELEMENTWISE and each not in tested and len(each.axes) in (0, len(term.axes))
 
-        parts = [each for each in walk(*term.args[1:], into=inner) if not each.is_constant]
-        singular = (
-            each.op not in ("add", "mul", "hold") or any(p < 0 or p % 1 for _, p in each.factors)
-            for each in parts
-            if inner(each)
-        )
-        if term.op == "where" and not any(singular):
-            return []
-        return [each for each in parts if not inner(each)]
+        parts = [[each for each in walk(side, into=inner) if not each.is_constant] for side in sides]
+        costs = [max(map(_cost, filter(inner, side)), default=0) for side in parts]
+        if term.op == "where" and max(costs) < self.setting.branch_from:
+            return None
+        if term.op == "where" and costs[0] < self.setting.branch_from:  # only the first side is ever skipped
+            condition, sides = Term("not", (condition,)), sides[::-1]
+        views = {leaf: self.refer(leaf) for side in parts for leaf in side if not inner(leaf)}
+        step = self._new(axes, Term("branch", (self.refer(condition), *dict.fromkeys(views.values()))))
+        holders = {leaf: Term("input", data=Input(repr(view), leaf.bounds)) for leaf, view in views.items()}
+        self.sides[step.name] = substitute(sides[0], holders), substitute(sides[1], holders)
+        return step
 
     # Tidying them
 
@@ -306,7 +302,13 @@ class _Scheduler:
             return Term("input", data=leaf.data._replace(name=parameters[leaf.data.name]))
 
         results = [Result("value", (), with_leaves(term, named)) for term in terms]
-        return schedule(results, Setting(parameters.values(), branching=self.setting.branching))
+        return schedule(results, Setting(parameters.values(), branch_from=self.setting.branch_from))
+
+
+def _cost(term: Term) -> int:
+    if term.op in OPERATIONS:
+        return OPERATIONS[term.op].cost
+    return OPERATIONS["sqrt"].cost if any(power < 0 or power % 1 for _, power in term.factors) else 1
 
 
 def _overlaps(term: Term) -> bool:

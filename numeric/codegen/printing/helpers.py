@@ -13,7 +13,7 @@ COMPANIONS = {"_at": "_at_by_type"}
 """Helpers that nothing calls, but that another one needs."""
 
 _STANDARD = (
-    ("import", ("math",)),
+    *(("import", (name,)) for name in ("math", "os", "sys")),
     ("from collections.abc import", ("Callable", "Iterator")),
     ("from concurrent.futures import", ("ThreadPoolExecutor",)),
     ("from typing import", ("Any",)),

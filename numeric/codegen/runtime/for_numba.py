@@ -1,6 +1,8 @@
 """For Numba. The elementary functions are written out without branches, so that loops over them vectorise."""
 
 import math
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,7 +12,9 @@ import numpy as np
 from numba.extending import overload
 from scipy import sparse
 
-_compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+_IMPORTED = __name__ in sys.modules and os.path.isfile((lambda: None).__code__.co_filename)  # else there is no cache
+
+_compiled = numba.njit(cache=_IMPORTED, nogil=True, error_model="numpy", fastmath={"contract"})
 
 _inlined = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
 
@@ -231,38 +235,45 @@ def _sparse_product(counts: Any, dense: Any) -> Any:
     if not sparse.issparse(counts):
         return counts @ dense
     result = np.zeros((counts.shape[0], dense.shape[1]))
-    _gather_rows(counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result, (0,) * dense.shape[1])
+    arrays = counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result
+    _gather_rows(*arrays, (0,) * dense.shape[1])
     return result
 
 
 def _transposed_sparse_product(counts: Any, dense: Any) -> Any:
-    if not sparse.issparse(counts):
+    """Weights that have underflowed to 0, as most responsibilities do, cost nothing."""
+    if not sparse.issparse(counts) or np.count_nonzero(dense) > dense.size // 3:
         return counts.T @ dense
-    result = np.zeros((counts.shape[1], dense.shape[1]))
-    _scatter_rows(
-        counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result, (0,) * dense.shape[1]
-    )
-    return result
+    result = np.zeros((dense.shape[1], counts.shape[1]))
+    _scatter_rows(counts.indptr, counts.indices, counts.data, np.ascontiguousarray(dense), result)
+    return result.T
 
 
 @_compiled
 def _gather_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: Any, width: tuple[int, ...]) -> None:
-    """The length of `width` is part of its type, so the innermost loop has a length that the compiler knows."""
+    """Four entries at a time. The length of `width` is part of its type, so the compiler knows the innermost loop."""
     for row in range(len(result)):
-        for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            entry, column = entries[place], np.uint64(columns[place])
+        values, places = entries[starts[row] : starts[row + 1]], columns[starts[row] : starts[row + 1]]
+        whole = len(values) // 4 * 4
+        for at in range(0, whole, 4):
+            p, q, r, s = values[at], values[at + 1], values[at + 2], values[at + 3]
+            a, b = np.uint64(places[at]), np.uint64(places[at + 1])
+            c, d = np.uint64(places[at + 2]), np.uint64(places[at + 3])
             for k in range(len(width)):
-                result[row, k] += entry * dense[column, k]
+                result[row, k] += p * dense[a, k] + q * dense[b, k] + r * dense[c, k] + s * dense[d, k]
+        for at in range(whole, len(values)):
+            for k in range(len(width)):
+                result[row, k] += values[at] * dense[places[at], k]
 
 
 @_compiled
-def _scatter_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: Any, width: tuple[int, ...]) -> None:
-    """The length of `width` is part of its type, so the innermost loop has a length that the compiler knows."""
-    for row in range(len(dense)):
-        for place in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            entry, column = entries[place], np.uint64(columns[place])
-            for k in range(len(width)):
-                result[column, k] += entry * dense[row, k]
+def _scatter_rows(starts: Any, columns: Any, entries: Any, dense: Any, result: Any) -> None:
+    for k in range(len(result)):
+        for row in range(len(dense)):
+            weight, first, last = dense[row, k], np.uint64(starts[row]), np.uint64(starts[row + 1])
+            if weight != 0.0:
+                for at in range(first, last):
+                    result[k, np.uint64(columns[at])] += entries[at] * weight
 
 
 def _shared_out(task: Callable[[int, int], Any], count: int, width: int) -> list[Any]:

@@ -41,7 +41,8 @@ def _distributed(term: Term) -> Iterator[Term]:
     inner = next((base for base, power in term.factors if base.op == "add" and power == 1), None)
     if inner is None:
         yield term
-    for addend in inner.args if inner else ():
+        return
+    for addend in inner.args:
         yield from _distributed(term / inner * addend)
 
 

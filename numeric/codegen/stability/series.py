@@ -20,7 +20,9 @@ _RESIDUAL = 2e-15
 def fitted_series(x: Term, truth: Callable[[Floats], Floats], failing: Floats) -> Iterator[tuple[Term, Term]]:
     """Regions and forms, for each end near which the function fails. `failing` has the values of x at which it does."""
     for sign in (sign for sign in (1, -1) if (sign * failing > 0).any()):
-        for direction in (direction for direction in (1, -1) if ((sign * failing) ** direction < _RADII[0]).any()):
+        for direction in (
+            direction for direction in (1, -1) if ((sign * failing) ** direction < float(_RADII[0])).any()
+        ):
             small = hold((sign * x) ** direction)
             for radius in _RADII:
                 if form := _fit(small, lambda t, s=sign, d=direction: truth(s * t**d), float(radius)):  # type: ignore[misc]

@@ -1,6 +1,7 @@
 """Cuts a term into scalar expressions, and replaces each one that measures as inaccurate."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from numeric.codegen.definition import DIFFERENTIABLE
 from numeric.codegen.stability.expansions import replaced
@@ -41,7 +42,6 @@ class Stabiliser:
     def __init__(self, target: str) -> None:
         self._target = target
         self._done: dict[Term, Term] = {}
-        self._found: dict[Term, Term] = {}
 
     def stable(self, term: Term) -> Term:
         """Every largest scalar expression in the term is searched on its own, with the rest as its variables."""
@@ -64,48 +64,64 @@ class Stabiliser:
         leaves = [each for each in walk(term, into=_is_scalar) if not _is_scalar(each)]
         variables = [Term("input", data=Input(f"v{place}", leaf.bounds)) for place, leaf in enumerate(leaves)]
         abstract = rewrite(substitute(term, dict(zip(leaves, variables, strict=True))), _with_short_arguments)
-        return substitute(self._best(abstract, Budget()), dict(zip(variables, map(self.stable, leaves), strict=True)))
+        best = _best_form(abstract, self._target)
+        return substitute(best, dict(zip(variables, map(self.stable, leaves), strict=True)))
 
-    def _best(self, term: Term, budget: Budget) -> Term:
+
+@lru_cache(maxsize=500)
+def _best_form(term: Term, target: str) -> Term:
+    return _Improver(target).best(term)
+
+
+class _Improver:
+    """Works on one scalar expression and its parts, within one budget."""
+
+    def __init__(self, target: str) -> None:
+        self._target, self._budget = target, Budget()
+        self._found: dict[Term, Term] = {}
+
+    def best(self, term: Term) -> Term:
         if term not in self._found:
-            self._found[term] = self._search(term, budget) if _is_risky(term) else term
+            self._found[term] = term  # for an attempt that leads back here
+            if _is_risky(term):
+                self._found[term] = self._search(term)
         return self._found[term]
 
-    def _search(self, term: Term, budget: Budget) -> Term:
+    def _search(self, term: Term) -> Term:
         """Where the whole is too large to search, or no form of it is accurate, its parts are searched instead."""
         if _written_length(term) > _LARGEST_EXPRESSION:
-            return rebuild(term, (self._best(arg, budget) for arg in term.args))
+            return rebuild(term, map(self.best, term.args))
         trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in DIFFERENTIABLE)
         if not trial.failures(term).any():
             return term
         if flag := next((each for each in walk(term) if each.op == "input" and each.bounds == _BINARY), None):
-            return self._by_flag(term, flag, budget)
+            return self._by_flag(term, flag)
         failures = {}
-        for form in self._attempts(term, trial, budget):
+        for form in self._attempts(term, trial):
             failures[form] = trial.failures(form).sum()
             if not failures[form]:
                 break
         return min(failures, key=failures.__getitem__)
 
-    def _attempts(self, term: Term, trial: Trial, budget: Budget) -> Iterator[Term]:
+    def _attempts(self, term: Term, trial: Trial) -> Iterator[Term]:
         mantissa, exponent = scaled(term)
         if "gammaln" in exponent.ops and "gamma" not in mantissa.ops:
             # A probability underflows at most of the points tried, where its logarithm would show its errors.
             logarithm = replaced(exponent, {"gammaln": lambda x: call("log", call("gamma", x))})
-            yield mantissa * call("exp", self._parts(logarithm, budget))
-        yield Search(term, trial, self._target, budget).run()
-        budget.top_up()
-        yield rebuild(term, (self._best(arg, budget) for arg in term.args))
+            yield mantissa * call("exp", self._parts(logarithm))
+        yield Search(term, trial, self._target, self._budget).run()
+        self._budget.top_up()
+        yield rebuild(term, map(self.best, term.args))
         if term.op == "log":
-            whole, excess = (hold(self._best(each, budget)) for each in (term.args[0], term.args[0] - 1))
+            whole, excess = (hold(self.best(each)) for each in (term.args[0], term.args[0] - 1))
             yield where(call("<", call("abs", excess), number(HALF)), call("log1p", excess), call("log", whole))
 
-    def _parts(self, term: Term, budget: Budget) -> Term:
+    def _parts(self, term: Term) -> Term:
         if term.op == "where":
-            return rebuild(term, [term.args[0], *(self._parts(side, budget) for side in term.args[1:])])
-        return self._best(term, budget)
+            return rebuild(term, [term.args[0], *(self._parts(side) for side in term.args[1:])])
+        return self.best(term)
 
-    def _by_flag(self, term: Term, flag: Term, budget: Budget) -> Term:
+    def _by_flag(self, term: Term, flag: Term) -> Term:
         """A variable that is 0 or 1 selects one of two simpler terms, and often these mirror each other."""
         off, on = (rewrite(substitute(term, {flag: value}), with_complements) for value in (ZERO, ONE))
         side = hold(2 * flag - 1)
@@ -113,8 +129,8 @@ class Stabiliser:
             mirrored = substitute(on, {leaf: -leaf})
             for sign, factor in (1, ONE), (-1, side):
                 if cancelled(off - sign * mirrored) == ZERO:
-                    return factor * substitute(self._best(on, budget), {leaf: hold(side * leaf)})
-        return where(call("==", flag, ONE), self._best(on, budget), self._best(off, budget))
+                    return factor * substitute(self.best(on), {leaf: hold(side * leaf)})
+        return where(call("==", flag, ONE), self.best(on), self.best(off))
 
 
 def _written_length(term: Term) -> int:

@@ -197,8 +197,8 @@ def product(powers: Iterable[tuple[Term, Fraction]]) -> Term:
             pending += parts
         elif base.op == "exp":
             logarithms.append(scale(base.args[0], exponent))
-        elif base.op == "add" and whole and base.args[0].coefficient < 0:
-            pending += [(number(-1), exponent), (-base, exponent)]
+        elif base.op == "add" and whole and (content := _content(base)) != 1:
+            pending += [(number(content), exponent), (scale(base, 1 / content), exponent)]
         elif base.op == "abs" and whole and exponent % 2 == 0:
             pending.append((base.args[0], exponent))
         else:
@@ -211,6 +211,12 @@ def product(powers: Iterable[tuple[Term, Fraction]]) -> Term:
     return _monomial(
         coefficient, tuple(sorted(((b, e) for b, e in exponents.items() if e), key=lambda f: _order(f[0])))
     )
+
+
+def _content(total: Term) -> Fraction:
+    """What to take out of a sum so that x − y, y − x and 2x − 2y are one factor."""
+    first, *others = (addend.coefficient for addend in total.args)
+    return first if all(abs(each) == abs(first) for each in others) else first / abs(first)
 
 
 def _parts_of_power(base: Term, exponent: Fraction) -> list[tuple[Term, Fraction]] | None:

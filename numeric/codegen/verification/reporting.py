@@ -9,6 +9,7 @@ from derive.tree.nodes import Symbol
 from numeric.codegen.names import identifier
 from numeric.codegen.printing.source import WIDTH
 from numeric.codegen.verification.accuracy import WELL_CONDITIONED, Floats
+from numeric.codegen.verification.calling import Caller
 from numeric.codegen.verification.derivations import MONTE_CARLO, Derivation
 from numeric.codegen.verification.inputs import describe_point
 from numeric.codegen.verification.precision import TOLERANCE, Example, Precision
@@ -69,12 +70,13 @@ def report(
     return "\n".join(filter(None, [inaccuracy(found, parameters), accuracy(found, parameters), *derived]))
 
 
-def pytest_file(found: Precision, name: str, outputs: int, module: str) -> str:
+def pytest_file(found: Precision, name: str, caller: Caller, module: str) -> str:
     """`module` holds the function, and lies beside the tests."""
     passing = [example for example in found.examples if example.error <= TOLERANCE]
     cases = []
     for example in passing[:: max(1, len(passing) // _TEST_CASES)]:
-        case = ([each.tolist() for each in example.arguments], example.output, example.true.tolist())
+        arguments = [each.tolist() for each in example.arguments[: caller.arity]]
+        case = arguments, caller.subscripts(example.output, example.arguments), example.true.tolist()
         cases += textwrap.wrap(
             f"{case!r},", WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 8, break_on_hyphens=False
         )
@@ -91,15 +93,17 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parent))
 FUNCTION = importlib.import_module({module!r}).{name}
 
-# The arguments, which output, and its true value from ball arithmetic.
+# The arguments, the subscripts that pick a part of the result, and its true value from ball arithmetic.
 CASES = [
 {listing}
 ]
 
 
-@pytest.mark.parametrize(("arguments", "output", "expected"), CASES)
-def test_{name.rstrip("_")}_is_accurate(arguments, output, expected):
-    found = FUNCTION(*arguments){"[output]" * (outputs > 1)}
+@pytest.mark.parametrize(("arguments", "subscripts", "expected"), CASES)
+def test_{name.rstrip("_")}_is_accurate(arguments, subscripts, expected):
+    found = FUNCTION(*map(np.array, arguments))
+    for subscript in subscripts:
+        found = found[subscript]
     assert np.shape(found) == np.shape(expected)
     assert np.abs(np.asarray(found) - expected).max() <= {TOLERANCE:g} * np.abs(expected).max() + 1e-300
 '''
