@@ -8,9 +8,14 @@ from proofs.result import Case, Result
 from proofs.running.batch import Checker, judge_within_limits
 
 
-def check(claim: Any, given: Iterable[Any] | str = (), *, seed: int = 0, seconds: float = Case.seconds) -> Result:
-    """Decide a claim, or answer a question. The claim and each hypothesis are LaTeX or SymPy relations."""
-    return judge_within_limits(as_case(claim, given, seed=seed, seconds=seconds))
+def check(
+    claim: Any, given: Iterable[Any] | str = (), *, steps: bool = False, seed: int = 0, seconds: float = Case.seconds
+) -> Result:
+    """Decide a claim, or answer a question. The claim and each hypothesis are LaTeX or SymPy relations.
+
+    With `steps`, the result has the derivation too.
+    """
+    return judge_within_limits(as_case(claim, given, steps=steps, seed=seed, seconds=seconds))
 
 
 def check_all(

@@ -25,6 +25,8 @@ class Case:
     """Whether to look for a fix, should the claim be wrong."""
     prove: bool = True
     """Whether to look for a proof, should the claim hold."""
+    steps: bool = False
+    """Whether to write the derivation out, which takes longer than finding it."""
 
 
 @dataclass(frozen=True)

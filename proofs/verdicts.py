@@ -93,7 +93,7 @@ def _complete(case: Case, problem: Problem, result: Result, deadline: float) -> 
             break
         proofs.append(proof)
     if len(proofs) == len(problem.claims):
-        steps = tuple(_step(step, hypotheses) for proof in proofs for step in proof.steps)
+        steps = tuple(_step(step, hypotheses) for proof in proofs if case.steps for step in proof.steps)
         conditions = [condition for proof in proofs for condition in proof.assuming]
         result = replace(
             _assuming(result, *(latex(each, hypotheses) for each in conditions)), verdict="proved", steps=steps
@@ -128,7 +128,7 @@ def _answer(case: Case, problem: Problem, result: Result, deadline: float) -> Re
     if isinstance(subject, t.Expectation | t.Covariance) and result.evidence:
         if sampled := monte_carlo_check(subject, found.expr, narrowed, case.seed):
             result = replace(result, evidence=result.evidence | {"monte_carlo": sampled})
-    steps = result.steps + tuple(_step(step, hypotheses) for step in found.steps)
+    steps = result.steps + tuple(_step(step, hypotheses) for step in (found.steps if case.steps else ()))
     return replace(result, answer=Answer(text, found.expr), steps=steps)
 
 

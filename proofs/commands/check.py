@@ -74,7 +74,9 @@ def run(options: argparse.Namespace) -> int:
         raise DeriveError("--watch needs a file")
     if not options.scheduler:
         POOL.warm_up(CORES if files else 1)
-    defaults = Case("", tuple(options.given), seed=options.seed, seconds=options.seconds)
+    defaults = Case(
+        "", tuple(options.given), seed=options.seed, seconds=options.seconds, steps=options.steps or options.latex
+    )
     with open_checker(options.scheduler) as checker:
         status = _report(current := _Run(options, checker, defaults))
         while options.watch:
@@ -142,7 +144,13 @@ def _steps(current: _Run, path: Path) -> Iterator[Checked]:
 
     def judge_all(cases: Iterable[Case]) -> Iterator[Result]:
         return current.checker.judge_all(
-            replace(case, given=(*defaults.given, *case.given), seed=defaults.seed, seconds=defaults.seconds)
+            replace(
+                case,
+                given=(*defaults.given, *case.given),
+                seed=defaults.seed,
+                seconds=defaults.seconds,
+                steps=defaults.steps,
+            )
             for case in cases
         )
 

@@ -27,7 +27,7 @@ def open_console() -> Console:
 
 def as_text(result: Result) -> str:
     console = Console(file=(file := io.StringIO()), width=100_000)
-    show_result(console, result)
+    show_result(console, result, steps=True)
     return file.getvalue().rstrip()
 
 

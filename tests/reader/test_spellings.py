@@ -64,6 +64,7 @@ SAME = [
     ([], r"\lim_{x \to 0^+} x", r"\lim_{x \downarrow 0} x"),
     (VECTORS, r"x' A^\mathsf{T} y", r"x^\top A^\top y"),
     (VECTORS, r"\mathbf{x}^{\intercal} \bm{y}", r"x^\top y"),
+    (VECTORS, r"x \cdot A y", r"x^T (A y)"),
     (VECTORS, r"\langle x, y \rangle", r"x^T y"),
     (VECTORS, r"||x||^2_2", r"\lVert x \rVert^2"),
     (VECTORS, r"tr\{A B\} + {\rm Tr}(A)", r"\operatorname{tr}(A B) + \operatorname{tr} A"),

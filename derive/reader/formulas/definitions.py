@@ -58,8 +58,10 @@ def use(parser: Parser, cursor: Cursor, definition: Definition, found: Found, pl
 
 def pattern(parser: Parser, definition: Definition) -> t.Named:
     """The definition, used with its own symbols."""
-    arguments = [parser.expression(parameter) for parameter in definition.parameters or ()]
-    parameters = _parameters(parser, definition, arguments)
+    earlier = next((parameters for used, parameters in parser.context.bodies if used is definition), None)
+    parameters = earlier or _parameters(
+        parser, definition, [parser.expression(each) for each in definition.parameters or ()]
+    )
     indices, _, body = elaborate(parser, definition, parameters)
     closure = _closure(body, *parameters, *indices)
     return t.Named(definition.name, indices, parameters, body, closure)

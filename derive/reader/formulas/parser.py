@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import reduce
 from typing import TypeVar
 
 from derive.errors import ReadError
@@ -19,6 +20,7 @@ from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut
 from derive.tree import nodes as t
 from derive.tree.build import apply, inverse, rational_value, transpose
 from derive.tree.nodes import Expr, Symbol
+from derive.tree.shapes import product_shape
 from derive.tree.traversal import contains
 
 _Node = TypeVar("_Node", bound=Expr)
@@ -114,6 +116,8 @@ class Parser:
             explicit = cursor.take(*_TIMES)
             if cursor.take("..."):
                 factors.append(None)
+            elif explicit and reduce(product_shape, (each.shape for each in factors if each)).is_vector:
+                factors = self._after_vector(explicit, factors, cursor, start)
             elif explicit and cursor.take("-"):
                 factors.append(t.Neg(self.factor(cursor)))
             elif (
@@ -218,6 +222,17 @@ class Parser:
         if None in factors:
             return series.fill_dots(self, "product", factors, place)
         return located(fit_product(self.context, [factor for factor in factors if factor], place), place)
+
+    def _after_vector(self, sign: Token, factors: list[Expr | None], cursor: Cursor, start: int) -> list[Expr | None]:
+        """u · v is the dot product."""
+        negated = cursor.take("-")
+        right = self.product(cursor, lambda at: at.peek().sign in (*_TIMES, "/"))
+        right, place = t.Neg(right) if negated else right, cursor.since(start)
+        if not right.shape.is_vector:
+            return [*factors, *_factors(right, place)]
+        if sign.text != "cdot":
+            raise error(r"write u^\top v or u \cdot v for a dot product, and u \odot v for one entry by entry", sign)
+        return [fit_product(self.context, [transpose(self._multiplied(factors, place)), right], place)]
 
     def _divisor(self, slash: Token, cursor: Cursor) -> Expr:
         if cursor.take("-"):
