@@ -1,7 +1,7 @@
 """`assert_implements`: the user's own code against a formula."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,12 +19,13 @@ from numeric.oracle import Inconclusive, draw_point, evaluate, examine
 from numeric.oracle.arithmetic import Array
 from proofs.reports.text import plain
 from proofs.testing.searching import smallest_failure
-from proofs.testing.strategies import Point, as_argument, points
+from proofs.testing.strategies import Point, as_argument, fits, points
 
 _NUDGE = 1e-9
 _BACKWARD_ERROR = 100
 """Code may give the exact value for inputs that are off by this many rounding errors."""
 _ORDINARY_POINTS = 12
+_EXTREMES = (40, -40, 1000, -1000, 0.001, -0.001)
 
 
 @dataclass(frozen=True)
@@ -133,11 +134,22 @@ def assert_implements(
     name = (formula, read.hypotheses, getattr(function, "__qualname__", ""))
     smallest = smallest_failure(points(read.hypotheses), lambda point: comparison.mismatch(point) is not None, name)
     mismatch = (smallest and comparison.mismatch(smallest)) or next(iter(mismatches), None)
+    mismatch = mismatch or next(filter(None, map(comparison.mismatch, _extremes(read, ordinary[0]))), None)
     if mismatch:
         is_wrong = len(mismatches) > _ORDINARY_POINTS / 4 or _is_smoothly_off(comparison, mismatch)
         raise AssertionError(_describe(read, mismatch, is_wrong))
     if not comparison.compared:
         raise AssertionError(f"{formula} could not be evaluated at any input, so nothing was compared")
+
+
+def _extremes(formula: Formula, point: Point) -> Iterator[Point]:
+    """Each argument in turn, far out. Overflow must not depend on the luck of the draw."""
+    for largest in _EXTREMES:
+        for symbol in (
+            each for each in formula.parameters if each not in formula.hypotheses.sizes and point[each].any()
+        ):
+            if fits(formula.hypotheses, point, symbol, value := point[symbol] / np.abs(point[symbol]).max() * largest):
+                yield point | {symbol: value}
 
 
 def _quick_form(expr: Expr, formula: Formula) -> Expr:

@@ -1,6 +1,7 @@
 """A Hypothesis strategy for values that satisfy hypotheses."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from derive.reader import read_model
 from derive.tree import nodes as t
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
-from numeric.oracle import Inconclusive, draw_point, satisfies
+from numeric.oracle import Inconclusive, draw_point, evaluator_at, satisfies
 from numeric.oracle.arithmetic import Array
+from numeric.oracle.balls import Balls
 
 Point = dict[Symbol, Array]
 LARGEST_SIZE = 6
@@ -46,6 +48,14 @@ def as_argument(symbol: Symbol, value: Array, hypotheses: Hypotheses) -> Any:
     return value if value.ndim else value.item()
 
 
+def fits(hypotheses: Hypotheses, point: Point, symbol: Symbol, value: Array) -> bool:
+    """Whether the symbol may take this value. In balls, since in floats a singular matrix can pass for definite."""
+    facts = [fact for fact in (*hypotheses.facts, *hypotheses.supports) if symbol in fact.free]
+    with Balls(128) as balls, suppress(Inconclusive):
+        return bool(evaluator_at(balls, point | {symbol: value})[0].satisfies(*facts).all())
+    return False
+
+
 @st.composite
 def points(draw: st.DrawFn, hypotheses: Hypotheses, largest_size: int = LARGEST_SIZE) -> Point:
     """The oracle builds a point on the constraint set; each value then gives way to a simpler one that also fits."""
@@ -71,7 +81,5 @@ def points(draw: st.DrawFn, hypotheses: Hypotheses, largest_size: int = LARGEST_
                 arrays(float, point[symbol].shape, elements=_ENTRIES[len(_ENTRIES) - style], fill=st.nothing())
             )
             candidates = (drawn, np.abs(drawn), np.round(point[symbol]), np.round(point[symbol], 2))
-            point[symbol] = next(
-                (each for each in candidates if satisfies(hypotheses, point | {symbol: each})), point[symbol]
-            )
+            point[symbol] = next((each for each in candidates if fits(hypotheses, point, symbol, each)), point[symbol])
     return point

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from derive.reader import read_model
+from derive.prover import prove, tables
+from derive.reader import read, read_model
 from proofs.cli import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/checking.md", "docs/testing.md", "docs/architecture.md"]
+PAGES = ["README.md", "docs/checking.md", "docs/testing.md", "docs/verdicts.md"]
 
 
 def examples(language):
@@ -32,10 +33,20 @@ def test_python(block, tmp_path, monkeypatch):
 @examples("console")
 def test_console(block, capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
-    command, *shown = block.replace("\\\n", "").splitlines()
+    command, *shown = re.sub(r"(?<!\\)\\\n", "", block).splitlines()
     main(shlex.split(command)[2:])
     printed = [line.rstrip() for line in capsys.readouterr().out.splitlines()]
     assert [line for line in shown if line not in printed] == []
+
+
+def test_the_rule_on_the_architecture_page_proves_what_it_should(monkeypatch):
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)[1], page := {})
+    monkeypatch.setitem(tables.PROVERS, "<=", (page["by_increasing_erf"],))
+    true, false = (
+        read(rf"\operatorname{{erf}}({a}) \le \operatorname{{erf}}({b})", ["a < b"]) for a, b in ("ab", "ba")
+    )
+    assert "erf is increasing" in [step.reason for step in prove(true.claims[0], true.hypotheses).steps]
+    assert prove(false.claims[0], false.hypotheses) is None
 
 
 def test_each_hypothesis_in_the_notation_page_is_read():

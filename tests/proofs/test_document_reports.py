@@ -34,7 +34,9 @@ def test_github_gets_an_annotation_on_the_line(capsys):
 
 def test_watch_checks_again_on_a_save(tmp_path):
     (path := tmp_path / "notes.md").write_text("$$ (a + b)^2 = a^2 + b^2 $$")
-    with subprocess.Popen([sys.executable, "-m", "proofs", "check", "--watch", "--json", path], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "proofs", "check", "--watch", "--json", path], stdout=subprocess.PIPE
+    ) as process:
         try:
             first = json.loads(process.stdout.readline())
             path.write_text("$$ (a + b)^2 = a^2 + 2 a b + b^2 $$")
@@ -48,7 +50,12 @@ def test_pytest_collects_a_documents_steps(tmp_path):
     shutil.copy(HOMEWORK, tmp_path)
     probe = "def test_lazy(request):\n    import sys\n    assert ('proofs.documents' in sys.modules) == request.config.getoption('--derive')"
     (tmp_path / "test_probe.py").write_text(probe)
-    plain, marked = (subprocess.run([sys.executable, "-m", "pytest", "-q", *extra], cwd=tmp_path, capture_output=True, text=True).stdout for extra in ([], ["--derive"]))
+    plain, marked = (
+        subprocess.run(
+            [sys.executable, "-m", "pytest", "-q", *extra], cwd=tmp_path, capture_output=True, text=True
+        ).stdout
+        for extra in ([], ["--derive"])
+    )
     assert "1 passed" in plain
     assert "FAILED homework.tex::line14" in marked and "1 failed, 5 passed" in marked
 

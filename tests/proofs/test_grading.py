@@ -83,6 +83,9 @@ def test_a_cell_is_never_a_formula(tmp_path, monkeypatch):
     assert "\n'=SUM(1).md," in (tmp_path / "grades" / "marks.csv").read_text()
 
 
-@pytest.mark.parametrize("headings", [("Homework 3", "Problem 2 (5 points)", "(b)"), ("Q2b",), ("2. A normal tail", "Part b"), ("Exercise 2(b)",)])
+@pytest.mark.parametrize(
+    "headings",
+    [("Homework 3", "Problem 2 (5 points)", "(b)"), ("Q2b",), ("2. A normal tail", "Part b"), ("Exercise 2(b)",)],
+)
 def test_headings_match_by_their_numbers(headings):
     assert problem_number(headings) == ("2", "b")

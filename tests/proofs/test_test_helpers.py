@@ -61,6 +61,11 @@ def test_a_slip_in_one_branch_is_a_wrong_formula():
         assert_implements(lambda x: abs(x) if x > -20 else -x - 1, r"f(x) := |x|")
 
 
+def test_overflow_is_found_whatever_is_drawn():
+    with pytest.raises(AssertionError, match="loses precision"):
+        assert_implements(lambda x: np.log(1 + np.exp(x)), r"f(x) := \log(1 + e^x)")
+
+
 def test_correct_numpy_and_scipy_code_passes():
     assert_implements(lambda X, y, w: 2 * X.T @ (X @ w - y), *GRADIENT)
     assert_implements(special.logsumexp, r"f(x) := \log \sum_{i=1}^d e^{x_i}", SPD[:1])
