@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -69,11 +69,16 @@ def write(text: str, given: Sequence[str], target: str) -> Generated:
 
 def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> Generated:
     hypotheses = formula.hypotheses
-    written = [part for item in _items(formula.body) for part in _one_variable_each(item)]
-    closed = [_closed(each, hypotheses) for each in written]
-    derived = [place for place in range(len(written)) if closed[place] is not written[place]]
+    written: list[Expr] = []
+    closed: list[Expr] = []
+    derived: list[tuple[int, Expr, Expr]] = []
+    for item in _items(formula.body):
+        form = _closed(item, hypotheses)
+        derived += [(len(closed), item, form)] if form is not item else []
+        closed += _items(form)  # an arg max over several variables has an output for each
+        written += item.variables if isinstance(item, t.Optimum) and isinstance(form, t.Group) else [item]
     names = [_output_name(each, place) for place, each in enumerate(written)]
-    description = _description(text, given, [closed[place] for place in derived])
+    description = _description(text, given, [form for _, _, form in derived])
     outputs = [_output(name, expr, formula) for name, expr in zip(names, closed, strict=True)]
     plan = planned(Definition(formula.name, formula.parameters, outputs, hypotheses, description=description), target)
     name = plan.signature.name
@@ -85,7 +90,7 @@ def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> 
     run = Caller(compiled, len(formula.parameters), [list(map(variables.index, each.indices)) for each in outputs])
     tried = list(batches(variables, closed, hypotheses))
     precision = measure_precision(run, closed, tried, plan.signature.is_elementwise)
-    derivations = [check_derivation(run, at, written[at], closed[at], hypotheses, tried) for at in derived]
+    derivations = [check_derivation(run, *each, hypotheses, tried) for each in derived]
     report = reporting.report(precision, derivations, variables, names)
     source = module_text([plan._replace(notes=report)], target)
     return Generated(name, function, source, report, reporting.inaccuracy(precision, variables), precision, run)
@@ -110,18 +115,6 @@ def _output(name: str, expr: Expr, formula: Formula) -> Output:
 
 def _items(expr: Expr) -> tuple[Expr, ...]:
     return expr.items if isinstance(expr, t.Group) else (expr,)
-
-
-def _one_variable_each(expr: Expr) -> list[Expr]:
-    """The arg max over several variables has an output for each: its arg max with the others at their best."""
-    if not (isinstance(expr, t.Optimum) and expr.argument and len(expr.variables) > 1):
-        return [expr]
-    parts = []
-    for variable in expr.variables:
-        others = replace(expr, argument=False, variables=tuple(each for each in expr.variables if each != variable))
-        own = tuple(each for each in expr.domain if each.free.isdisjoint(others.binds))
-        parts.append(t.Optimum(expr.sense, True, (variable,), others, (), own))
-    return [*parts]
 
 
 def _description(text: str, given: Sequence[str], derived: list[Expr]) -> str:
@@ -152,7 +145,7 @@ def _closed(expr: Expr, hypotheses: Hypotheses) -> Expr:
 
 def _output_name(expr: Expr, place: int) -> str:
     match expr:
-        case t.Named(name, arguments=()):
+        case t.Named(name, arguments=()) | t.Symbol(name):
             return name
         case t.Derivative(t.Derivative()):
             return "hessian"

@@ -40,7 +40,8 @@ def _elementwise(formula: Callable[..., Any], *arguments: Any) -> Any:
         return [
             each[()] if np.shape(each) == spread.shape else np.full(spread.shape, each) for each in formula(*arguments)
         ]
-    flat = [np.broadcast_to(each, spread.shape).reshape(-1) if each.ndim else each for each in arguments]
+    whole = [each if each.shape in ((), spread.shape) else np.broadcast_to(each, spread.shape) for each in arguments]
+    flat = [each.reshape(-1) if each.ndim else each for each in whole]
     results: list[Any] = []
     for start in range(0, spread.size, step):
         values = formula(*(each[start : start + step] if each.ndim else each for each in flat))

@@ -66,7 +66,7 @@ def _derivation(each: Derivation, parameters: Sequence[Symbol], name: str) -> It
 def report(
     found: Precision, derivations: Sequence[Derivation], parameters: Sequence[Symbol], names: Sequence[str]
 ) -> str:
-    derived = [line for each in derivations for line in _derivation(each, parameters, names[each.output])]
+    derived = [line for each in derivations for line in _derivation(each, parameters, identifier(names[each.output]))]
     return "\n".join(filter(None, [inaccuracy(found, parameters), accuracy(found, parameters), *derived]))
 
 
