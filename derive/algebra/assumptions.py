@@ -128,11 +128,9 @@ def _stage(condition: Expr) -> int:
 def _learn(ring: Ring, binders: Binders, condition: Expr) -> None:
     read = Reader(ring)
     if ring.thorough and not binders and (given := _array_value(condition)) is not None:
-        root, value = ring.atom(Kind.SYMBOL, given[0]), read(given[1])
-        if given[0] not in ring.known.values and not any(
-            root in x.leaves for x in (value, *ring.known.values.values())
-        ):
-            ring.known.values[given[0]] = value
+        root, poly = ring.atom(Kind.SYMBOL, given[0]), read(given[1])
+        if given[0] not in ring.known.values and not any(root in x.leaves for x in (poly, *ring.known.values.values())):
+            ring.known.values[given[0]] = poly
             ring.memo.clear()
             return
     variables: list[Atom] = []

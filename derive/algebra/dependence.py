@@ -32,6 +32,8 @@ from derive.tree import build
 from derive.tree import nodes as t
 from derive.tree.nodes import SCALAR, Expr, Shape, Symbol
 
+_POWERS = {1: "linear", 2: "quadratic", -1: "inverse"}
+
 
 def _normal(expr: Expr, facts: Facts, *others: Expr) -> tuple[Ring, Poly, Writer]:
     read = facts.reader()
@@ -213,7 +215,7 @@ def _recognised(ring: Ring, factors: tuple, variable: Poly, roots: frozenset[Ato
         return None
     letter = words.as_letter(variable)
     if letter is None:
-        name = {1: "linear", 2: "quadratic", -1: "inverse"}.get(exponent) if factors == ((variable.atom, exponent),) else None  # fmt: skip
+        name = _POWERS.get(exponent) if factors == ((variable.atom, exponent),) else None
         return ("log", ONE) if logged == variable.atom else (name, ONE) if name else None
     if letter.columns != ONE:
         if logged is not None:
@@ -239,7 +241,8 @@ def _recognised(ring: Ring, factors: tuple, variable: Poly, roots: frozenset[Ato
     sides = [_cofactor(ring, each, letter, roots) for each, own in factors for _ in range(own)]
     if len(sides) == 1 and sides[0] is None and atom.kind is Kind.FORM:
         word = atom.args[0]
-        plain = (words.flip(ring, word[0]), word[-1]) == (letter, letter) and all(roots.isdisjoint(x.leaves) for x in word[1:-1])  # fmt: skip
+        ends = words.flip(ring, word[0]), word[-1]
+        plain = ends == (letter, letter) and all(roots.isdisjoint(x.leaves) for x in word[1:-1])
         return ("quadratic", words.spelt(ring, word[1:-1])) if plain else None
     if len(sides) > 2 or sides[0] is None or sides[-1] is None:
         return None
@@ -282,7 +285,8 @@ def linear_map(expr: Expr, x: Symbol, facts: Facts) -> tuple[list[tuple[Expr, Ex
             lefts.setdefault(sides[1], []).append(sides[0])
     rights: dict[Poly, list[Poly]] = {}
     for right, polys in lefts.items():
-        scale, left = inverses.content(ring, relations.reduced(ring, total(polys))) if right != ONE or len(lefts) > 1 else (ONE, total(polys))  # fmt: skip
+        whole = relations.reduced(ring, total(polys))
+        scale, left = (ONE, whole) if list(lefts) == [ONE] else inverses.content(ring, whole)
         rights.setdefault(left, []).append(products.times(ring, scale, right))
 
     def written(side: Poly, shape: Shape) -> Expr:

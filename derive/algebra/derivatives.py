@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 from derive.algebra.normal.polynomial import Stuck
+from derive.algebra.slopes import SLOPES
 from derive.tree import nodes as t
 from derive.tree.build import (
     add,
@@ -24,7 +25,7 @@ from derive.tree.build import (
     zeros,
 )
 from derive.tree.functions import sum_of_entries
-from derive.tree.nodes import HALF, ONE, PI, TWO, ZERO, Expr, Symbol
+from derive.tree.nodes import HALF, ONE, TWO, ZERO, Expr, Symbol
 from derive.tree.shapes import is_entrywise
 from derive.tree.traversal import (
     contains,
@@ -145,54 +146,6 @@ def _times(factor: Expr, tangent: Expr | None) -> Expr | None:
     return None if tangent is None else multiply(factor, tangent)
 
 
-def _square(x: Expr) -> Expr:
-    return t.Power(x, TWO)
-
-
-def _root_of_complement(x: Expr) -> Expr:
-    return apply("sqrt", subtract(ONE, _square(x)))
-
-
-def _digamma_after(x: Expr) -> Expr:
-    return apply("polygamma", ZERO, add(x, ONE))
-
-
-def _exceeds(a: Expr, b: Expr) -> Expr:
-    return t.Indicator(t.Relation(">", a, b))
-
-
-SLOPES: dict[str, Callable[..., tuple[Expr | None, ...]]] = {
-    "exp": lambda x: (apply("exp", x),),
-    "log": lambda x: (t.Div(ONE, x),),
-    "sqrt": lambda x: (t.Div(HALF, apply("sqrt", x)),),
-    "abs": lambda x: (apply("sign", x),),
-    **dict.fromkeys(("sign", "floor", "ceil"), lambda x: (ZERO,)),
-    "sin": lambda x: (apply("cos", x),),
-    "cos": lambda x: (t.Neg(apply("sin", x)),),
-    "tan": lambda x: (add(ONE, _square(apply("tan", x))),),
-    "asin": lambda x: (t.Div(ONE, _root_of_complement(x)),),
-    "acos": lambda x: (t.Neg(t.Div(ONE, _root_of_complement(x))),),
-    "atan": lambda x: (t.Div(ONE, add(ONE, _square(x))),),
-    "sinh": lambda x: (apply("cosh", x),),
-    "cosh": lambda x: (apply("sinh", x),),
-    "tanh": lambda x: (subtract(ONE, _square(apply("tanh", x))),),
-    "erf": lambda x: (t.Div(multiply(TWO, apply("exp", t.Neg(_square(x)))), apply("sqrt", PI)),),
-    "phi": lambda x: (t.Neg(multiply(x, apply("phi", x))),),
-    "Phi": lambda x: (apply("phi", x),),
-    "Phi_inverse": lambda x: (t.Div(ONE, apply("phi", apply("Phi_inverse", x))),),
-    "gamma": lambda x: (multiply(apply("gamma", x), apply("polygamma", ZERO, x)),),
-    "factorial": lambda x: (multiply(apply("factorial", x), _digamma_after(x)),),
-    "polygamma": lambda order, x: (None, apply("polygamma", add(order, ONE), x)),
-    "binomial": lambda n, k: (
-        multiply(apply("binomial", n, k), subtract(_digamma_after(n), _digamma_after(subtract(n, k)))),
-        multiply(apply("binomial", n, k), subtract(_digamma_after(subtract(n, k)), _digamma_after(k))),
-    ),
-    "max": lambda a, b: (_exceeds(a, b), subtract(ONE, _exceeds(a, b))),
-    "min": lambda a, b: (_exceeds(b, a), subtract(ONE, _exceeds(b, a))),
-}
-"""The derivative of each function by each argument, away from its kinks and jumps."""
-
-
 class _Tangent:
     """The derivative by one scalar, a symbol or an entry. `None` stands for zero."""
 
@@ -275,7 +228,9 @@ class _Tangent:
         if not below.shape.is_scalar:
             return self.entrywise(expr, t.Div, above, below)
         first, second = self(above), self(below)
-        return _sum(first and t.Div(first, below), second and t.Neg(t.Div(multiply(second, above), _square(below))))
+        return _sum(
+            first and t.Div(first, below), second and t.Neg(t.Div(multiply(second, above), t.Power(below, TWO)))
+        )
 
     def power(self, expr: t.Power) -> Expr | None:
         base, exponent, value = unnamed(expr.base), expr.exponent, rational_value(expr.exponent)

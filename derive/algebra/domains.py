@@ -8,6 +8,7 @@ from derive.algebra.structure import difference
 from derive.tree import nodes as t
 from derive.tree.build import for_all, rational_value
 from derive.tree.distributions import validity
+from derive.tree.functions import filled_like
 from derive.tree.nodes import ZERO, Expr
 from derive.tree.traversal import children, contains, unnamed
 
@@ -102,6 +103,8 @@ def kinks(expr: Expr, symbol: t.Symbol) -> list[Expr]:
             found.append(t.Logic("not", (t.Belongs(argument, "integers"),)))
         case t.Apply("max" | "min", (left, right)) | t.Relation(_, left, right):
             if left.shape != right.shape and ZERO not in (left, right):
-                left, right = (t.Mul((x, t.Filled(1, *y.shape))) if x.shape.is_scalar else x for x, y in ((left, right), (right, left)))  # fmt: skip
+                left, right = (
+                    (filled_like(left, right), right) if left.shape.is_scalar else (left, filled_like(right, left))
+                )
             found += _nonzero(difference(left, right))
     return list(dict.fromkeys(found))

@@ -11,6 +11,7 @@ from derive.algebra.facts import Facts
 from derive.algebra.normal import (
     completion,
     denominators,
+    inverses,
     products,
     relations,
     signs,
@@ -112,25 +113,20 @@ class _Goals:
         return bool(same) and self.zero(rewrite(tree, lambda each: same.get(each, each)), facts) is not None
 
     def alike(self, first: t.Integral | t.Reduce, second: t.Integral | t.Reduce, facts: Facts) -> bool:
-        def outline(each: t.Integral | t.Reduce) -> tuple[object, ...]:
-            limits = [None if structure.infinite_sign(x or ZERO) and isinstance(each, t.Integral) else x for x in (each.lower, each.upper)]  # fmt: skip
-            directions = [structure.infinite_sign(x) if x else way for x, way in ((each.lower, 1), (each.upper, 4))]
-            return getattr(each, "operation", None), limits, directions, each.shape, each.binds[0].shape
-
         variable = like(fresh_name(names_in(first, second, *facts.conditions), "uvsyz"), first.binds[0])
-        if outline(first) != outline(second):
-            return False
-        bodies, domains = zip(*[
-            (substitute(each.body, {each.binds[0]: variable}),
-             tuple(substitute(x, {each.binds[0]: variable}) for x in getattr(each, "domain", ())))
-            for each in (first, second)
-        ], strict=True)  # fmt: skip
+
+        def parts(each: t.Integral | t.Reduce) -> tuple[Expr, tuple[Expr, ...], object]:
+            own = {each.binds[0]: variable}
+            domain = tuple(substitute(condition, own) for condition in getattr(each, "domain", ()))
+            limits = each.lower or t.Neg(t.INFINITY), each.upper or t.INFINITY
+            outline = getattr(each, "operation", None), limits, domain, each.shape, each.binds[0].shape
+            return substitute(each.body, own), domain, outline
+
+        (body, domain, outline), (other, _, other_outline) = parts(first), parts(second)
         inside = (
-            facts.within(variable, first.lower, first.upper)
-            if isinstance(first, t.Reduce)
-            else facts.given(*domains[0])
+            facts.within(variable, first.lower, first.upper) if isinstance(first, t.Reduce) else facts.given(*domain)
         )
-        return domains[0] == domains[1] and self.zero(structure.difference(*bodies), inside) is not None
+        return outline == other_outline and self.zero(structure.difference(body, other), inside) is not None
 
     def by_entries(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
         axes = expr.shape.axes
@@ -255,9 +251,7 @@ def _vanishes(ring: Ring, poly: Poly) -> str | None:
             return "multiply through by what is inverted"
     nested = any(atom.kind is Kind.INVERSE for atom in all_atoms(poly)) or bool(stated.rules)
     for rewriter in completion.rewriters(ring, poly) if nested else ():
-        poly = substitution.everywhere(
-            ring, poly, lambda inner: denominators.cancelled(ring, rewriter.rewritten(inner))
-        )
+        poly = substitution.everywhere(ring, poly, rewriter.cancelled)
         if not _cleared(ring, unfolding.joined_exponents(ring, poly), rewriter):
             return "multiply out, and use M M⁻¹ = I and the hypotheses"
     return None
@@ -268,4 +262,6 @@ def _multiplied_through(ring: Ring, poly: Poly) -> Iterator[Poly]:
         ends = [word[end] for _, part in poly if (word := letters_of(part)) and word[end].leaves <= poly.leaves]
         for letter in dict.fromkeys(ends):
             if letter.kind is Kind.INVERSE and words.as_letter(letter.args[0]) is None:
-                yield products.times(ring, poly, letter.args[0]) if end else products.times(ring, letter.args[0], poly)
+                own = Poly({x: c for x, c in poly.items() if letters_of(x[1]) and letters_of(x[1])[end] == letter})
+                sides = (poly - own, letter.args[0]) if end else (letter.args[0], poly - own)
+                yield inverses.trimmed(ring, own, 1 + end, -end) + products.times(ring, *sides)

@@ -87,7 +87,10 @@ def _vanishes_in_exponentials(value: Any) -> bool:
     for wave, angle in parts.items():
         if any(abs(coefficient / units[term]) > _HIGHEST_MULTIPLE for term, coefficient in angle.items()):
             return False
-        turns = [sp.exp(sp.I * c * term).expand(complex=True) if term == sp.pi else circles[term] ** (c / units[term]) for term, c in angle.items()]  # fmt: skip
+        turns = [
+            sp.exp(sp.I * c * term).expand(complex=True) if term == sp.pi else circles[term] ** (c / units[term])
+            for term, c in angle.items()
+        ]
         backs = [sp.conjugate(each) if not each.free_symbols else 1 / each for each in turns]
         z, back = sp.Mul(*turns), sp.Mul(*backs)
         replacements[wave] = (z + back) / 2 if wave.func is sp.cos else (z - back) / (2 * sp.I)

@@ -18,6 +18,7 @@ from derive.tree.problem import Claim, Hypotheses, Problem, Question
 _SIGNS: dict[str, t.Comparison] = {
     "positive": ">", "negative": "<", "nonnegative": ">=", "nonpositive": "<=", "nonzero": "!=",
 }  # fmt: skip
+_OF_ONE_ARRAY = {sp.Transpose: t.Transpose, sp.Trace: t.Trace, sp.Determinant: t.Det, sp.DiagMatrix: t.Diag}
 
 
 def from_sympy(value: Any) -> Problem:
@@ -80,7 +81,8 @@ class _FromSympy(Translator):
                 result = back(value.function)
                 for index, lower, upper in value.limits:
                     operation: Any = "sum" if isinstance(value, sp.Sum) else "product"
-                    result = t.Reduce(operation, self.declared(getattr(index, "label", index)), back(lower), back(upper), result)  # fmt: skip
+                    counter = self.declared(getattr(index, "label", index))
+                    result = t.Reduce(operation, counter, back(lower), back(upper), result)
                 return result
             case sp.Integral() if all(len(each) == 3 for each in value.limits):
                 result = back(value.function)
@@ -127,7 +129,7 @@ class _FromSympy(Translator):
                 for each in rest:
                     result = (t.Hadamard if isinstance(value, sp.HadamardProduct) else t.Kronecker)(result, each)
                 return result
-        for kind, node in ((sp.Transpose, t.Transpose), (sp.Trace, t.Trace), (sp.Determinant, t.Det), (sp.DiagMatrix, t.Diag)):  # fmt: skip
+        for kind, node in _OF_ONE_ARRAY.items():
             if isinstance(value, kind):
                 return node(back(value.args[0]))
         if isinstance(value, bool | sp.logic.boolalg.BooleanAtom):

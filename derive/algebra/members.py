@@ -117,7 +117,8 @@ class _Focus:
         for sibling in self.siblings(inner):
             pairs = zip(sibling.indices, self.member.indices, strict=True)
             values = {a: b for a, b in pairs if isinstance(a, Symbol) and a in indices}
-            whole = all(each.lower == ONE and each.upper in (*self.root.family, *self.root.axes) for each in binders if each.index in values)  # type: ignore[union-attr]  # fmt: skip
+            sizes = self.member.base.shape.axes if self.is_entry else getattr(self.root, "family", ())
+            whole = all(each.lower == ONE and each.upper in sizes for each in binders if each.index in values)
             if whole and values and substitute(sibling, values) == self.member:
                 inner, binders = substitute(inner, values), [each for each in binders if each.index not in values]
                 break

@@ -7,7 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from derive.algebra import derivatives, structure
-from derive.algebra.normal import determinants, inverses, powers, products, relations, signs, special, sums, words
+from derive.algebra.members import subscript_sizes
+from derive.algebra.normal import (
+    determinants,
+    folds,
+    inverses,
+    powers,
+    products,
+    relations,
+    signs,
+    special,
+    sums,
+    words,
+)
 from derive.algebra.normal.polynomial import (
     ONE,
     ZERO,
@@ -21,7 +33,6 @@ from derive.algebra.normal.polynomial import (
     total,
 )
 from derive.algebra.normal.ring import Ring
-from derive.algebra.members import subscript_sizes
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
@@ -266,7 +277,7 @@ class Reader:
             return powers.power(self.ring, self.noted(base), exponent)
         if isinstance(base, t.Norm) and base.order == t.TWO and value == 2:
             return self.squared_norm(base.operand)
-        return powers.rational_power(self.ring, self(base) if value >= 0 else self.reciprocal(base), abs(value))
+        return powers.rational_power(self.ring, self(base) if value >= 0 else self.reciprocal(base), abs(int(value)))
 
     def squared_norm(self, expr: Expr) -> Poly:
         array = self(expr)
@@ -295,7 +306,7 @@ class Reader:
                 return total(members) if expr.operation == "sum" else self.times(*members)
         if expr.operation != "sum":
             (index,) = self.fresh(length)
-            return sums.folded(ring, expr.operation, index, at(single(index) + lower.shifted(-1)))
+            return folds.folded(ring, expr.operation, index, at(single(index) + lower.shifted(-1)))
         squares = [sums.size_of(leaf) for leaf in sorted(length.leaves) if leaf.kind is Kind.INDEX]
         for whole in (
             map(self.size, [size for each, size in subscript_sizes(expr.body).items() if each == expr.index])

@@ -99,7 +99,9 @@ def _standing_whole(expr: Expr) -> set[Expr]:
 
 
 def _has_sums_of_terms(expr: Expr) -> bool:
-    return not isinstance(expr, t.Named) and (isinstance(expr, t.Reduce | t.Transpose) or any(map(_has_sums_of_terms, children(expr))))  # fmt: skip
+    if isinstance(expr, t.Named | t.Reduce | t.Transpose):
+        return not isinstance(expr, t.Named)
+    return any(map(_has_sums_of_terms, children(expr)))
 
 
 def _centred_sums(expr: Expr) -> list[Expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from derive.algebra.normal import definiteness, relations, signs, substitution, words
@@ -105,7 +106,7 @@ def _sandwich(read: Reader, arrays: list[Expr]) -> int:
         square = not arrays or arrays[0].shape.rows == arrays[0].shape.columns
         return ANY if not square else sign(read, arrays[0]) if arrays else POSITIVE
     first, *middle, last = arrays
-    fits = all(a.shape.columns == b.shape.rows for a, b in zip(arrays, arrays[1:], strict=False))
+    fits = all(a.shape.columns == b.shape.rows for a, b in pairwise(arrays))
     if not fits or words.transposed(read.ring, read(first)) != read(last) or (found := _sandwich(read, middle)) == ANY:
         return ANY
     if found in STRICT and middle and sign(read, t.Mul((first, last))) == POSITIVE:

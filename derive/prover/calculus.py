@@ -60,8 +60,10 @@ def _derivative(node: t.Derivative, context: Context) -> Expr | None:
 def _at(node: t.At, context: Context) -> Expr | None:
     value = context.reduce(node.value)
     # What is known of the free symbol of this name holds here only if it holds of the value.
-    about = [each for each in context.facts.conditions if node.variable in each.free and _nearby(each, frozenset((node.variable,)), False)]  # fmt: skip
-    inside = context.bind((node.variable,), [x for x in about if context.facts.holds(substitute(x, {node.variable: value}))])  # fmt: skip
+    about = [each for each in context.facts.conditions if node.variable in each.free]
+    lasting = [each for fact in about for each in _nearby(fact, frozenset((node.variable,)), False)]
+    kept = [each for each in lasting if context.facts.holds(substitute(each, {node.variable: value}))]
+    inside = context.bind((node.variable,), kept)
     assumed = context.derivation.assuming
     before = len(assumed)
     body = inside.reduce(node.body)

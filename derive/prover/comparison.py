@@ -1,73 +1,65 @@
-"""Deciding each kind of claim, once its sides are closed."""
+"""Deciding each kind of claim, once its sides are closed. Each function gives its reason, or `None`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import cast
 
-from derive.algebra import equal, is_zero, split, why_equal
+from derive.algebra import equal, focus, is_zero, split, why_equal
 from derive.algebra.structure import difference
 from derive.rules.context import Context
 from derive.tree import nodes as t
 from derive.tree.build import apply
+from derive.tree.distributions import DISTRIBUTIONS, support
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim
-from derive.tree.traversal import root_symbol
+from derive.tree.traversal import substitute
 
 
 def shows(claim: Claim, context: Context) -> bool:
     reason = _REASONS.get(claim.kind, _ordered)(claim, context)
-    if reason is not None and (claim.left != claim.right or not context.derivation.steps):
-        if not isinstance(claim.left, t.Distribution | t.Group):
-            context.step(claim.left, claim.right, reason, kind=claim.kind, variables=claim.variables)
+    is_worth_a_line = claim.left != claim.right or not context.derivation.steps
+    if reason is not None and is_worth_a_line and not isinstance(claim.left, t.Distribution | t.Group):
+        context.step(claim.left, claim.right, reason, kind=claim.kind, variables=claim.variables)
     return reason is not None
 
 
 def _equal(claim: Claim, context: Context) -> str | None:
-    left, right = claim.left, claim.right
-    if isinstance(left, t.Group) and isinstance(right, t.Group):
-        return _each(left.items, right.items, context)
-    if isinstance(left, t.Distribution) and isinstance(right, t.Distribution) and left.name == right.name:
-        return _each(left.parameters, right.parameters, context)
-    if isinstance(left, t.Distribution) and isinstance(right, t.Distribution):
-        return _same_density(left, right, context)
-    return why_equal(left, right, context.facts)
+    match claim.left, claim.right:
+        case t.Group(lefts), t.Group(rights):
+            return _part_by_part(lefts, rights, context)
+        case t.Distribution(name, lefts), t.Distribution(other, rights) if name == other:
+            return _part_by_part(lefts, rights, context)
+        case t.Distribution() as left, t.Distribution() as right:
+            return _same_density(left, right, context)
+    return why_equal(claim.left, claim.right, context.facts)
 
 
-def _each(lefts: tuple[Expr, ...], rights: tuple[Expr, ...], context: Context) -> str | None:
-    alike = [each.shape for each in lefts] == [each.shape for each in rights]
-    return "part by part" if alike and all(shows(Claim("=", *pair), context) for pair in zip(lefts, rights, strict=True)) else None  # fmt: skip
+def _part_by_part(lefts: tuple[Expr, ...], rights: tuple[Expr, ...], context: Context) -> str | None:
+    if [each.shape for each in lefts] != [each.shape for each in rights]:
+        return None
+    return (
+        "part by part" if all(shows(Claim("=", *pair), context) for pair in zip(lefts, rights, strict=True)) else None
+    )
 
 
 def _same_density(left: t.Distribution, right: t.Distribution, context: Context) -> str | None:
     """Two names for one distribution: a density that equals another on its own support has no mass left for more."""
-    from derive.tree.distributions import DISTRIBUTIONS, support
-
     if DISTRIBUTIONS[left.name].discrete != DISTRIBUTIONS[right.name].discrete or left.shape != right.shape:
         return None
     point = context.fresh("x", like=left, avoiding=(left, right))
     inside = context.given(*support(left, point))
-    densities = [inside.close(t.Density(each, (point,))) for each in (left, right)]
-    if densities[0] is None or densities[1] is None:
-        return None
-    return "the densities are equal" if shows(Claim("=", densities[0], densities[1]), inside) else None
+    first, second = (inside.close(t.Density(each, (point,))) for each in (left, right))
+    return "the densities are equal" if first and second and shows(Claim("=", first, second), inside) else None
 
 
 def _ordered(claim: Claim, context: Context) -> str | None:
-    if claim.kind == "approx":
-        return None  # digits are for the numbers to confirm
-    if context.facts.holds(t.Relation(claim.kind, claim.left, claim.right)):  # type: ignore[arg-type]
-        return "by the signs of the terms"
-    return None
-
-
-def _roots(claim: Claim) -> list[Symbol]:
-    return [root for each in claim.variables if (root := root_symbol(each)) is not None]
+    relation = t.Relation(cast(t.Comparison, claim.kind), claim.left, claim.right)
+    return "by the signs of the terms" if context.facts.holds(relation) else None
 
 
 def _is_constant(expr: Expr, claim: Claim, context: Context) -> bool:
-    from derive.algebra import focus
-
-    facts, roots = context.facts, []
+    facts, symbols = context.facts, []
     for variable in claim.variables:
         while isinstance(variable, t.Power):
             variable = variable.base
@@ -76,35 +68,32 @@ def _is_constant(expr: Expr, claim: Claim, context: Context) -> bool:
             facts = facts.given(*conditions)
         if not isinstance(variable, Symbol):
             return False
-        roots.append(variable)
-    dependent = split(expr, roots, facts)[1]
+        symbols.append(variable)
+    dependent = split(expr, symbols, facts)[1]
     if is_zero(dependent, facts):
-        return True
-    # The same at two values: the facts hold of a second copy of the variables too.
-    from derive.tree.traversal import substitute
-
+        return bool(symbols)
+    # The value is the same at a second copy of the variables, of which the same facts hold.
     copies: dict[Symbol, Expr] = {}
-    for root in roots:
-        copies[root] = context.fresh(like=root, avoiding=(expr, *facts.conditions, *copies.values()))
+    for symbol in symbols:
+        copies[symbol] = context.fresh(like=symbol, avoiding=(expr, *facts.conditions, *copies.values()))
     both = facts.given(*[substitute(each, copies) for each in facts.conditions])
     return equal(dependent, substitute(dependent, copies), both)
 
 
 def _constant(claim: Claim, context: Context) -> str | None:
-    found = bool(claim.variables) and _is_constant(difference(claim.left, claim.right), claim, context)
+    found = _is_constant(difference(claim.left, claim.right), claim, context)
     return "the terms with the variable are the same" if found else None
 
 
 def _proportional(claim: Claim, context: Context) -> str | None:
-    facts, left, right = context.facts, claim.left, claim.right
-    if not claim.variables or not left.shape.is_scalar:
+    if not claim.left.shape.is_scalar:
         return None
-    quotient = t.Div(left, right)
-    if not facts.nonzero(quotient) and not facts.given(t.Relation("!=", right, t.ZERO)).nonzero(quotient):
+    quotient, inside = t.Div(claim.left, claim.right), context.given(t.Relation("!=", claim.right, t.ZERO))
+    if not inside.facts.nonzero(quotient):
         return None
-    if facts.positive(quotient) and _is_constant(apply("log", quotient), claim, context):
-        return "the factors with the variable are the same"
-    return "the factors with the variable are the same" if _is_constant(quotient, claim, context) else None
+    forms = [apply("log", quotient)] * inside.facts.positive(quotient) + [quotient]
+    found = any(_is_constant(each, claim, inside) for each in forms)
+    return "the factors with the variable are the same" if found else None
 
 
 _REASONS: dict[str, Callable[[Claim, Context], str | None]] = {
@@ -112,4 +101,5 @@ _REASONS: dict[str, Callable[[Claim, Context], str | None]] = {
     "distributed": _equal,
     "constant": _constant,
     "proportional": _proportional,
+    "approx": lambda claim, context: None,  # digits are for the numbers to confirm
 }

@@ -17,6 +17,7 @@ from derive.tree.nodes import Expr
 from derive.tree.traversal import contains
 
 _LARGEST = 80
+_SIDES: dict[str, t.Comparison] = {"above": ">", "below": "<", "both": "!="}
 
 
 def limit(node: t.Limit, context: Context) -> Expr | None:
@@ -26,7 +27,7 @@ def limit(node: t.Limit, context: Context) -> Expr | None:
     if point == t.INFINITY or point == t.Neg(t.INFINITY):
         near = [t.Relation(">" if point == t.INFINITY else "<", x, t.ZERO)]
     else:
-        near = [t.Relation({"above": ">", "below": "<", "both": "!="}[node.side], x, point)]  # type: ignore[arg-type]
+        near = [t.Relation(_SIDES[node.side], x, point)]
     inside = context.bind((x,), near + [t.Belongs(x, "integers")] * node.integer)
     body = inside.close(node.body)
     if body is None:

@@ -1,20 +1,13 @@
 """All rules and provers, gathered from their packages."""
 
-import importlib
-
 from derive.prover import calculus
+from derive.rules import inequalities, optimisation, probability
+from derive.rules.context import Prover, Rule
+from derive.tree.nodes import Expr
 
-_PACKAGES = [calculus]
-for _name in ("probability", "optimisation", "inequalities"):
-    try:
-        _module = importlib.import_module(f"derive.rules.{_name}")
-        _module.RULES, _module.PROVERS
-        _PACKAGES.append(_module)
-    except (ModuleNotFoundError, AttributeError):
-        pass
-RULES = {node: rule for package in _PACKAGES for node, rule in package.RULES.items()}
-PROVERS = {
-    kind: tuple(p for each in _PACKAGES for p in each.PROVERS.get(kind, ()))
-    for package in _PACKAGES
-    for kind in package.PROVERS
-}
+RULES: dict[type[Expr], Rule] = {}
+PROVERS: dict[str, tuple[Prover, ...]] = {}
+for _package in (calculus, probability, optimisation, inequalities):
+    RULES.update(_package.RULES)
+    for _kind, _provers in _package.PROVERS.items():
+        PROVERS[_kind] = (*PROVERS.get(_kind, ()), *_provers)

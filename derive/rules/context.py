@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from derive.algebra import Facts, Stuck
@@ -102,7 +103,7 @@ class Context:
         log.depth += 1
         try:
             result = action() if log.budget >= 0 and log.depth <= _DEEPEST else None
-        except Stuck:
+        except (Stuck, RecursionError):
             result = None
         finally:
             log.depth -= 1
@@ -115,7 +116,7 @@ class Context:
         """By one of the rule packages' provers."""
         claim = facing_up(claim)
         provers = self.derivation.provers.get(claim.kind, ())
-        return any(self.attempt(lambda prover=prover: prover(claim, self)) for prover in provers)  # type: ignore[misc]
+        return any(self.attempt(partial(prover, claim, self)) for prover in provers)
 
     def holds(self, condition: Expr) -> bool:
         if self.facts.holds(condition):

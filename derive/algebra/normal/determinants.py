@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derive.algebra.normal import definiteness, inverses, powers, products, relations, signs, sums, words
+from derive.algebra.normal import definiteness, folds, inverses, powers, products, relations, signs, sums, words
 from derive.algebra.normal.polynomial import (
     ONE,
     UNIT,
@@ -39,7 +39,7 @@ def determinant(ring: Ring, matrix: Poly, size: Poly) -> Poly:
     if inverses.is_explicit(matrix, size):
         return of_grid(ring, inverses.as_grid(ring, matrix, size))
     if (diagonal := sums.diagonal_of(ring, matrix, size)) is not None:
-        return sums.folded(ring, "product", *diagonal)
+        return folds.folded(ring, "product", *diagonal)
     scale, core = inverses.content(ring, matrix)
     if ring.has(Kind.DET, -core, size) or ring.has(Kind.DET, words.transposed(ring, -core), size):
         scale, core = -scale, -core

@@ -152,6 +152,10 @@ def ratio(above: Rational, below: Rational) -> Rational:
     return above if below == 1 else lean(Fraction(above) / below)
 
 
+def magnitude(value: Rational) -> Rational:
+    return -value if value < 0 else value
+
+
 def constant(value: Rational) -> Poly:
     return Poly({CONSTANT: lean(value)}) if value else ZERO
 

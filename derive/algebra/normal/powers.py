@@ -16,6 +16,7 @@ from derive.algebra.normal.polynomial import (
     constant,
     is_function,
     lean,
+    magnitude,
     monomial,
     raised,
     single,
@@ -74,12 +75,12 @@ def absolute(ring: Ring, poly: Poly) -> Poly:
     if not sign & signs.NEGATIVE or not sign & signs.POSITIVE:
         return -poly if sign & signs.NEGATIVE else poly
     coefficient, factors = factorised(ring, poly)
-    return _size_power(ring, 1, factors, 1).scaled(abs(coefficient))
+    return _size_power(ring, 1, factors, 1).scaled(magnitude(coefficient))
 
 
 def _size_power(ring: Ring, coefficient: Rational, factors: Factors, exponent: Rational) -> Poly:
     """The power of a product's absolute value."""
-    pairs = (*_primes(ring, abs(coefficient)), *factors)
+    pairs = (*_primes(ring, magnitude(coefficient)), *factors)
     return products.product(ring, [_atom_size_power(ring, atom, lean(own * exponent)) for atom, own in pairs])
 
 
@@ -120,7 +121,7 @@ def power(ring: Ring, base: Poly, exponent: Poly) -> Poly:
         return exp(ring, products.times(ring, exponent, log_of_size(ring, base)))
     unsure = tuple(pair for pair in factors if signs.of_power(ring, *pair) & signs.NEGATIVE)
     sure = tuple(pair for pair in factors if pair not in unsure)
-    parts = [power(ring, products.settled(ring, sure).scaled(abs(coefficient)), exponent)]
+    parts = [power(ring, products.settled(ring, sure).scaled(magnitude(coefficient)), exponent)]
     direction = -1 if coefficient < 0 else 1
     if signs.is_integer(ring, exponent) and all(own.denominator == 1 for _, own in unsure):
         parts += [_signed_power(ring, constant(-1), exponent)] * (direction < 0)
@@ -177,7 +178,9 @@ def log_of_size(ring: Ring, poly: Poly) -> Poly:
     coefficient, factors = factorised(ring, poly)
     if not coefficient:
         return single(ring.atom(Kind.LOG))  # kept, since 0 log 0 = 0
-    return total(log_of_atom(ring, atom).scaled(own) for atom, own in (*_primes(ring, abs(coefficient)), *factors))
+    return total(
+        log_of_atom(ring, atom).scaled(own) for atom, own in (*_primes(ring, magnitude(coefficient)), *factors)
+    )
 
 
 def log_of_atom(ring: Ring, atom: Atom) -> Poly:

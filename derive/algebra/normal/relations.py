@@ -55,15 +55,16 @@ def reduced(ring: Ring, poly: Poly) -> Poly:
     return denominators.cancelled(ring, poly)
 
 
-@remembered
 def rewriter(ring: Ring) -> Rewriter:
-    """Solving an equation takes normal forms, which for that while must do without the equations."""
-    memo, ring.memo = ring.memo, {(rewriter.__wrapped__,): Rewriter(ring, [])}  # type: ignore[attr-defined]
-    try:
-        rules = [rule_of(ring, *fact) for fact in ring.known.equations]
-    finally:
-        ring.memo = memo
-    return Rewriter(ring, [rule for rule in rules if rule is not None])
+    if Rewriter not in ring.memo:
+        # Solving an equation takes normal forms, which for that while must do without the equations.
+        memo, ring.memo = ring.memo, {Rewriter: Rewriter(ring, [])}
+        try:
+            rules = [rule_of(ring, *fact) for fact in ring.known.equations]
+        finally:
+            ring.memo = memo
+        ring.memo[Rewriter] = Rewriter(ring, [rule for rule in rules if rule is not None])
+    return ring.memo[Rewriter]
 
 
 def weight(poly: Poly) -> int:
@@ -176,6 +177,10 @@ class Rewriter:
                 break
         return poly
 
+    def cancelled(self, poly: Poly) -> Poly:
+        rewritten = self.rewritten(poly)
+        return poly if rewritten is poly else denominators.cancelled(self.ring, rewritten)
+
     def _atom_step(self, atom: Atom) -> Poly | None:
         if atom not in self.steps:
             self.steps[atom] = None
@@ -212,7 +217,8 @@ class Rewriter:
         """The rule's lead in the term's indices, the summed ones among them that it uses up, and its variables."""
         factors, part = rule.lead
         whole = part if part else factors[0][0] if len(factors) == 1 and factors[0][1] == 1 else UNIT
-        own, body = (), monomial(*rule.lead)
+        own: sums.Indices = ()
+        body = monomial(*rule.lead)
         if whole.kind is Kind.SUM and indices:
             own, inner = sums.opened(self.ring, whole, term_leaves(rule.lead))
             body = products.times(self.ring, monomial(factors), inner) if part else inner
@@ -295,7 +301,8 @@ def _hosts(ring: Ring, factors: Factors, part: Atom, pinched: bool) -> Iterator[
         yield atom.args[0], True, rest
         if not pinched or atom.kind is Kind.TRACE:
             continue
-        gaps = [at for at in range(len(word) + 1) if (word[at].rows if at < len(word) else word[-1].columns) == ONE] if word else []  # fmt: skip
+        widths = [word[0].rows, *[letter.columns for letter in word]] if word else []
+        gaps = [at for at, width in enumerate(widths) if width == ONE]
         for inserted in (atom.args[0], words.flipped(ring, atom.args[0])):
             for at in gaps:
                 yield word[:at] + inserted + word[at:], False, rest

@@ -123,7 +123,7 @@ def remembered(
         key = (function, *args)
         result = ring.memo.get(key, _MISSING)
         if result is _MISSING:
-            result = ring.memo[key] = function(ring, *args)
+            result = ring.memo[key] = function(ring, *args)  # type: ignore[call-arg]
         return result
 
     return lookup  # type: ignore[return-value]

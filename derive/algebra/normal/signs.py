@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 
-from derive.algebra.normal import definiteness, factoring, products, substitution, sums, words
+from derive.algebra.normal import bounds, definiteness, factoring, products, substitution, sums, words
 from derive.algebra.normal.polynomial import (
     INDICATORS,
     ONE,
@@ -17,14 +17,8 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Rational,
     Word,
-    constant,
-    divides,
     is_function,
-    merged,
     monomial,
-    primitive,
-    raised,
-    ratio,
     single,
     without,
 )
@@ -34,8 +28,7 @@ from derive.tree.nodes import Density, Indicator
 NEGATIVE, NIL, POSITIVE = 1, 2, 4
 NONPOSITIVE, NONZERO, NONNEGATIVE, ANY = 3, 5, 6, 7
 STRICT = (NEGATIVE, NIL, POSITIVE)
-_SEARCH_DEPTH, _SEARCH_NODES, _LONGEST_FACTORED = 5, 40, 24
-_DEEPEST_QUESTION = 20
+_LONGEST_FACTORED, _DEEPEST_QUESTION = 24, 20
 
 
 def negated(sign: int) -> int:
@@ -95,7 +88,7 @@ def of(ring: Ring, poly: Poly) -> int:
 
 def _of_factors(ring: Ring, poly: Poly) -> int:
     coefficient, factors = factoring.factorised(ring, poly)
-    return _of_term(factors, coefficient, lambda atom: of_atom(ring, atom))
+    return of_term(factors, coefficient, lambda atom: of_atom(ring, atom))
 
 
 def of_sum(ring: Ring, poly: Poly) -> int:
@@ -105,7 +98,7 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
     def compute() -> int:
         sign = termwise(ring, poly)
-        for method in (_from_facts, _as_one_sum, _as_square):
+        for method in (bounds.from_facts, _as_one_sum, _as_square):
             if sign not in STRICT:
                 sign &= method(ring, poly)
         return sign
@@ -114,15 +107,15 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
 
 def of_atom(ring: Ring, atom: Atom) -> int:
-    sign = _at_sight(ring, atom)
-    return sign if sign in STRICT else kept(ring, atom, sign, lambda: sign & _from_facts(ring, single(atom)))
+    sign = at_sight(ring, atom)
+    return sign if sign in STRICT else kept(ring, atom, sign, lambda: sign & bounds.from_facts(ring, single(atom)))
 
 
 def of_power(ring: Ring, atom: Atom, exponent: Rational) -> int:
-    return _of_term(((atom, exponent),), 1, lambda each: of_atom(ring, each))
+    return of_term(((atom, exponent),), 1, lambda each: of_atom(ring, each))
 
 
-def _of_term(factors: Factors, coefficient: Rational, lookup: Callable[[Atom], int]) -> int:
+def of_term(factors: Factors, coefficient: Rational, lookup: Callable[[Atom], int]) -> int:
     sign = of_number(coefficient)
     for atom, exponent in factors:
         own = lookup(atom)
@@ -135,7 +128,7 @@ def _of_term(factors: Factors, coefficient: Rational, lookup: Callable[[Atom], i
 
 
 def termwise(ring: Ring, poly: Poly) -> int:
-    found = [_of_term(factors, value, lambda atom: of_atom(ring, atom)) for (factors, _), value in poly.items()]
+    found = [of_term(factors, value, lambda atom: of_atom(ring, atom)) for (factors, _), value in poly.items()]
     return reduce(added, found, NIL)
 
 
@@ -146,7 +139,7 @@ def record(ring: Ring, fact: Fact) -> None:
     if len(poly) != 1 + bool(poly.offset) or len(poly.atoms) != 1 or any(own != 1 for f, _ in poly for _, own in f):
         coefficient, factors = factoring.factorised(ring, poly)
         unsure = [pair for pair in factors if of_power(ring, *pair) not in (POSITIVE, NEGATIVE)]
-        known = _of_term(tuple(p for p in factors if p not in unsure), coefficient, lambda each: of_atom(ring, each))
+        known = of_term(tuple(p for p in factors if p not in unsure), coefficient, lambda each: of_atom(ring, each))
         for atom, exponent in unsure:
             base = products.settled(ring, ((atom, 1),))
             if len(unsure) == 1 and exponent % 2 == 1 and atom.kind is not Kind.POWER:
@@ -161,7 +154,7 @@ def record(ring: Ring, fact: Fact) -> None:
             ring.forget_doubts()
 
 
-def _at_sight(ring: Ring, atom: Atom) -> int:
+def at_sight(ring: Ring, atom: Atom) -> int:
     """From what the atom is, and from facts that bound it by a number."""
 
     def compute() -> int:
@@ -293,104 +286,6 @@ def _as_square(ring: Ring, poly: Poly) -> int:
                 if set(rest.atoms) <= set(poly.atoms) - {atom}:
                     return multiplied(lead, added(NONNEGATIVE, of_sum(ring, rest)))
     return ANY
-
-
-def _from_facts(ring: Ring, poly: Poly) -> int:
-    sign, plain = ANY, primitive(poly)
-    for _, known, detail in _facts_about(ring, poly):
-        if detail == NONZERO and primitive(known) in (plain, -plain):
-            sign = NONZERO
-    above = _Search(ring).bound(poly, _SEARCH_DEPTH)
-    return sign & above & (ANY if above == POSITIVE else negated(_Search(ring).bound(-poly, _SEARCH_DEPTH)))
-
-
-def _facts_about(ring: Ring, poly: Poly) -> list[Fact]:
-    key = ("facts", poly.atoms)
-    if key not in ring.signs:
-        ring.signs[key] = []
-        own = [Fact((), *each) for atom in poly.atoms for each in _bounds(ring, atom)]
-        ring.signs[key] = [*substitution.instances(ring, ring.known.signs, poly), *own]
-    return ring.signs[key]
-
-
-def _bounds(ring: Ring, atom: Atom) -> Iterator[tuple[Poly, int]]:
-    """What is known of an atom by its nature."""
-    x, args = single(atom), atom.args
-    if atom.kind is Kind.INDEX:
-        yield from ((x - ONE, NONNEGATIVE), (sums.size_of(atom) - x, NONNEGATIVE))
-    elif atom.kind is Kind.PI:
-        yield from ((x.shifted(-3), POSITIVE), (constant(22) - x.scaled(7), POSITIVE))
-    elif atom.kind is Kind.ABS:
-        inner = products.settled(ring, ((args[0], 1),))
-        yield from ((x - inner, NONNEGATIVE), (x + inner, NONNEGATIVE))
-    elif atom.kind is Kind.EXP and (sign := of_sum(ring, monomial(args[0]))) not in (ANY, NONZERO):
-        yield (x - ONE, sign) if sign & POSITIVE else (ONE - x, negated(sign))
-    elif is_function(atom, "Phi", "Phi_of_negative", "tanh", "erf"):
-        yield from ((ONE - x, POSITIVE), (ONE + x, POSITIVE))
-    elif is_function(atom, "sin", "cos", "sign", *INDICATORS):
-        yield from ((ONE - x, NONNEGATIVE), (ONE + x, NONNEGATIVE))
-    elif is_function(atom, "max", "min"):
-        yield from ((x - each if args[0] == "max" else each - x, NONNEGATIVE) for each in args[1:])
-    elif is_function(atom, "binomial") and all(
-        of(ring, each.shifted(1)) == POSITIVE for each in (args[2], args[1] - args[2])
-    ):
-        yield x, POSITIVE
-    elif is_function(atom, "polygamma") and args[1].value and of(ring, args[2]) == POSITIVE:
-        yield x if args[1].offset % 2 else -x, POSITIVE
-    elif atom.kind is Kind.CALL and not args[4]:
-        lower, upper = ring.ranges.get(args[0], (None, None))
-        yield from [(x - lower, POSITIVE)] if lower is not None else []
-        yield from [(upper - x, POSITIVE)] if upper is not None else []
-
-
-class _Search:
-    """Shows that a polynomial is ≥ 0 by taking multiples of known inequalities off it."""
-
-    def __init__(self, ring: Ring) -> None:
-        self.ring = ring
-        self.seen: set[Poly] = set()
-
-    def sign(self, factors: Factors, coefficient: Rational) -> int:
-        return _of_term(factors, coefficient, lambda atom: self.ring.signs.get(atom) or _at_sight(self.ring, atom))
-
-    def bound(self, poly: Poly, depth: int) -> int:
-        found = {term: self.sign(term[0], coefficient) for term, coefficient in poly.items()}
-        doubtful = [term for term, sign in found.items() if sign & NEGATIVE]
-        if not doubtful and POSITIVE in found.values():
-            return POSITIVE
-        best = ANY if doubtful else NONNEGATIVE
-        if not depth or not poly or poly in self.seen or len(self.seen) > _SEARCH_NODES:
-            return best
-        self.seen.add(poly)
-        self.ring.spend(10 * len(poly))
-        # A number is matched by more facts than anything else, so it comes last.
-        targets = [max(doubtful, key=lambda term: len(term[0]))] if doubtful else list(poly)
-        for multiple, sign in self.multiples(poly, targets):
-            rest = self.bound(poly - multiple, depth - 1 if doubtful else min(depth - 1, 1))
-            if rest != ANY:
-                best &= added(rest, sign)
-            if best == POSITIVE:
-                break
-        return best
-
-    def multiples(self, poly: Poly, targets: list[tuple[Factors, Atom]]) -> Iterator[tuple[Poly, int]]:
-        for _, known, sign in _facts_about(self.ring, poly):
-            if sign == NONZERO:
-                continue
-            for target in targets:
-                for (own, _), value in known.items():
-                    # A bound by a number also serves to lower another term towards the target.
-                    lowered = (
-                        [each for each in poly if divides(merged(own, target[0]), each[0])] if known.offset else []
-                    )
-                    for term in [target] if divides(own, target[0]) else lowered if own else []:
-                        factors, scale = merged(term[0], raised(own, -1)), ratio(poly[term], value)
-                        weight = self.sign(factors, scale)
-                        if weight & NEGATIVE or any(atom.kind is Kind.POWER for atom, _ in factors):
-                            continue
-                        multiple = products.times(self.ring, products.settled(self.ring, factors), known).scaled(scale)
-                        if own or sum(each in poly for each in multiple) > 1:
-                            yield multiple, multiplied(weight, sign)
 
 
 def is_integer(ring: Ring, poly: Poly) -> bool:

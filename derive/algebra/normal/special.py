@@ -98,6 +98,18 @@ def _when_thorough(definition: Callable[[Ring, Poly], Poly], otherwise: Callable
     return lambda ring, x: definition(ring, x) if ring.thorough else otherwise(ring, x)
 
 
+def _exp(ring: Ring, x: Poly) -> Poly:
+    return powers.exp(ring, x)
+
+
+def _root(ring: Ring, x: Poly) -> Poly:
+    return powers.rational_power(ring, x, HALF)
+
+
+def _power(ring: Ring, base: Poly, exponent: Poly) -> Poly:
+    return powers.power(ring, base, exponent)
+
+
 def _cosh(ring: Ring, x: Poly) -> Poly:
     return (powers.exp(ring, x) + powers.exp(ring, -x)).scaled(HALF)
 
@@ -216,7 +228,7 @@ def _above(ring: Ring, x: Poly) -> Poly:
     if (known := _decided(ring, x, signs.POSITIVE)) is not None:
         return known
     x = primitive(x)
-    if ring.thorough and 0 < abs(x.offset) <= 2 and signs.is_integer(ring, x):
+    if ring.thorough and x.offset in (-2, -1, 1, 2) and signs.is_integer(ring, x):
         lower = x.shifted(-1)
         if x.offset > 0:
             return apply(ring, "above", lower) + is_zero(ring, lower)
@@ -235,11 +247,11 @@ def _from(ring: Ring, x: Poly) -> Poly:
 
 
 _RULES: dict[str, Callable[..., Poly | None]] = {
-    "exp": lambda ring, x: powers.exp(ring, x),
+    "exp": _exp,
     "log": lambda ring, x: powers.log(ring, x),
-    "sqrt": lambda ring, x: powers.rational_power(ring, x, HALF),
+    "sqrt": _root,
     "abs": lambda ring, x: powers.absolute(ring, x),
-    "power": lambda ring, base, exponent: powers.power(ring, base, exponent),
+    "power": _power,
     "sign": _sign,
     "floor": _rounding(floor),
     "ceil": _rounding(ceil),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from itertools import product as combinations
 
-from derive.algebra.normal import determinants, inverses, powers, products, special, sums, words
+from derive.algebra.normal import determinants, folds, inverses, powers, products, special, sums, words
 from derive.algebra.normal.polynomial import (
     UNIT,
     Atom,
@@ -81,7 +81,7 @@ def rebuilt(ring: Ring, atom: Atom, change: Change, arriving: frozenset[Atom] = 
             indices, body = _resized(ring, *sums.opened(ring, atom, arriving), change, arriving)
             if atom.kind is Kind.SUM:
                 return sums.summed(ring, indices, change(body))
-            return sums.folded(ring, args[0], indices[0], change(body))
+            return folds.folded(ring, args[0], indices[0], change(body))
     return single(atom)
 
 

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from fractions import Fraction
 from itertools import chain, count, islice, permutations
 from itertools import product as combinations
 
-from derive.algebra.normal import determinants, powers, products, series, signs, special, substitution, words
+from derive.algebra.normal import products, ranges, series, signs, substitution, words
 from derive.algebra.normal.polynomial import (
-    INDICATORS,
     ONE,
     UNIT,
     ZERO,
     Atom,
-    Factors,
     Kind,
     Poly,
     Stuck,
     Term,
     Word,
-    all_atoms,
     by_part,
     constant,
     is_function,
@@ -36,7 +32,7 @@ from derive.algebra.normal.polynomial import (
 from derive.algebra.normal.ring import Ring, bound_indices, remembered
 
 Indices = tuple[Atom, ...]
-_LARGEST_UNROLLED = 8
+LARGEST_UNROLLED = 8
 _NAMINGS_TRIED = 24
 
 
@@ -106,7 +102,7 @@ def _without_delta(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, P
                 value = single(index) - gap.scaled(ratio(1, slope))
                 if index not in value.leaves and signs.is_within(ring, value, size_of(index)):
                     rest = monomial(without(term[0], atom), term[1])
-                    return _except(indices, index), substitution.substituted(ring, rest, {index: value})
+                    return other_than(indices, index), substitution.substituted(ring, rest, {index: value})
     return None
 
 
@@ -138,7 +134,7 @@ def _contracted(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly
             second = second if second[other_at].args[2] != is_row else words.flipped(ring, second)
             joined = words.spelt(ring, word[:at] + (second[:-1] if is_row else second[1:]) + word[at + 1 :])
         if joined.leaves.isdisjoint(used) and rest.leaves.isdisjoint(used):
-            return _except(indices, *used), products.times(ring, rest, joined)
+            return other_than(indices, *used), products.times(ring, rest, joined)
     return None
 
 
@@ -147,7 +143,7 @@ def _closed(ring: Ring, indices: Indices, term: Term) -> tuple[Indices, Poly] | 
         own = tuple([pair for pair in term[0] if index in pair[0].leaves])
         if index not in term[1].leaves and (value := series.closed(ring, index, own)) is not None:
             rest = monomial(tuple([pair for pair in term[0] if pair not in own]), term[1])
-            return _except(indices, index), products.times(ring, rest, value)
+            return other_than(indices, index), products.times(ring, rest, value)
     return None
 
 
@@ -160,7 +156,7 @@ def _basis_indices(letter: Atom, indices: Indices) -> list[Atom]:
     return found if len(set(found)) == len(letter.args[0]) else []
 
 
-def _except(indices: Indices, *dropped: Atom) -> Indices:
+def other_than(indices: Indices, *dropped: Atom) -> Indices:
     return tuple([index for index in indices if index not in dropped])
 
 
@@ -186,69 +182,15 @@ def _components(indices: Indices, term: Term) -> list[tuple[Indices, Term]]:
 def _connected(ring: Ring, indices: Indices, term: Term) -> Poly:
     for index in indices:
         length_value = size_of(index).value
-        if length_value is not None and length_value <= _LARGEST_UNROLLED:
+        if length_value is not None and length_value <= LARGEST_UNROLLED:
             values = [constant(k + 1) for k in range(int(length_value))]
             members = [substitution.substituted(ring, monomial(*term), {index: value}) for value in values]
-            return summed(ring, _except(indices, index), total(members))
-    if ring.thorough:
-        for step in (_aligned, _symmetrised):
-            if (outcome := step(ring, indices, term)) is not None:
-                return outcome
-    return _named(ring, indices, term)
+            return summed(ring, other_than(indices, index), total(members))
+    outcome = ranges.standardised(ring, indices, term) if ring.thorough else None
+    return named(ring, indices, term) if outcome is None else outcome
 
 
-def _aligned(ring: Ring, indices: Indices, term: Term) -> Poly | None:
-    """Trade a shifted subscript or a length such as n + 1 for a few terms at the ends."""
-    body = monomial(*term)
-    for index in indices:
-        size = size_of(index)
-        base = size.shifted(-size.offset)
-        letters = [atom for atom in all_atoms(body) if atom.kind in (Kind.BASIS, Kind.ARRAY)]
-        offsets = [(place - single(index)).value for each in letters for place in each.args[each.kind is Kind.ARRAY]]
-        shift = min([offset for offset in offsets if offset is not None], default=0)
-        extra = size.offset + shift
-        if not base or not (shift or extra) or abs(shift) + abs(extra) > 4 or (shift + extra).denominator > 1:
-            continue
-        if not (signs.is_nonnegative(ring, size) and signs.is_nonnegative(ring, base)):
-            continue
-        fresh = ring.fresh_index(base, body.leaves)
-        ends = [(start.shifted(k), sign * direction) for start, amount, direction in ((base, extra, 1), (ZERO, shift, -1))
-                for k, sign in _stretch(int(amount))]  # fmt: skip
-        try:
-            parts = [substitution.substituted(ring, body, {index: at.shifted(-shift)}).scaled(s) for at, s in ends]
-        except Stuck:
-            continue
-        main = substitution.substituted(ring, body, {index: single(fresh).shifted(-shift)})
-        others = _except(indices, index)
-        return summed(ring, (*others, fresh), main) + summed(ring, others, total(parts))
-    return None
-
-
-def _stretch(amount: int) -> list[tuple[int, int]]:
-    """The terms, with their signs, that moving an upper limit from 0 to `amount` adds."""
-    return [(k, 1) for k in range(1, amount + 1)] + [(k, -1) for k in range(amount + 1, 1)]
-
-
-def _symmetrised(ring: Ring, indices: Indices, term: Term) -> Poly | None:
-    """The sums above, below and on a diagonal make up the whole, so only one triangle is needed."""
-    orders = [atom for atom, _ in term[0] if is_function(atom, "above")]
-    if len(orders) != 1 or len(pair := orders[0].args[1].atoms) != 2 or not set(pair) <= set(indices):
-        return None
-    gap = single(pair[0]) - single(pair[1])
-    if size_of(pair[0]) != size_of(pair[1]) or orders[0].args[1] not in (gap, -gap):
-        return None
-    rest = monomial(without(term[0], orders[0]), term[1])
-    mirrored = products.times(ring, single(orders[0]), substitution.renamed(ring, rest, pair, pair[::-1]))
-    if list(mirrored.values()) != [1]:
-        return None
-    own, other = _named(ring, indices, term), _named(ring, indices, next(iter(mirrored)))
-    if own.order < other.order:
-        return own
-    both = summed(ring, indices, products.times(ring, rest, ONE - special.is_zero(ring, gap)))
-    return both.scaled(Fraction(1, 2)) if own == other else both - other
-
-
-def _canonical_names(ring: Ring, indices: Indices, body: Poly) -> Indices:
+def canonical_names(ring: Ring, indices: Indices, body: Poly) -> Indices:
     """Names go by the depth of nesting, so that an inner sum keeps its names when an outer one is put round it."""
     depth = max([atom.depth for atom in body.atoms], default=0)
     taken = set(body.leaves.difference(indices))
@@ -260,12 +202,12 @@ def _canonical_names(ring: Ring, indices: Indices, body: Poly) -> Indices:
     return tuple(names)
 
 
-def _named(ring: Ring, indices: Indices, term: Term) -> Poly:
+def named(ring: Ring, indices: Indices, term: Term) -> Poly:
     body = monomial(*term)
     by_size: dict[Poly, list[Atom]] = {}
     for index in indices:
         by_size.setdefault(size_of(index), []).append(index)
-    names = _canonical_names(ring, tuple(chain(*by_size.values())), body)
+    names = canonical_names(ring, tuple(chain(*by_size.values())), body)
     orders = combinations(*[islice(permutations(group), _NAMINGS_TRIED) for group in by_size.values()])
     forms = [substitution.renamed(ring, body, tuple(chain(*order)), names) for order in islice(orders, _NAMINGS_TRIED)]
     whole = [next(iter(form.items())) for form in forms if len(form) == 1]
@@ -294,7 +236,7 @@ def halves(ring: Ring, part: Atom) -> tuple[Poly, Poly] | None:
         return None
     left = tuple(pair for pair in factors if not pair[0].leaves.isdisjoint(first))
     right = tuple(pair for pair in factors if pair not in left)
-    return summed(ring, first, monomial(left, column)), summed(ring, _except(indices, *first), monomial(right, row))
+    return summed(ring, first, monomial(left, column)), summed(ring, other_than(indices, *first), monomial(right, row))
 
 
 def flattened(ring: Ring, term: Term, taken: frozenset[Atom] = frozenset()) -> list[tuple[Indices, Poly]]:
@@ -308,66 +250,8 @@ def flattened(ring: Ring, term: Term, taken: frozenset[Atom] = frozenset()) -> l
             if outcome is None:
                 done.append((indices, monomial(*own, coefficient)))
             else:
-                pending.append((_except(outcome[0], *taken), outcome[1].scaled(coefficient)))
+                pending.append((other_than(outcome[0], *taken), outcome[1].scaled(coefficient)))
     return done
-
-
-def folded(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
-    """The product, the maximum or the minimum of scalars."""
-    size = size_of(index)
-    if size.value is not None and 0 < size.value <= _LARGEST_UNROLLED:
-        members = [substitution.substituted(ring, body, {index: constant(k + 1)}) for k in range(int(size.value))]
-        if operation == "product":
-            return products.product(ring, members)
-        for member in members[1:]:
-            members[0] = special.apply(ring, operation, members[0], member)
-        return members[0]
-    if operation == "product":
-        return _product(ring, index, body)
-    fixed = Poly({term: value for term, value in body.items() if index not in term_leaves(term)})
-    if len(fixed) == len(body):
-        return fixed
-    number, factors = powers.factorised(ring, body - fixed)
-    outside = tuple(p for p in factors if index not in p[0].leaves and signs.of_power(ring, *p) == signs.POSITIVE)
-    inside = products.settled(ring, tuple(pair for pair in factors if pair not in outside))
-    extreme = _fold(ring, operation if number > 0 else {"max": "min", "min": "max"}[operation], index, inside)
-    return fixed + products.times(ring, products.settled(ring, outside), extreme).scaled(number)
-
-
-def _product(ring: Ring, index: Atom, body: Poly) -> Poly:
-    length = special.apply(ring, "max", size_of(index), ZERO)
-    if index not in body.leaves:
-        return powers.power(ring, body, length)
-    if body == single(index):
-        return special.apply(ring, "gamma", length.shifted(1))
-    coefficient, factors = powers.factorised(ring, body)
-    parts = [powers.power(ring, constant(coefficient), length)]
-    for atom, exponent in factors:
-        piece = products.settled(ring, ((atom, exponent),))
-        if index not in atom.leaves:
-            parts.append(powers.power(ring, piece, length))
-        elif exponent.denominator == 1 and (matrix := series.spectrum_of(atom, index)) is not None:
-            parts.append(powers.rational_power(ring, determinants.determinant(ring, matrix, atom.args[1]), exponent))
-        elif atom.kind is Kind.POWER and index not in atom.args[0].leaves:
-            exponents = summed(ring, (index,), monomial(atom.args[1], UNIT, exponent))
-            parts.append(powers.power(ring, atom.args[0], exponents))
-        elif signs.of_atom(ring, atom) & signs.NEGATIVE or is_function(atom, *INDICATORS):
-            parts.append(products.settled(ring, _fold_factors(ring, index, atom, exponent)))
-        else:
-            parts.append(powers.exp(ring, summed(ring, (index,), powers.log_of_atom(ring, atom).scaled(exponent))))
-    return products.product(ring, parts)
-
-
-def _fold_factors(ring: Ring, index: Atom, atom: Atom, exponent: int | Fraction) -> Factors:
-    inner, outer = (1, exponent) if exponent.denominator == 1 else (exponent, 1)
-    whole = _fold(ring, "product", index, products.settled(ring, ((atom, inner),))).atom
-    assert whole is not None
-    return ((whole, outer),)
-
-
-def _fold(ring: Ring, operation: str, index: Atom, body: Poly) -> Poly:
-    names = _canonical_names(ring, (index,), body)
-    return single(ring.atom(Kind.FOLD, operation, names[0], substitution.renamed(ring, body, (index,), names)))
 
 
 def diagonal_of(ring: Ring, matrix: Poly, size: Poly) -> tuple[Atom, Poly] | None:
@@ -431,4 +315,4 @@ def first_seam(word: Word) -> int | None:
 def reopened(ring: Ring, atom: Atom, chosen: Indices, names: Indices) -> Poly:
     """The body of a sum over the chosen indices, under new names, with the sums over its other indices inside."""
     indices, body = opened(ring, atom)
-    return summed(ring, _except(indices, *chosen), substitution.renamed(ring, body, chosen, names))
+    return summed(ring, other_than(indices, *chosen), substitution.renamed(ring, body, chosen, names))

@@ -71,6 +71,10 @@ def _is_short(size: Poly) -> bool:
     return size.value is not None and 1 < size.value <= _LONGEST_SPELT_OUT
 
 
+def _has_short_side(letter: Atom) -> bool:
+    return _is_short(letter.rows) or _is_short(letter.columns)
+
+
 def _identity(ring: Ring, size: Poly) -> Poly:
     """In entries, if it is short."""
     places = [constant(k + 1) for k in range(int(size.offset))] if _is_short(size) else []
@@ -96,7 +100,7 @@ def by_entries(ring: Ring, poly: Poly) -> Poly:
     def change(atom: Atom) -> Poly | None:
         if atom.kind is Kind.DET and _is_short(atom.args[1]):
             return determinants.of_grid(ring, inverses.as_grid(ring, explicit(*atom.args), atom.args[1]))
-        if atom.kind in (Kind.FORM, Kind.WORD, Kind.TRACE) and any(_is_short(x.rows) or _is_short(x.columns) for x in atom.args[0]):  # fmt: skip
+        if atom.kind in (Kind.FORM, Kind.WORD, Kind.TRACE) and any(map(_has_short_side, atom.args[0])):
             value = spelt_out(atom.args[0])
             return words.trace(ring, value, atom.args[0][0].rows) if atom.kind is Kind.TRACE else value
         return None
@@ -104,8 +108,7 @@ def by_entries(ring: Ring, poly: Poly) -> Poly:
     def step(inner: Poly) -> Poly:
         return substitution.map_atoms(ring, inner, change)
 
-    letters = [atom for atom in all_atoms(poly) if atom.kind is Kind.ARRAY]
-    short = any(_is_short(letter.rows) or _is_short(letter.columns) for letter in letters)
+    short = any(atom.kind is Kind.ARRAY and _has_short_side(atom) for atom in all_atoms(poly))
     return substitution.everywhere(ring, poly, step) if short else poly
 
 

@@ -184,12 +184,7 @@ def _steps(read: Reader, expr: Expr, target: Poly) -> list[tuple[int, Step]]:
         equations.append((variables, words.transposed(ring, value), words.transposed(ring, name)))
     rules = [relations.rule_of(ring, free, long - short, long) for free, long, short in equations]
     rewriter = relations.Rewriter(ring, [rule for rule in rules if rule is not None], inverses=False)
-
-    def step(poly: Poly) -> Poly:
-        changed = rewriter.rewritten(poly)
-        return poly if changed is poly else denominators.cancelled(ring, changed)
-
-    return [(length(ring, value), step)]
+    return [(length(ring, value), rewriter.cancelled)]
 
 
 class _Unary:

@@ -96,7 +96,8 @@ def word_tree(write: Writer, word: Word) -> Expr:
 
 
 def _letter(write: Writer, letter: Atom) -> Expr:
-    args, tree = letter.args, t.ONE
+    args = letter.args
+    tree: Expr = t.ONE
     match letter.kind:
         case Kind.INVERSE:
             return build.inverse(write(args[0], write.square(args[1])))

@@ -118,7 +118,10 @@ class Layout(Writer):
             yield self.chain(self(inverses.trimmed(ring, poly, 0, 1), rest_shape), self.word((last,)))
         if (outer := inverses.outer_factors(ring, poly)) is not None and len(outer[2]) == 1:
             (left_scale, column), (right_scale, row) = (inverses.content(ring, each) for each in outer[:2])
-            sides = [self(each, Shape(size, t.ONE)) for each, size in zip((column, words.transposed(ring, row)), shape, strict=True)]  # fmt: skip
+            sides = (
+                self(column, Shape(shape.rows, t.ONE)),
+                self(words.transposed(ring, row), Shape(shape.columns, t.ONE)),
+            )
             scale = products.product(ring, (left_scale, right_scale, inverses.inverse(ring, outer[2], ONE)))
             yield multiplied([self(scale), self.chain(sides[0], build.transpose(sides[1]))])
 
@@ -175,7 +178,7 @@ def _shared(poly: Poly) -> tuple[Rational, Factors]:
     for atom in tables[0]:
         exponents = [table.get(atom, 0) for table in tables]
         if min(exponents) > 0 or max(exponents) < 0:
-            shared.append((atom, min(exponents, key=abs)))
+            shared.append((atom, min(exponents) if exponents[0] > 0 else max(exponents)))
     return common_number(poly.values()) * (-1 if max(poly.values()) < 0 else 1), tuple(shared)
 
 

@@ -11,7 +11,7 @@ from derive.algebra.writing.trees import is_form, multiplied, signed
 from derive.tree import build
 from derive.tree import nodes as t
 from derive.tree.nodes import SCALAR, Expr
-from derive.tree.traversal import contains
+from derive.tree.traversal import contains, walk
 
 if TYPE_CHECKING:
     from derive.algebra.writing.writer import Writer
@@ -24,13 +24,18 @@ _PLACES = {Kind.PRIME: 0, Kind.PI: 1, Kind.SYMBOL: 2, Kind.INDEX: 3, Kind.GROUP:
 
 def product(write: Writer, factors: Factors, coefficient: Rational, last: list[Expr]) -> Expr:
     """The term, times the trees in `last`."""
-    above, below, after = [], [], []
+    above: list[Expr] = []
+    below: list[Expr] = []
+    after: list[Expr] = []
     for base, exponent in _powers(write, factors):
         if base != t.E and max(exponent.values()) < 0 and (exponent.value is not None or _is_sure(write, factors)):
             below.append(_power(write, base, -exponent))
         else:
             (after if _comes_last(base) else above).append(_power(write, base, exponent))
-    size = Fraction(abs(coefficient))
+    for each in [x for x in above if isinstance(x, t.Add) and any(other in walk(x) for other in after)]:
+        above.remove(each)  # σ(a) (1 − σ(a))
+        after.append(each)
+    size = abs(Fraction(coefficient))
     top, bottom = t.Number(Fraction(size.numerator)), multiplied([t.Number(Fraction(size.denominator)), *below])
     if bottom == t.ONE:
         return signed(multiplied([top, *above, *after, *last]), coefficient)
@@ -64,9 +69,14 @@ def _is_tall(expr: Expr) -> bool:
 
 
 def _is_long(expr: Expr) -> bool:
-    if isinstance(expr, t.Add):
-        return len(expr.terms) > 3 or any(map(_is_long, expr.terms))
-    return _is_long(expr.operand) if isinstance(expr, t.Neg) else any(map(_is_long, expr.factors)) or is_form(expr) if isinstance(expr, t.Mul) else isinstance(expr, t.Reduce | t.Trace) or getattr(expr, "function", "sqrt") != "sqrt"  # fmt: skip
+    match expr:
+        case t.Add(terms):
+            return len(terms) > 3 or any(map(_is_long, terms))
+        case t.Neg(operand):
+            return _is_long(operand)
+        case t.Mul(factors):
+            return is_form(expr) or any(map(_is_long, factors))
+    return isinstance(expr, t.Reduce | t.Trace) or (isinstance(expr, t.Apply) and expr.function != "sqrt")
 
 
 def _powers(write: Writer, factors: Factors) -> list[tuple[Expr, Poly]]:

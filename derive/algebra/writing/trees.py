@@ -9,7 +9,7 @@ from derive.tree.nodes import Expr
 from derive.tree.traversal import children
 
 _COSTS: dict[type, int] = {
-    t.Mul: 0, t.Neg: 1, t.Transpose: 1, t.Power: 1, t.Div: 2, t.Reduce: 4, t.Tabulate: 200, t.Indicator: 6,
+    t.Neg: 1, t.Transpose: 1, t.Power: 1, t.Div: 2, t.Reduce: 4, t.Tabulate: 200, t.Indicator: 6,
     t.Hadamard: 3,
 }  # fmt: skip
 _SYMBOL, _BRACKETS = 4, 3
@@ -38,9 +38,8 @@ def _cost(expr: Expr, known: dict[Expr, int]) -> int:
             return _SYMBOL + cost(upper, known) + cost(body, known) + _BRACKETS * isinstance(body, t.Add)
         case t.Add(terms):
             return 3 * len(terms) - 2 + sum(cost(each, known) for each in terms)
-        case t.Mul(factors) | t.Neg(t.Add() as factors):  # type: ignore[misc]
-            parts = factors if isinstance(factors, tuple) else (factors,)
-            return sum(cost(each, known) + _BRACKETS * isinstance(each, t.Add) for each in parts)
+        case t.Mul() | t.Neg(t.Add()):
+            return sum(cost(each, known) + _BRACKETS * isinstance(each, t.Add) for each in children(expr))
     return _COSTS.get(type(expr), _SYMBOL) + sum(cost(each, known) for each in children(expr))
 
 

@@ -39,8 +39,8 @@ class Writer:
         self.ring = ring
         whole = t.Group(tuple(sources))
         nodes = list(walk(whole))
-        self.taken = {each.name for each in (*whole.free, *nodes) if each in whole.free or isinstance(each, t.Named)}
-        self.taken |= {each.name for each in nodes if isinstance(each, t.Function)}
+        self.taken = {each.name for each in whole.free}
+        self.taken |= {each.name for each in nodes if isinstance(each, t.Named | t.Function)}
         self.taken |= {leaf.args[0].name for value in ring.known.values.values() for leaf in value.leaves}
         self.habits = [(each.upper, each.index.name) for each in nodes if isinstance(each, t.Reduce | t.ForAll)]
         self.habits.sort(key=lambda habit: "'" in habit[1])
