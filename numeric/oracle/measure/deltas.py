@@ -116,7 +116,7 @@ class Band:
         narrow, wide = mean(1), mean(2)
         change = total(ar, [times(Fraction(1, 3), narrow), times(Fraction(-1, 3), wide)])
         found = total(ar, [narrow, change])
-        size, doubt = heights(ar, found)[0], heights(ar, change)[0]
+        size, (doubt, sure) = heights(ar, found)[0], heights(ar, change)
         # On an atom the two widths differ by a factor of 2, and there is no density.
-        error = np.where(doubt > size - 5, np.inf, np.logaddexp(found.error, doubt + np.log(6)))
+        error = np.where(sure & (doubt > size - 5), np.inf, np.logaddexp(found.error, doubt + np.log(6)))
         return found._replace(error=np.where(np.isnan(error), -np.inf, error))

@@ -92,10 +92,6 @@ def log_expm1(x: Array) -> Array:
     return np.log(x) + x
 
 
-def is_zero(each: Estimate) -> Array:
-    return (each.value == 0).all(axis=(1, 2)) & (each.error == -np.inf)
-
-
 def product(ar: Arithmetic, left: Estimate, right: Estimate) -> Estimate:
     """One of them is a scalar."""
     error: Array | float = -np.inf
@@ -144,10 +140,6 @@ def products(ar: Arithmetic, factors: Sequence[Estimate]) -> Estimate:
 def either(chosen: Array, first: Estimate, second: Estimate) -> Estimate:
     value = np.where(chosen[:, None, None], first.value, second.value)
     return Estimate(value, np.where(chosen, first.log, second.log), np.where(chosen, first.error, second.error))
-
-
-def constant(ar: Arithmetic, value: float, like: Estimate, error: float = -np.inf) -> Estimate:
-    return estimate(ar, ar.full(like.value.shape, value), error=error)
 
 
 def reciprocal(ar: Arithmetic, each: Estimate) -> Estimate:

@@ -243,7 +243,9 @@ class Rotation:
         ar, size = evaluator.arithmetic, len(self.change.old)
         found = probe(evaluator, self.change.old, np.eye(size + 1, size, -1), *self.forms)
         rows, turn = _triangular(ar, (found[:, 1:] - found[:, :1]).swapaxes(1, 2))
-        table = np.concatenate([found[:, :1].swapaxes(1, 2), rows], axis=2)[:, :, :, None, None]
+        # What rounding leaves above the diagonal is dropped, so it counts as an error of the rest.
+        dropped = np.abs(rows * np.triu(np.ones(rows.shape[1:]), 1)).sum(axis=2, keepdims=True)
+        table = ar.widen(np.concatenate([found[:, :1].swapaxes(1, 2), rows], axis=2), 8 * dropped)[:, :, :, None, None]
         values = {self._coefficient(i, j): table[:, i, j] for i in range(self.count) for j in range(i + 2)}
         return values | self.change.values(ar.full((1, size, 1), 0.0), turn)
 
