@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from derive.reader import read, read_expression
-from numeric.oracle import Inconclusive, evaluator_at
+from numeric.oracle import Inconclusive, evaluator_at, examine
 from numeric.oracle.balls import Balls
 from numeric.oracle.evaluator import Log
 from numeric.oracle.floats import Floats
@@ -100,7 +100,17 @@ def test_monte_carlo_agrees_within_its_standard_error(text, given):
     assert abs(mean.item() - exact) < 4.5 * error.item() < 0.1 * abs(exact)
 
 
-def test_a_slow_beat_is_not_taken_for_a_steady_tail():
-    expr, hypotheses = read_expression(r"\int_0^\infty \frac{\sin(a x) \sin(b x)}{x^2} \, dx", ["a, b > 0"])
-    with Balls() as balls:
-        assert at(balls, hypotheses, {"a": 98.46875, "b": 98.46887}).value(expr).item().contains(np.pi * 98.46875 / 2)
+@pytest.mark.parametrize(
+    ("claim", "given"),
+    [
+        (r"P(x^{0.017} \le 10^{-6}) = 1 - e^{-10^{-6}}", [r"x \sim \mathrm{Weibull}(0.017, 1)"]),
+        (r"P(\log x > 1000) = \Phi(-10)", [r"x \sim \mathrm{LogNormal}(0, 10^4)"]),
+        (r"P(\log x > 10^5) = \Phi(-10)", [r"x \sim \mathrm{LogNormal}(0, 10^8)"]),
+        (r"\int_0^\infty \frac{\sin(98.46875 x) \sin(98.46887 x)}{x^2} \, dx = 49.234375 \pi", []),
+        (r"\int_0^{10^{700}} e^{-x} \, dx = 1 - e^{-10^{700}}", []),
+        (r"\int_0^\infty \frac{\sin(103.25431749722 x) \cos(0.12590350131 x)}{x} \, dx = \pi / 2", []),
+    ],
+)
+def test_hidden_mass_and_slow_beats_refute_no_true_claim(claim, given):
+    problem = read(claim, given)
+    assert examine(problem.claims[0], problem.hypotheses).status != "wrong"

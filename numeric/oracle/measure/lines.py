@@ -19,7 +19,7 @@ from numeric.oracle.measure.guards import Guards
 from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.landmarks import pieces_of, polynomial_zeros
 from numeric.oracle.measure.nodes import Site, Sites, Symbols, free_in
-from numeric.oracle.measure.pieces import Function, Pieces, halves
+from numeric.oracle.measure.pieces import FARTHEST, FLOAT_REACH, Function, Pieces, halves
 from numeric.oracle.measure.plans import narrowed
 from numeric.oracle.measure.polynomials import is_bounded
 from numeric.oracle.measure.sizes import Sizes
@@ -113,7 +113,17 @@ class Quadrature(_Line):
         found = self._integrate(evaluator, pieces) if len(pieces.rows) else self._blank(evaluator)
         if ar.rigorous:
             found = self._with_doubtful_limits(evaluator, found, lower, upper)
+        if any(self._guards.degree(guard) > 2 for guard in self._guards.breaks) and self.site.family != "length":
+            found = found._replace(error=np.logaddexp(found.error, self._out_of_reach(evaluator)))
         return found._replace(value=found.value * ar.array(signs)[:, None, None])
+
+    def _out_of_reach(self, evaluator: Evaluator) -> Array:
+        """The logarithm of the site's mass beyond the survey, where an unlocated branch may switch the body on."""
+        ar, batch = evaluator.arithmetic, evaluator.batch
+        u = np.tile([-1.0, 1.0], batch) * (FARTHEST if ar.rigorous else FLOAT_REACH)
+        density = self._function(evaluator, Integrand((self.site.density,)))
+        height = heights(ar, density(np.arange(batch).repeat(2), ar.apply("exp", ar.array(u))))[0] + u + 10
+        return np.fmax(np.fmax(*np.where(height < np.inf, height, np.nan).reshape(batch, 2).T), -np.inf)
 
     def blow_ups(self, evaluator: Evaluator) -> set[float]:
         """For one scalar: the signs with which it diverges, among them NaN if that is unclear."""
@@ -151,9 +161,11 @@ class Quadrature(_Line):
             parts.append(quadrature.integrate(ar, function, bounded, batch))
             rows.append(np.arange(batch))
         again = grouped(ar, joined(parts), np.concatenate(rows), batch)
-        return either(
-            settled | (defined & ((again.error > found.error) | ar.undefined(again.value).ravel())), found, again
-        )
+        # A wave that the survey saw fade is not divergent, however long it lasts.
+        again = either(defined & ar.undefined(again.value).ravel(), found._replace(error=np.full(batch, np.inf)), again)
+        # Samples of a wave that they do not resolve say nothing about their own error.
+        resolved = defined & (found.error < np.log(1e-4) + ar.floats(found.log))
+        return either(settled | (resolved & (again.error > found.error)), found, again)
 
     def _wave(self, evaluator: Evaluator, ray: Pieces) -> Estimate:
         ar, symbol = evaluator.arithmetic, self.site.symbol

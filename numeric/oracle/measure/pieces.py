@@ -13,8 +13,8 @@ from numeric.oracle.measure.estimates import Estimate
 Function = Callable[[Array, Array], Estimate]
 """Takes elements of the batch, and a point for each."""
 
-FARTHEST = 20_000
-"""In u."""
+FLOAT_REACH, FARTHEST = 690, 20_000
+"""How far u goes in floats, and in balls."""
 _RESOLUTION = 2.0**-48
 """Of floats, with a margin for the error of a landmark."""
 

@@ -98,7 +98,8 @@ class _Trapezoids:
         smooth = change < 1e-3 * earlier + tails
         smooth[active] = False
         error = np.where(smooth, 4 * change, 16 * np.maximum(change, earlier)) + tails + noise + goal * size / 100
-        self.error = np.where(np.isnan(error), np.inf, error)
+        unresolved = ~smooth & (np.maximum(change, earlier) > 1e-3 * size)
+        self.error = np.where(np.isnan(error), np.inf, error + 2 * size * unresolved)
 
     def roughest(self) -> Array:
         """The point of each rough piece at which the integrand is least smooth."""

@@ -4,9 +4,9 @@ import numpy as np
 
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.measure.estimates import heights, tolerance
-from numeric.oracle.measure.pieces import FARTHEST, Function, Pieces, sampled
+from numeric.oracle.measure.pieces import FARTHEST, FLOAT_REACH, Function, Pieces, sampled
 
-_NEAR = (1, 2, 3, 4.5, 6.5, 9, 13, 18, 24, 32, 44, 60, 85, 130, 250, 690)
+_NEAR = (1, 2, 3, 4.5, 6.5, 9, 13, 18, 24, 32, 44, 60, 85, 130, 250, FLOAT_REACH)
 _FAR = (2000, 6000, FARTHEST)
 """Distances in u that only balls can reach."""
 _CENTRAL = 13
@@ -28,7 +28,9 @@ class Survey:
         grid = np.array([0.0, *_NEAR, *(-u for u in _NEAR)])
         self._look(everyone, grid if ar.rigorous else np.clip(grid, *(limit[:, None] for limit in pieces.reach())))
         self._middle = self.height[:, 0]
-        if ar.rigorous and (unfinished := (self._significant() & (np.abs(self.u) == _NEAR[-1])).any(axis=1)).any():
+        # Mass may lie beyond a tail that has not faded, behind a branch, or at the end of a vast piece.
+        lingering = (self._significant() | (self.height == -np.inf)) & (np.abs(self.u) == FLOAT_REACH)
+        if ar.rigorous and (unfinished := lingering.any(axis=1) | (pieces.end - pieces.start > 1e100)).any():
             self._look(unfinished, np.array([*_FAR, *(-u for u in _FAR)], dtype=float))
         self._zoom()
 
