@@ -14,6 +14,7 @@ from derive.tree import nodes as t
 from derive.tree.problem import Claim, Hypotheses, Problem
 from numeric.oracle import Finding, examine
 from proofs import diagnosis
+from proofs.closed_sides import refute_in_closed_form
 from proofs.cross_check import monte_carlo_check
 from proofs.result import Answer, Case, Place, Result, Step
 
@@ -28,14 +29,18 @@ def judge(case: Case) -> Result:
 
 
 def judgements(case: Case) -> Iterator[Result]:
-    """Each result is sound and says more than the one before, so the last that arrives in time can be used."""
+    """Each result rests on more work than the one before, so the last that arrives in time can be used."""
     deadline = time.monotonic() + case.seconds * _SEARCH_SHARE
     failures: list[tuple[Problem, Claim, Result]] = []
     try:
         for problem in readings(case.claim, case.given, varying=case.varying):
             claim, result = _search(case, problem, deadline)
             if claim is None:
-                yield from _complete(case, problem, result, deadline)
+                if problem.question is None:
+                    yield result
+                claim, result = _prove(case, problem, result, deadline)
+            if claim is None:
+                yield result if problem.question is None else _answer(case, problem, result, deadline)
                 return
             failures.append((problem, claim, result))
     except ShapeError as error:
@@ -64,41 +69,46 @@ def _search(case: Case, problem: Problem, deadline: float) -> tuple[Claim | None
         "holds", assuming=problem.assuming, claim=_chain(problem), hypotheses=hypotheses_latex(hypotheses)
     )
     failure: tuple[Claim, Result] | None = None
-    for number, claim in enumerate(problem.claims, 1):
-        finding = examine(claim, hypotheses, seed=case.seed, seconds=max(deadline - time.monotonic(), 0.1))
-        result = _with_finding(understood, finding)
+    for claim in problem.claims:
+        finding = examine(claim, hypotheses, seed=case.seed, seconds=_left(deadline))
         if finding.status == "holds":
-            understood = result
-            continue
-        reason = f"step {number} of {len(problem.claims)}: " * (len(problem.claims) > 1) + finding.reason
-        result = replace(result, reason=reason, place=claim.span and Place(case.claim, *claim.span))
-        if finding.status == "wrong" and problem.doubts:
-            result = replace(
-                result, verdict="unknown", reason=f"false as read, but {problem.doubts[0]}", counterexample=None
-            )
-        if result.verdict == "wrong":
+            understood = _with_finding(understood, finding)
+        elif (result := _failed(case, problem, claim, understood, finding)).verdict == "wrong":
             return claim, result
-        failure = failure or (claim, result)
+        else:
+            failure = failure or (claim, result)
     return failure or (None, understood)
 
 
-def _complete(case: Case, problem: Problem, result: Result, deadline: float) -> Iterator[Result]:
-    """The numbers agree with each claim: prove them, and answer the question if there is one."""
+def _failed(case: Case, problem: Problem, claim: Claim, understood: Result, finding: Finding) -> Result:
+    count = len(problem.claims)
+    reason = f"step {problem.claims.index(claim) + 1} of {count}: " * (count > 1) + finding.reason
+    result = replace(
+        _with_finding(understood, finding), reason=reason, place=claim.span and Place(case.claim, *claim.span)
+    )
+    if finding.status == "wrong" and problem.doubts:
+        return replace(result, verdict="unknown", reason=f"false as read, but {problem.doubts[0]}", counterexample=None)
+    return result
+
+
+def _prove(case: Case, problem: Problem, result: Result, deadline: float) -> tuple[Claim | None, Result]:
+    """For claims that the numbers agree with. One without a proof is searched again, in closed form."""
     hypotheses = problem.hypotheses
-    if problem.question is None:
-        yield result
     proofs = []
-    for claim in problem.claims if case.prove else ():
-        if (proof := prove(claim, hypotheses)) is None:
-            break
-        proofs.append(proof)
-    if len(proofs) == len(problem.claims):
-        steps = tuple(_step(step, hypotheses) for proof in proofs if case.steps for step in proof.steps)
-        conditions = [condition for proof in proofs for condition in proof.assuming]
-        result = replace(
-            _assuming(result, *(latex(each, hypotheses) for each in conditions)), verdict="proved", steps=steps
-        )
-    yield result if problem.question is None else _answer(case, problem, result, deadline)
+    for claim in problem.claims:
+        if case.prove and (proof := prove(claim, hypotheses)):
+            proofs.append(proof)
+        elif finding := refute_in_closed_form(claim, hypotheses, seed=case.seed, seconds=_left(deadline)):
+            return claim, _failed(case, problem, claim, result, finding)
+    if len(proofs) < len(problem.claims):
+        return None, result
+    steps = tuple(_step(step, hypotheses) for proof in proofs if case.steps for step in proof.steps)
+    conditions = [latex(condition, hypotheses) for proof in proofs for condition in proof.assuming]
+    return None, replace(_assuming(result, *conditions), verdict="proved", steps=steps)
+
+
+def _left(deadline: float) -> float:
+    return max(deadline - time.monotonic(), 1)
 
 
 def _answer(case: Case, problem: Problem, result: Result, deadline: float) -> Result:
@@ -116,7 +126,7 @@ def _answer(case: Case, problem: Problem, result: Result, deadline: float) -> Re
     except ReadError as error:
         return replace(result, verdict="unknown", reason=f"an answer was derived but cannot be written down: {error}")
     narrowed = replace(shown.hypotheses, facts=shown.hypotheses.facts + found.assuming)
-    finding = examine(shown.claims[-1], narrowed, seed=case.seed, seconds=max(deadline - time.monotonic(), 1))
+    finding = examine(shown.claims[-1], narrowed, seed=case.seed, seconds=_left(deadline))
     if finding.status != "holds":
         why = (
             "the numbers disagree with it"

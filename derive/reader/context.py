@@ -85,6 +85,10 @@ class Context:
         entry = self.entries.get((name, 0))
         return entry is not None and (not isinstance(entry, Symbol) or entry in self.declared)
 
+    def is_undeclared(self, name: str) -> bool:
+        """Whether the name has been used, but given no meaning."""
+        return (name, 0) in self.entries and not self.knows(name)
+
     def ancestry(self, exprs: Iterable[Expr]) -> tuple[t.Draw, ...]:
         """The draws that the expressions depend on, parents first."""
         needed = {symbol for expr in exprs for symbol in expr.free}

@@ -44,9 +44,13 @@ class Sizes:
     def __init__(self) -> None:
         self.count = 0
         self.solved: dict[Expr, Expr] = {}
+        self.axes: set[Expr] = set()
 
-    def unknown(self) -> Symbol:
+    def unknown(self, is_axis: bool = False) -> Symbol:
+        """The axis of a symbol that its use shows to be an array is never found to be 1."""
         self.count += 1
+        if is_axis:
+            self.axes.add(Symbol(f"?{self.count}"))
         return Symbol(f"?{self.count}")
 
     def resolve(self, expr: Expr) -> Expr:
@@ -63,7 +67,9 @@ class Sizes:
         difference = canonical_size(t.Add((left, t.Neg(right))))
         for unknown in sorted(filter(is_unknown, difference.free), key=lambda each: -int(each.name[1:])):
             for solution in (t.Add((unknown, t.Neg(difference))), t.Add((unknown, difference))):
-                if unknown not in (size := canonical_size(solution)).free:
+                size = canonical_size(solution)
+                if unknown not in size.free and not (size == t.ONE and unknown in self.axes):
+                    self.axes |= {size} if unknown in self.axes else set()
                     self.solved[unknown] = size
                     return True
         return False

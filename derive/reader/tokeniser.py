@@ -7,7 +7,7 @@ from derive.errors import ReadError
 from derive.reader import vocabulary as v
 from derive.reader.bars import pair_bars
 from derive.reader.spelling import spell
-from derive.reader.tokens import Cursor, Token, Tokens, error, split
+from derive.reader.tokens import RELATIONS, Cursor, Token, Tokens, error, split
 from derive.tree.nodes import Span
 
 MOST_CHARACTERS = 50_000
@@ -118,7 +118,7 @@ def _normalise(tokens: Tokens) -> Tokens:
             else:
                 result.append(token)
     for script, argument in zip(result, [*result[1:], None], strict=False):
-        if script.sign in ("_", "^") and (argument is None or argument.sign in ("_", "^", ",", ";", "&", "=")):
+        if script.sign in ("_", "^") and (argument is None or argument.sign in ("_", "^", ",", ";", "&", *RELATIONS)):
             raise error("a subscript or a superscript is missing here", script)
     return tuple(result)
 

@@ -41,7 +41,7 @@ class Token(NamedTuple):
     @property
     def contents(self) -> Tokens:
         """As the argument of a command: without its braces."""
-        return self.inside if self.sign == "{}" else (self,)
+        return self.inside if self.sign == "{}" and self.inside else (self,)
 
 
 Tokens = tuple[Token, ...]
@@ -117,7 +117,7 @@ class Cursor:
 
     def argument(self) -> Tokens:
         token = self.next()
-        if not token.contents:
+        if token.sign == "{}" and not token.inside:
             raise error("these braces are empty", token)
         return token.contents
 

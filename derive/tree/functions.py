@@ -81,6 +81,12 @@ def _beta(*arguments: Expr) -> Expr:
     return t.Div(product, _gamma(sum_of_entries(vector)))
 
 
+def _double_factorial(n: Expr) -> Expr:
+    (index,) = fresh_indices(1, n)
+    factor = subtract(add(n, TWO), multiply(TWO, index))
+    return t.Reduce("product", index, ONE, apply("ceil", t.Div(n, TWO)), factor)
+
+
 DERIVED: dict[str, Callable[..., Expr]] = {
     r"\cot": lambda x: t.Div(apply("cos", x), apply("sin", x)),
     r"\sec": lambda x: t.Div(ONE, apply("cos", x)),
@@ -98,6 +104,7 @@ DERIVED: dict[str, Callable[..., Expr]] = {
     r"\operatorname{ReLU}": lambda x: apply("max", x, ZERO),
     r"\operatorname{softmax}": lambda x: t.Div(apply("exp", x), sum_of_entries(apply("exp", x))),
     r"\operatorname{logsumexp}": lambda x: apply("log", sum_of_entries(apply("exp", x))),
+    r"\operatorname{dfactorial}": _double_factorial,
     r"\operatorname{diag}": _diagonal,
     r"\operatorname{adj}": lambda x: multiply(t.Det(x), t.Power(x, number(-1))),
     r"\sigma_{\max}": lambda x: apply("sqrt", t.Eigenvalue(multiply(transpose(x), x), ONE)),

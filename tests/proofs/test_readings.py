@@ -6,6 +6,7 @@ from proofs.result import Case
 from proofs.verdicts import judge
 
 SQUARE = r"L \in \mathbb{R}^{n \times n}"
+PAIR = [r"X, Y \sim \mathcal{N}(0, 1)"]
 PARTITIONED = [
     r"m \in \mathbb{R}^p, A \in \mathbb{R}^{p \times p}, B \in \mathbb{R}^{p \times q}, C \in \mathbb{R}^{q \times q}",
     r"\begin{pmatrix} x \\ y \end{pmatrix} \sim \mathcal{N}\left( \begin{pmatrix} m \\ \mathbf{0} \end{pmatrix}, \begin{pmatrix} A & B \\ B^T & C \end{pmatrix} \right)",
@@ -40,6 +41,27 @@ PARTITIONED = [
         ),
         (PARTITIONED, r"\mathbb{E}[x \mid y] = m + B C^{-1} y", "true"),
         (PARTITIONED, r"\operatorname{Cov}(x \mid y) = A", "wrong"),
+        ([*PAIR, r"\operatorname{Cov}(X, Y) = \rho"], r"\operatorname{Var}(X + Y) = 2", "unknown"),
+        ([*PAIR, "X > 0"], r"\mathbb{E}[X] = 0", "unknown"),
+        (PAIR, r"\mathbb{E}(X - 1)^2 = 2", "true"),
+        (PAIR, r"\mathbb{E}(X)^2 = 1", "wrong"),
+        ([*PAIR, r"n \in \mathbb{N}"], r"\mathbb{E}[X^{2n}] = (2n - 1)!!", "true"),
+        (PAIR, "P(X < 40) = 1", "wrong"),
+        ([r"p, q \in \Delta_K"], r"\mathrm{KL}(p \| q) \le 100", "wrong"),
+        ([r"\pi \in (0, 1)"], r"\pi \mathcal{N}(0 \mid 0, 1) = \pi / \sqrt{2\pi}", "true"),
+        ([r"\pi \in (0, 1)"], r"\sin(2\pi) = 0", "wrong"),
+        ([], r"\epsilon = \varepsilon", "wrong"),
+        ([r"\epsilon > 0"], r"\varepsilon > 0", "true"),
+        ([], r"2\frac{1}{2} = \frac52", "true"),
+        ([], "1.5e3 + 1e-1 = 1500.1", "true"),
+        ([], r"e^{10} \approx 22000", "true"),
+        ([], r"e^{10} \approx 21000", "wrong"),
+        ([], "i^2 = -1", "unknown"),
+        ([], r"\sin 30^\circ = 1/2", "true"),
+        ([], "x^T = x", "unknown"),
+        ([], r"\det(A + B) = \det A + \det B", "wrong"),
+        ([], r"(A B)^{-1} \det A = A^{-1} B^{-1} \det A", "wrong"),
+        ([r"x \in \mathbb{R}^n"], r"\sum_{j \ne i} x_j = \sum_j x_j - x_i", "true"),
         (["0 < a, b < 1"], "a b < b", "true"),
         ([SQUARE, r"L_{ij} = 0, \quad i < j"], r"\det L = \prod_{i=1}^n L_{ii}", "true"),
         ([SQUARE, r"L_{ij} = 0 \text{ for } i < j"], r"\det L = 0", "wrong"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from derive.reader.formulas import functions, integrals, optimisation, probability
@@ -17,6 +18,7 @@ from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
+_NORMALISER = re.compile(r"(sqrt|log|ln)\W*(left\W*)?2\s*$")
 _FUNCTION_LETTERS = {
     r"\phi": "phi", r"\varphi": "phi", r"\Phi": "Phi", r"\Gamma": "gamma", r"\psi": "digamma", "B": "beta",
     r"\sigma": "sigmoid",
@@ -98,8 +100,14 @@ def _beside_namesake(parser: Parser, cursor: Cursor, namesake: Symbol) -> Expr |
     context, head, bracket = parser.context, cursor.peek(), cursor.peek(1)
     if head.is_letter("B") and bracket.sign == "()" and has(bracket.inside, [","]) and namesake.shape.is_scalar:
         return functions.read_function(parser, cursor, "beta")
-    if head.bold or (namesake.shape.is_scalar and not namesake.family):
+    if head.bold:
         return None
+    if namesake.shape.is_scalar and not namesake.family:
+        in_normaliser = head.is_letter(r"\pi") and _NORMALISER.search(head.source, max(head.start - 20, 0), head.start)
+        if not in_normaliser or context.choose(head, r"\pi is the declared symbol", r"2\pi is the number"):
+            return None
+        cursor.next()
+        return t.PI
     if head.is_letter(r"\pi", "e"):
         is_number = (namesake.name != head.text and head.is_letter("e")) or bool(namesake.family)
         is_number |= cursor.peek(-1).text == "2" and head.text != "e" and cursor.peek(-2).sign not in ("^", "_")

@@ -8,6 +8,7 @@ from derive.reader.context import Definition
 from derive.reader.formulas.definitions import gradient_pattern
 from derive.reader.formulas.fitting import broadcast, fit, fit_sum
 from derive.reader.formulas.names import whole_name
+from derive.reader.inference import is_unknown
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, like, rational_value, transpose
@@ -229,7 +230,7 @@ def _at(parser: Parser, body: Expr, variables: list[Expr], values: list[Tokens])
     for variable, value, place in zip(variables, points, values, strict=True):
         if isinstance(variable, t.Power) and variable.exponent == t.TWO:
             variable, value = variable.base, apply("sqrt", value)
-        if not isinstance(variable, Symbol):
+        if not isinstance(variable, Symbol) or is_unknown(variable):
             raise error("only a whole symbol can be given a value here", *place)
         if value in (INFINITY, t.Neg(INFINITY)):
             body = t.Limit(body, variable, value)

@@ -81,6 +81,8 @@ def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tupl
     """What the subscript of an expectation adds: a draw of its own, a density to weigh with, or conditions."""
     context = parser.context
     sides = split(below, "~")
+    if len(sides) > 2 or not all(sides):
+        raise error(r"write this subscript as in \mathbb{E}_{z \sim q}", *below)
     source = sides[-1]
     if len(source) == 2 and source[0].is_letter("p") and source[1].sign == "()" and not context.knows("p"):
         return parser, None, None, split(source[1].inside, "given")[1:]

@@ -111,7 +111,7 @@ def look_up(parser: Parser, written: Written, suffix: str = "") -> Found | None:
     """What the name refers to, if the user has used it before. Bold and plain stand in for each other."""
     letter = written.letter
     spellings = [letter, letter._replace(bold=not letter.bold)]
-    if letter.text in VARIANTS:
+    if letter.text in VARIANTS and not parser.context.is_undeclared(VARIANTS[letter.text]):
         spellings.append(letter._replace(text=VARIANTS[letter.text]))
     for primes in dict.fromkeys([0, written.primes]):
         for spelling in spellings:
@@ -126,7 +126,7 @@ def undeclared_symbol(context: Context, key: Key, bold: bool = False) -> Symbol:
     name, count = key
     guess = context.guesses.get(key)
     rank = guess.rank if guess and (guess.rank or not bold) else customary_rank(name) if bold else 0
-    axes, ranges = (tuple(context.sizes.unknown() for _ in range(each)) for each in (rank, count))
+    axes, ranges = (tuple(context.sizes.unknown(is_axis=True) for _ in range(each)) for each in (rank, count))
     symbol = family_symbol(name, axes, ranges)
     context.entries[key] = symbol
     context.shapeless[symbol] = key

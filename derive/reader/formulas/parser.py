@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from derive.errors import ReadError
 from derive.reader.context import Context
-from derive.reader.formulas import arrays, conditions, derivatives, functions, integrals, reductions, series
+from derive.reader.formulas import arrays, conditions, derivatives, functions, integrals, numbers, reductions, series
 from derive.reader.formulas.fitting import demand_array, fit, fit_product, fit_sum
 from derive.reader.formulas.indexing import index_into
 from derive.reader.formulas.names import subscript_items
@@ -19,6 +19,7 @@ from derive.reader.inference import is_unknown
 from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, span_of
 from derive.tree import nodes as t
 from derive.tree.build import apply, inverse, rational_value, transpose
+from derive.tree.functions import derived
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.shapes import product_shape
 from derive.tree.traversal import contains
@@ -153,10 +154,8 @@ class Parser:
                     items = [(items[0][0]._replace(text=digit),) for digit in digits]
                 value = index_into(self, value, items)
             elif sign.text == "!":
-                if cursor.peek().sign == "!":
-                    raise error("a double factorial cannot be read: write it as a product", sign, cursor.peek())
                 self.note_integers(value, least=0, undeclared_only=True)
-                value = apply("factorial", value)
+                value = derived(r"\operatorname{dfactorial}", value) if cursor.take("!") else apply("factorial", value)
             elif sign.text == "%":
                 value = t.Div(value, t.Number(Fraction(100)))
             elif value.shape.is_scalar:
@@ -172,7 +171,9 @@ class Parser:
             return fit(self.context, inverse(flipped), exponent) if len(exponent) == 2 else flipped
         if exponent[0].sign in ("dagger", "+") and len(exponent) == 1:
             raise error(r"write the pseudo-inverse out, as in (A^\top A)^{-1} A^\top", *exponent)
-        if exponent[0].sign == "odot" and len(exponent) > 1:
+        if is_just(exponent, "odot"):  # degrees
+            return t.Mul((base, t.Div(t.PI, t.Number(Fraction(180)))))
+        if exponent[0].sign == "odot":
             return arrays.entrywise_power(base, self.expression(exponent[1:]))
         power = self.expression(exponent)
         if (value := rational_value(base)) is not None and value < 0:
@@ -265,7 +266,7 @@ class Parser:
         if (indicator := conditions.read_indicator(self, cursor)) is not None:
             return indicator
         if token.kind == "number":
-            return t.Number(Fraction(cursor.next().text))
+            return numbers.read_number(self, cursor)
         if token.kind in ("letter", "word"):
             return read_reference(self, cursor)
         if token.kind == "group":

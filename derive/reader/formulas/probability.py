@@ -67,6 +67,15 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     elif operator in ("chance", "density", "cumulative"):
         value = _probability(parser, operator, inside, below, group)
     else:
+        is_loose = (
+            operator == "mean" and group.sign == "()" and has(inside[1:], ["+", "-"]) and cursor.peek().sign == "^"
+        )
+        if (
+            is_loose
+            and not has(inside, ["given"])
+            and not parser.context.choose(group, "E(x − m)² is a squared mean", "E(x − m)² is a mean square")
+        ):
+            inside = (group, cursor.next(), cursor.next())
         value = read_moment(parser, operator, inside or cursor, below, place)
     return parser.raise_to(value, above) if above else value
 

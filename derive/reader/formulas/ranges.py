@@ -145,6 +145,8 @@ def read_clause(parser: Parser, below: Tokens, above: Tokens) -> Clause:
     head, *extra = [below] if is_span else split(below, ":", "given")
     for statement in statements(head):
         sides, signs = cut(statement, RELATIONS)
+        if not all(sides):
+            raise error("this relation lacks a side", *statement)
         relations, names = [sign.text for sign in signs], [index_name(item) for item in split(sides[0], ",")]
         known = {each.name for each in clause.ranges}
         one = (statement[0]._replace(kind="number", text="1", inside=()),)
@@ -168,7 +170,7 @@ def read_clause(parser: Parser, below: Tokens, above: Tokens) -> Clause:
                 if name in parser.bound or parser.context.knows(name) or name in parser.context.survey.sizes
             ]
             fresh = [name for name in letters if name not in outer and not (closed and name == index_name(sides[-1]))]
-            if len(fresh) == 2 and not closed and _is_free_index(statement, fresh[1]):
+            if len(fresh) == 2 and not closed and _is_free_index(parser, statement, fresh[1]):
                 fresh.pop()
             ends = (sides[0], sides[-1]) if closed else (one, above) if above else ((), ())
             clause.ranges += [Range(name, *ends) for name in fresh]
@@ -179,10 +181,12 @@ def read_clause(parser: Parser, below: Tokens, above: Tokens) -> Clause:
     return clause
 
 
-def _is_free_index(statement: Tokens, name: str) -> bool:
-    """Whether the i of Σ_{j ≠ i} already stood before the sum."""
+def _is_free_index(parser: Parser, statement: Tokens, name: str) -> bool:
+    """Whether the i of Σ_{j ≠ i} is free, as is likely if it stood before the sum."""
     before = statement[0].source[: statement[0].start]
-    return bool(re.search(rf"_\{{?[a-z]?{re.escape(name)}(?![a-z]{{2}}|\s*=)", before))
+    if re.search(rf"_\{{?[a-z]?{re.escape(name)}(?![a-z]{{2}}|\s*=)", before):
+        return parser.context.choose(statement[0], f"the sum leaves {name} free", f"the sum runs over {name} too")
+    return not parser.context.choose(statement[0], f"the sum runs over {name} too", f"the sum leaves {name} free")
 
 
 def index_symbol(parser: Parser, name: str) -> Symbol:

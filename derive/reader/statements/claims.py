@@ -141,7 +141,14 @@ def _decimals(parser: Parser, tokens: Tokens) -> int | None:
         return places.pop() if len(places) == 1 else None
     if not tokens or tokens[0].kind != "number":
         return None
-    shown, rest = len(tokens[0].text.partition(".")[2]), [token.text for token in tokens[1:]]
+    digits, rest = tokens[0].text, [token.text for token in tokens[1:]]
+    shown, zeros = len(digits.partition(".")[2]), len(digits) - len(digits.rstrip("0"))
+    if (
+        not shown
+        and 0 < zeros < len(digits)
+        and not parser.context.choose(tokens[0], "each zero is a digit shown", "the last zeros only fill up")
+    ):
+        shown = -zeros
     if rest[:1] in (["times"], ["cdot"]) and rest[1:3] == ["10", "^"] and len(rest) == 4:
         power = rational_value(parser.expression(tokens[-1].contents))
         return shown - int(power) if power is not None and power.denominator == 1 else None

@@ -10,6 +10,7 @@ from derive.reader.formulas.parser import Parser
 from derive.reader.inference import Reshape, is_unknown
 from derive.tree import nodes as t
 from derive.tree.build import number
+from derive.tree.distributions import draw_support
 from derive.tree.nodes import INFINITY, ONE, Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import fresh_name, walk
@@ -19,6 +20,14 @@ def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
     """Afterwards `context.sizes.resolve` leaves no unknown size in `exprs`."""
     context = parser.context
     definitions = _patterns(parser)
+    _refuse_truncation(parser, exprs)
+    unit = Symbol("i")
+    if any(unit in expr.free for expr in exprs) and not any(
+        unit in each for each in (context.declared, context.free_indices, context.counts)
+    ):
+        context.doubts += ["i is read as a real number: complex numbers are not read"] * (
+            "i" not in context.survey.indices
+        )
     stated = [*context.facts, *context.implied]
     everything = [*context.draws.values(), *stated, *exprs]
     declared = [each for each in context.entries.values() if isinstance(each, Symbol) and each in context.hypothesised]
@@ -41,6 +50,16 @@ def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
         tuple(resolve(draw) for draw in context.draws.values()),  # type: ignore[misc]
         tuple(resolve(each) for each in definitions),  # type: ignore[misc]
     )
+
+
+def _refuse_truncation(parser: Parser, exprs: Sequence[Expr]) -> None:
+    """`z > 0` beside `z ∼ N(0, 1)` bounds a value of z, and would do nothing to E[z]."""
+    context = parser.context
+    unbounded = {symbol for symbol, draw in context.draws.items() if not draw_support(draw)}
+    bounded = {symbol for fact in context.facts if isinstance(fact, t.Relation) for symbol in fact.free & unbounded}
+    for symbol in (each for each in bounded if not any(each in expr.free for expr in exprs)):
+        if any(isinstance(each, t.Law) and symbol in each.binds for expr in exprs for each in walk(expr)):
+            raise ReadError(rf"a bound on the random {symbol.name} does not change its distribution: put it after \mid")
 
 
 def _patterns(parser: Parser) -> list[t.Named]:

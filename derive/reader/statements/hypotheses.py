@@ -20,7 +20,7 @@ from derive.reader.vocabulary import PROPERTIES
 from derive.tree import nodes as t
 from derive.tree.build import transpose
 from derive.tree.nodes import ZERO, Expr, Symbol
-from derive.tree.traversal import contains
+from derive.tree.traversal import contains, walk
 
 
 def read_hypotheses(parser: Parser, given: Sequence[Tokens]) -> None:
@@ -78,12 +78,23 @@ def constrain(parser: Parser, statement: Statement) -> None:
         conditions = read_conditions(inner, tokens)
     guards = [each for guard in statement.guards for each in read_conditions(inner, guard)]
     for condition in conditions:
+        if _speaks_of_dependence(condition):
+            raise error(
+                "variables that are drawn apart are independent: draw them together, or one given the other", *tokens
+            )
         if contains(condition, t.Call):
             parser.context.doubts.append(
                 "a hypothesis about a function is read at one point only: put its bounds in its declaration"
             )
         condition = t.Logic("or", (t.Logic("not", (all_of(guards),)), condition)) if guards else condition
         parser.context.facts.append(_quantified(parser, indices, lowers, uppers, condition))
+
+
+def _speaks_of_dependence(condition: Expr) -> bool:
+    """As Cov(X, Y) = ρ does, which would only force ρ to be 0."""
+    laws = [each for each in walk(condition) if isinstance(each, t.Law) and len(each.model) > 1]
+    are_apart = any(all(draw.distribution.free.isdisjoint(law.binds) for draw in law.model) for law in laws)
+    return are_apart and isinstance(condition, t.Relation) and condition.operator == "=" and condition.right != ZERO
 
 
 def _quantified(
