@@ -164,8 +164,9 @@ def topics(folder):
     constant = special.gammaln(counts.sum(axis=1) + 1).sum() - special.gammaln(counts.data + 1).sum()
 
     def row(count):
-        words = counts.sum(axis=0) * np.random.default_rng(0).uniform(0.999, 1.001, (count, counts.shape[1])) + 1e-9
-        start = {"pi": np.full(count, 1 / count), "mu": words / words.sum(axis=1, keepdims=True)}
+        start = fit(
+            model("multinomial-mixture"), {"x": counts}, {"K": count}, start="random", restarts=1, iterations=0
+        ).parameters
 
         def peer(iterations):
             pi, mu = start["pi"], start["mu"]
@@ -181,7 +182,7 @@ def topics(folder):
             partial(exactly, model("multinomial-mixture"), {"x": counts}, {"K": count}, start, target)
             for target in ("numpy", "numba")
         ]
-        times, likelihoods = race_iterations([peer, *ours], 1, 7, 5)
+        times, likelihoods = race_iterations([peer, *ours], 1, 5, 7)
         return count, *against_first(times), gap(likelihoods)
 
     heads = ["K", "plain scipy.sparse", "NumPy target", "Numba target", "relative gap in log L"]

@@ -2,30 +2,25 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import derive
 import numeric
+from numeric.codegen.loading import cache_folder, write_whole
 
 
 def remembered(key: object, compute: Callable[[], Any]) -> Any:
     """The value must be JSON. A cache that cannot be read or written costs time and nothing else."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "derive" / "fit"
-    path = folder / f"{sha256(repr((_version(), key)).encode()).hexdigest()[:32]}.json"
+    path = cache_folder("fit") / f"{sha256(repr((_version(), key)).encode()).hexdigest()[:32]}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     text = json.dumps(compute())
     with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:
-            draft.write(text)
-        os.replace(draft.name, path)
+        write_whole(path, text)
     return json.loads(text)
 
 

@@ -136,10 +136,10 @@ def _m_step(task: Task, _: World, values: Values) -> str | None:
     """The updates, repeated where they depend on each other, must leave a numeric optimiser nothing to gain."""
     chart, outline = task.chart, task.outline
     moments = task.call("e_step", values) if outline.moments else {}
-    surface, updated = task.bound(moments), values | task.call("m_step", values | moments)
+    surface, updated = task.bound(moments), task.update(moments, values)
     if not chart.contains(updated) or not chart.contains(chart.inside(updated)):
         return None
-    if outline.is_closed:
+    if outline.is_fused:
         fused = chart.flat(task.step(values)[1])
         if not np.allclose(fused, chart.flat(updated), rtol=1e-6, atol=1e-8):
             raise Mismatch("in one pass it differs from the E-step followed by the M-step")

@@ -109,6 +109,14 @@ def refuse_singular_design(task: Task, columns: dict[str, list[str]]) -> None:
             )
 
 
+def refuse_total_censoring(task: Task) -> None:
+    for each in task.model.observations:
+        if each.flag and not task.model.priors and len(task.model.observations) == 1:
+            flags = np.asarray(task.data[each.flag.symbol.name])
+            if flags.flat[0] and flags.min() == flags.max():
+                raise FitError(f"every value of {plain_name(each.symbol.name)} is censored, so there is no maximum")
+
+
 def _array_in(factor: t.Expr) -> t.Expr:
     while isinstance(factor, t.Transpose | t.Slice):
         factor = factor.operand if isinstance(factor, t.Transpose) else factor.base
@@ -116,13 +124,15 @@ def _array_in(factor: t.Expr) -> t.Expr:
 
 
 def runaway(surface: Surface, point: Point, curvature: Curvature) -> Array | None:
-    """The direction in which the objective rises for ever, if any: twenty of Newton's steps overshoot a real peak."""
+    """The direction in which the objective rises for ever, if any: several of Newton's steps overshoot a real peak."""
     step = curvature.step(point.gradient)
     promise = point.gradient @ step
     if promise < 1e-13 or (np.abs(step) < 1e-4 * np.abs(point.u)).all():
         return None
-    far = surface.at(point.u + 20 * step)
-    return step if far.value > -np.inf and far.gradient @ step > -promise else None
+    for length in (20, 4):
+        if (far := surface.at(point.u + length * step)).value > -np.inf:
+            return step if far.gradient @ step > -promise else None
+    return None
 
 
 def involved_in(chart: Chart, direction: Array) -> str:

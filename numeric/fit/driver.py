@@ -9,7 +9,7 @@ import numpy as np
 from derive.rules.fitting.errors import FitError
 from numeric.fit.charts import Values
 from numeric.fit.diagnosis import explain, rests_on_rounding
-from numeric.fit.em import Breakdown, iterate
+from numeric.fit.em import Breakdown, iterate, slack
 from numeric.fit.ending import Ending, examine
 from numeric.fit.newton import newton
 from numeric.fit.search import search
@@ -66,7 +66,7 @@ def maximise(task: Task, settings: Settings) -> Outcome:
         runs, failures = _from_starts(task, settings, count)
         for run in runs:
             try:
-                _climb(task, run, settings, lambda step, value: _tell(settings, count, count, step, value), rough=False)
+                _climb(task, run, settings, (count, count))
             except Breakdown as breakdown:
                 failures.append(explain(task, breakdown))
                 continue
@@ -86,7 +86,7 @@ def maximise(task: Task, settings: Settings) -> Outcome:
 
 def _count_starts(task: Task, settings: Settings) -> int:
     outline = task.outline
-    if not outline.estimated or isinstance(settings.start, dict) or (outline.is_joint and outline.hidden == "nothing"):
+    if task.is_solved or isinstance(settings.start, dict):
         return 1
     if settings.restarts is not None:
         return max(settings.restarts, 1)
@@ -108,9 +108,7 @@ def _from_starts(task: Task, settings: Settings, count: int) -> tuple[list[Run],
         try:
             run = Run(start(sample, attempt, settings.start, np.random.default_rng([settings.seed, attempt])))
             if count > 1 or sample is not task:
-                _climb(
-                    sample, run, settings, lambda step, value: _tell(settings, attempt, count, step, value), rough=True
-                )
+                _climb(sample, run, settings, (attempt, count))
             runs.append(run)
         except Breakdown as breakdown:
             failures.append(explain(sample, breakdown))
@@ -119,8 +117,9 @@ def _from_starts(task: Task, settings: Settings, count: int) -> tuple[list[Run],
     return (runs if sample is task else [Run(run.values) for run in runs]), failures
 
 
-def _climb(task: Task, run: Run, settings: Settings, tell: Callable[[int, float], None], rough: bool) -> None:
-    """Continues the run."""
+def _climb(task: Task, run: Run, settings: Settings, stage: tuple[int, int]) -> None:
+    """Continues the run: roughly, if the `stage` is one of the starts and not the finish after them all."""
+    rough = stage[0] < stage[1]
     limit = min(settings.iterations, _ROUGH_ITERATIONS) if rough else settings.iterations
     run.is_finished = False
     if len(run.trace) > limit:
@@ -130,7 +129,8 @@ def _climb(task: Task, run: Run, settings: Settings, tell: Callable[[int, float]
             run.trace.append(objective)
             run.history += [values] * settings.history
         run.values = values
-        tell(len(run.trace) - 1, objective)
+        if settings.progress:
+            settings.progress(*stage, len(run.trace) - 1, objective)
         if len(run.trace) > limit:
             break
     else:
@@ -147,25 +147,31 @@ def _climb(task: Task, run: Run, settings: Settings, tell: Callable[[int, float]
 def _path(task: Task, run: Run, accelerate: bool, rough: bool) -> Iterator[tuple[Values, float]]:
     """The run's values and each better ones, with their objective: by EM while that is quick, then numerically."""
     outline, tolerance = task.outline, _ROUGH if rough else _FINE
-    if not outline.estimated or (outline.is_joint and outline.hidden == "nothing"):
+    if task.is_solved:
         run.methods = ["closed form"]
         yield _solved(task, run.values)
         return
-    is_started = False
+    values, reached = run.values, -np.inf
     if outline.is_closed or (outline.hidden == "discrete" and outline.has_bound):
-        _note(
-            run, "coordinate ascent" if outline.hidden == "nothing" else "EM" if outline.is_closed else "generalised EM"
-        )
+        method = "coordinate ascent" if outline.hidden == "nothing" else "EM" if outline.is_closed else "generalised EM"
+        _note(run, method)
         patience = _patience(task, accelerate, rough)
-        yield from islice(iterate(task.step, task.chart, run.values, tolerance, accelerate), patience)
+        for visit in islice(iterate(task.step, task.chart, values, tolerance, accelerate), patience):
+            yield visit.values, (reached := visit.objective)
         if patience is None:
             return
-        is_started = True
-    point = task.surface.at(task.chart.coordinates(run.values))
+        if (following := task.chart.admitted(visit.following)) is None:
+            raise Breakdown(visit.values)
+        values = following
+    try:
+        point = task.surface.at(task.chart.coordinates(values))
+    except np.linalg.LinAlgError:
+        raise Breakdown(run.values) from None
     if point.value == -np.inf:
         raise Breakdown(run.values)
-    if not is_started:
-        yield run.values, point.value
+    if point.value < reached - slack(reached):
+        raise Breakdown(run.values, fell=True)
+    yield values, max(point.value, reached)
     if task.affords_hessian:
         method, path = "Newton", newton(task.surface, point, tolerance)
     else:
@@ -183,13 +189,13 @@ def _patience(task: Task, accelerate: bool, rough: bool) -> int | None:
         return 10 if accelerate else None
     if not accelerate or not task.affords_hessian or (rough and not task.outline.has_hessian):
         return None
-    return 3 if task.outline.has_hessian else 50 + 6 * task.chart.size
+    return 2 if task.outline.has_hessian else 50 + 6 * task.chart.size
 
 
 def _solved(task: Task, values: Values) -> tuple[Values, float]:
     if task.outline.estimated:
         try:
-            solution = task.step(values)[1]
+            solution = task.update({}, values)
         except np.linalg.LinAlgError:
             raise Breakdown(values) from None
         if not task.chart.contains(solution):
@@ -212,8 +218,3 @@ def _broken_constraint(task: Task, values: Values) -> str | None:
 def _note(run: Run, method: str) -> None:
     if method not in run.methods:
         run.methods.append(method)
-
-
-def _tell(settings: Settings, run: int, runs: int, iteration: int, objective: float) -> None:
-    if settings.progress:
-        settings.progress(run, runs, iteration, objective)

@@ -30,14 +30,12 @@ class Visit(NamedTuple):
     following: Values
 
 
-def iterate(
-    step: Step, chart: Chart, start: Values, tolerance: float, accelerate: bool
-) -> Iterator[tuple[Values, float]]:
-    """The best values so far and their objective, after each pass over the data, until little is left to gain."""
+def iterate(step: Step, chart: Chart, start: Values, tolerance: float, accelerate: bool) -> Iterator[Visit]:
+    """The best so far after each pass over the data, until little is left to gain."""
     if (first := _visit(step, start)) is None:
         raise Breakdown(start)
     recent = [first]
-    yield recent[0][:2]
+    yield first
     longest = 4.0
     while True:
         last = recent[-1]
@@ -45,9 +43,9 @@ def iterate(
         if following is None or (current := _visit(step, following)) is None:
             raise Breakdown(last.values)
         gain = current.objective - last.objective
-        if gain < -1e-8 - 1e4 * rounding(last.objective):
+        if gain < -slack(last.objective):
             raise Breakdown(last.values, fell=True)
-        yield (current if gain >= 0 else last)[:2]
+        yield current if gain >= 0 else last
         recent = [*recent[-2:], current]
         rate = gain / max(last.objective - recent[0].objective, 1e-300) if len(recent) == 3 else 1.0
         if gain <= rounding(last.objective) or gain < tolerance * max(1 - rate, 1e-3):
@@ -60,8 +58,13 @@ def iterate(
                     current, longest = landed, longest * 4 if length == longest else longest
                 else:
                     longest = max(length / 4, 2.0)
-                yield current[:2]
+                yield current
                 recent = [current]
+
+
+def slack(objective: float) -> float:
+    """How far an objective may seem to fall by rounding alone."""
+    return 1e-8 + 1e4 * rounding(objective)
 
 
 def _visit(step: Step, values: Values) -> Visit | None:

@@ -63,18 +63,17 @@ def _use_curvature(task: Task, point: Point, ending: Ending) -> None:
         return
     is_plain = task.outline.hidden in ("nothing", "censored")
     if (direction := runaway(task.surface, point, curvature)) is not None:
-        moving = direction / (np.abs(point.u) + 1)
-        if np.abs(moving[~chart.logarithmic]).max(initial=0) > 1e-3:
-            culprits = involved_in(
-                chart,
-                np.where(chart.logarithmic, 0, direction * np.sqrt(np.abs(np.diagonal(task.surface.hessian(point))))),
-            )
-            message = f"the likelihood has no maximum: it keeps rising as {culprits} run off to infinity"
+        is_far = np.abs(direction) > 1e-3 * (np.abs(point.u) + 1e-6)
+        weights = is_far * direction * np.sqrt(np.abs(np.diagonal(task.surface.hessian(point))))
+        if (unbounded := weights * ~chart.logarithmic).any():
+            message = f"the likelihood has no maximum: it keeps rising as {involved_in(chart, unbounded)} run off"
             if is_plain:
-                raise FitError(
-                    f"{message}, as when the classes are separable or every row is censored. A prior cures that"
-                )
-            ending.notes.append(f"{message}, so these estimates mean only 'very large'")
+                raise FitError(f"{message} to infinity, as when the classes are separable. A prior cures that")
+            ending.notes.append(f"{message} to infinity, so these estimates mean only 'very large'")
+            return
+        if weights.any():
+            culprits = involved_in(chart, weights)
+            ending.notes.append(f"the likelihood is highest in a limit of {culprits}, so there are no standard errors")
             return
     if curvature.flat.any():
         if curvature.eigenvalues[0] < -1e-3:

@@ -28,6 +28,8 @@ class Outline:
     estimated: list[str]
     updated: list[str]
     """The unknowns whose M-step has a closed form."""
+    stages: list[str]
+    """The functions that make those updates."""
     is_joint: bool
     has_bound: bool
     moments: list[str]
@@ -43,6 +45,11 @@ class Outline:
     @property
     def is_closed(self) -> bool:
         return bool(self.estimated) and len(self.updated) == len(self.estimated)
+
+    @property
+    def is_fused(self) -> bool:
+        """One function makes a whole iteration, and never holds the responsibilities of all rows."""
+        return self.is_closed and self.hidden == "discrete"
 
 
 class Program:
@@ -114,7 +121,8 @@ def _output_name(function: str, quantity: Quantity) -> str:
     name = plain_name(quantity.symbol.name)
     if name in ("objective", "bound") or name.startswith("hessian"):
         return name
-    return {"step": "new_", "m_step": "new_", "gradient": "d_", "hessian": "d_", "bound": "d_"}.get(function, "") + name
+    is_update = function == "step" or function.startswith("m_step")
+    return ("new_" if is_update else "d_" if function in ("gradient", "hessian", "bound") else "") + name
 
 
 def _callable(name: str, source: str, arguments: list[str], outputs: list[str]) -> Function:
@@ -136,6 +144,7 @@ def _outline(algorithm: "Algorithm") -> Outline:
         likelihood.hidden,
         [each.name for each in algorithm.estimated],
         [each.symbol.name for each in algorithm.updates.quantities],
+        list(algorithm.stages),
         algorithm.updates.is_joint(algorithm.estimated),
         likelihood.bound is not None,
         [each.quantity.symbol.name for each in algorithm.moments],

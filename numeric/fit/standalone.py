@@ -3,7 +3,7 @@
 import inspect
 
 from numeric.codegen import write_module
-from numeric.codegen.names import Names, identifier
+from numeric.codegen.names import Names
 from numeric.fit import charts
 from numeric.fit.charts import Block, Entries
 from numeric.fit.task import Task
@@ -20,12 +20,13 @@ def fit({arguments}, iterations=10_000, tolerance=1e-10):
 _BY_STEPS = """\
     previous = -np.inf
     for remaining in reversed(range(iterations + 1)):
-        reached, *following = step({step})
+        estimates = dict({estimates})
+{calls}
         if not np.isfinite(reached):
             raise ArithmeticError("the likelihood is not finite: a component has collapsed, or the start is impossible")
         if reached - previous < tolerance or not remaining:
-            return dict({estimates}), reached{constant}
-        previous, ({updated},) = reached, following
+            return estimates, reached{constant}
+        previous = reached
 """
 _BY_SEARCH = """\
     from scipy.optimize import minimize
@@ -47,51 +48,50 @@ _WITH_GRADIENT = """reached, *slopes = gradient({})
 def standalone(task: Task, has_limits: bool) -> str:
     """The derived functions, and `fit`, a plain loop around them: one start, and no acceleration."""
     outline = task.outline
-    computes_flags = has_limits and any(each.flag for each in task.model.observations)
-    main = "step" if outline.is_closed else "gradient" if outline.is_smooth else "objective"
-    wanted = {
-        "flags": computes_flags,
+    if outline.is_closed:
+        main = ["step"] if outline.is_fused else ["e_step" if outline.moments else "objective", *outline.stages]
+    else:
+        main = ["gradient" if outline.is_smooth and outline.estimated else "objective"]
+    optional = {
+        "flags": has_limits and any(each.flag for each in task.model.observations),
         "constant": outline.has_constant,
-        main if outline.estimated else "objective": True,
         "e_step": bool(outline.moments),
         "hessian": bool(outline.estimated) and outline.has_hessian,
         "posterior": len(outline.posteriors) == 1,
     }
-    definitions = {name: task.program.definition(name, task.sparse) for name, applies in wanted.items() if applies}
+    wanted = dict.fromkeys([*main, *(name for name, applies in optional.items() if applies)])
+    definitions = {name: task.program.definition(name, task.sparse) for name in wanted}
     source = write_module([definition for definition, _ in definitions.values()])
     if not outline.estimated:
         return source
-    names = Names((*definitions, "iterations", "tolerance", "previous", "reached", "following", "chart", "slopes"))
-    used = [
-        each.name
-        for name in ("flags", "constant", main)
-        if name in definitions
-        for each in definitions[name][0].parameters
-    ]
-    flags = definitions["flags"][1] if computes_flags else []
-    data = [name for name in dict.fromkeys(used) if name not in (*outline.estimated, *flags)]
-    spelt = {name: names.new(name) for name in (*data, *outline.estimated, *flags)}
+
+    called = [name for name in ("flags", "constant") if optional[name]] + main
+    inputs = {name: [each.name for each in definitions[name][0].parameters] for name in called}
+    made = [*outline.estimated, *(each for name in called for each in definitions[name][1])]
+    data = [each for each in dict.fromkeys(each for name in called for each in inputs[name]) if each not in made]
+    names = Names((*definitions, "iterations", "tolerance", "previous", "reached", "estimates", "chart", "slopes"))
+    spelt = {name: names.new(name) for name in dict.fromkeys((*data, *made))} | {"objective": "reached"}
 
     def listed(symbols: list[str]) -> str:
         return ", ".join(spelt[name] for name in symbols)
 
-    def arguments(function: str) -> str:
-        return listed([each.name for each in definitions[function][0].parameters])
+    def assignment(function: str) -> str:
+        return f"{listed(definitions[function][1])} = {function}({listed(inputs[function])})"
 
     fields = {
         "unknowns": listed(outline.estimated),
         "estimates": ", ".join(f"{spelt[name]}={spelt[name]}" for name in outline.estimated),
-        "constant": f" + constant({arguments('constant')})" if outline.has_constant else "",
+        "constant": f" + constant({listed(inputs['constant'])})" if outline.has_constant else "",
     }
     summary = "Repeats the derived updates." if outline.is_closed else "Maximises the derived objective numerically."
     text = _HEAD.format(arguments=listed([*data, *outline.estimated]), summary=summary, **fields)
-    text += f"    {listed(flags)} = flags({arguments('flags')})\n" if flags else ""
+    text += f"    {assignment('flags')}\n" if optional["flags"] else ""
     if outline.is_closed:
-        return source + text + _BY_STEPS.format(step=arguments(main), updated=listed(outline.updated), **fields)
+        return (
+            source + text + _BY_STEPS.format(calls="\n".join(f"        {assignment(each)}" for each in main), **fields)
+        )
     blocks = ", ".join(f'"{spelt[name]}": {_written(block, spelt[name])}' for name, block in task.chart.blocks.items())
-    evaluation = (
-        _WITH_GRADIENT.format(arguments(main)) if outline.is_smooth else f"return -objective({arguments(main)})"
-    )
+    evaluation = (_WITH_GRADIENT if outline.is_smooth else "return -objective({})").format(listed(inputs[main[0]]))
     method = "jac=True" if outline.is_smooth else 'method="Nelder-Mead"'
     return (
         _with_charts(source) + text + _BY_SEARCH.format(blocks=blocks, evaluation=evaluation, method=method, **fields)
@@ -100,7 +100,7 @@ def standalone(task: Task, has_limits: bool) -> str:
 
 def _written(block: Block, name: str) -> str:
     bounds = f", {block.lower!r}, {block.upper!r}" if isinstance(block, Entries) else ""
-    return f"{type(block).__name__}(np.shape({identifier(name)}){bounds})"
+    return f"{type(block).__name__}(np.shape({name}){bounds})"
 
 
 def _with_charts(source: str) -> str:

@@ -1,6 +1,6 @@
 """A program with its data."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import islice
 from typing import Any
@@ -13,7 +13,7 @@ from derive.tree.nodes import Symbol
 from numeric.fit.charts import Chart, Values
 from numeric.fit.extents import block_for, shape_of, size_of
 from numeric.fit.newton import newton
-from numeric.fit.program import Function, Program
+from numeric.fit.program import Program
 from numeric.fit.search import search
 from numeric.fit.surfaces import Surface
 
@@ -53,51 +53,68 @@ class Task:
     def is_compiled(self) -> bool:
         if self.target == "numba" and not find_spec("numba"):
             raise FitError("the target numba needs Numba: install it with pip install numba")
-        return self.target == "numba" or (
-            self.target == "auto" and self.work >= _WORTH_COMPILING and bool(find_spec("numba"))
-        )
+        # With a continuous latent variable, the time goes into matrix products, which NumPy does as well.
+        pays = self.work >= _WORTH_COMPILING and not self.is_solved and self.outline.hidden != "continuous"
+        return self.target == "numba" or (self.target == "auto" and pays and bool(find_spec("numba")))
 
-    def hot(self, name: str) -> Function:
-        """The function that each iteration calls, in the fastest form that pays."""
-        sizes = tuple((size.name, int(self.data[size.name])) for size in self.model.sizes if size != self.model.rows)
-        function = self.program.function(name, self.sparse, sizes if self.is_compiled else None)
-        return lambda values: function({**self.data, **values})
+    def hot(self, name: str, values: Values) -> Values:
+        """`call`, for a function that each iteration needs: in the fastest form that pays."""
+        return self.program.function(name, self.sparse, self._compiled_sizes)({**self.data, **values})
+
+    @cached_property
+    def _compiled_sizes(self) -> tuple[tuple[str, int], ...] | None:
+        sizes = (size.name for size in self.model.sizes if size != self.model.rows)
+        return tuple((name, int(self.data[name])) for name in sizes) if self.is_compiled else None
+
+    @property
+    def is_solved(self) -> bool:
+        """The estimates have a closed form, or there are none."""
+        return not self.outline.estimated or (self.outline.is_joint and self.outline.hidden == "nothing")
 
     @cached_property
     def surface(self) -> Surface:
-        if self.outline.has_hessian and self.affords_hessian:
-            return Surface(self.chart, self.hot("hessian"), is_exact=True)
-        name = "gradient" if self.outline.has_gradient else "objective"
-        return Surface(self.chart, lambda values: self.call(name, values))
+        outline = self.outline
+        if outline.has_hessian and self.affords_hessian:
+            return Surface(self.chart, partial(self.hot, "hessian"), is_exact=True)
+        if outline.has_gradient and outline.moments and (self.work < _WORTH_COMPILING or not outline.is_fused):
+            return Surface(self.chart, self._gradient_through_bound)
+        return Surface(self.chart, partial(self.call, "gradient" if outline.has_gradient else "objective"))
+
+    def _gradient_through_bound(self, values: Values) -> Values:
+        """The same as the function `gradient`, which is then not generated, but with the E-step held in memory."""
+        moments = self.call("e_step", values)
+        _, *gradient = self.call("bound", values | moments).items()
+        return {"objective": moments["objective"], **dict(gradient)}
 
     def objective(self, values: Values) -> float:
         """Through a function that is needed anyway. NaN where a matrix is singular."""
         try:
-            if self.outline.is_closed and self.outline.hidden != "nothing":
-                return float(self._step(values)["objective"])
-            return float(self.call("objective", values)["objective"])
+            if self.outline.is_fused or (self.outline.has_hessian and self.affords_hessian and not self.is_solved):
+                return float(self.hot("step" if self.outline.is_fused else "hessian", values)["objective"])
+            return float(self.call("e_step" if self.outline.moments else "objective", values)["objective"])
         except np.linalg.LinAlgError:
             return float("nan")
 
-    @cached_property
-    def _step(self) -> Function:
-        return self.hot("step") if self.outline.hidden == "discrete" else lambda values: self.call("step", values)
-
     def step(self, values: Values) -> tuple[float, Values]:
         """One iteration of EM: the objective at these values, and the next."""
-        if self.outline.is_closed:
-            following = self._step(values)
+        if self.outline.is_fused:
+            following = self.hot("step", values)
             return float(following.pop("objective")), following
-        return self.objective(values), self.maximise(self.call("e_step", values), values, steps=1)
+        moments = self.hot("e_step", values) if self.outline.moments else self.call("objective", values)
+        return float(moments["objective"]), self.maximise(moments, values, steps=1)
+
+    def update(self, moments: Values, values: Values) -> Values:
+        """Makes the updates that have a closed form."""
+        for stage in self.outline.stages:
+            values = values | self.call(stage, values | moments)
+        return values
 
     def maximise(self, moments: Values, values: Values, steps: int) -> Values:
         """The M-step. What has no closed form takes up to `steps` numeric ones on the bound."""
-        if self.outline.updated:
-            updated = values | self.call("m_step", values | moments)
-            if self.outline.is_closed:
-                return updated
-            values = self.chart.inside(updated) if self.chart.contains(updated) else values
-        return self.climb_bound(moments, values, steps)
+        updated = self.update(moments, values)
+        if self.outline.is_closed:
+            return updated
+        return self.climb_bound(moments, self.chart.inside(updated) if self.chart.contains(updated) else values, steps)
 
     def climb_bound(self, moments: Values, values: Values, steps: int) -> Values:
         surface = self.bound(moments)

@@ -11,21 +11,20 @@ import numpy as np
 
 from derive.reader import read_model
 from derive.rules.fitting.errors import FitError
-from derive.rules.fitting.model import analyse, trials, with_limits
+from derive.rules.fitting.model import analyse, with_limits
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
 from numeric.fit.charts import Values
-from numeric.fit.diagnosis import refuse_singular_design
+from numeric.fit.diagnosis import refuse_singular_design, refuse_total_censoring
 from numeric.fit.driver import Progress, Settings, maximise
 from numeric.fit.program import Program
 from numeric.fit.starts import WAYS
 from numeric.fit.task import Task
 from proofs.fitting import binding
-from proofs.fitting.formulas import read_columns
 from proofs.fitting.rereading import Rereader
 from proofs.fitting.result import Fit
-from proofs.fitting.tables import Table, as_table
+from proofs.fitting.tables import as_table
 from proofs.fitting.validation import complete, filled
 
 MOST_COMPARED = 200
@@ -66,6 +65,7 @@ def fit(
     def one(fixed: dict[Symbol, Any]) -> Fit:
         task = Task(program, complete(program, bound, fixed), target)
         refuse_singular_design(task, bound.labels)
+        refuse_total_censoring(task)
         checks = program.remember("checks", lambda: _checks(program))
         begin = _starting_values(task, start) if isinstance(start, Mapping) else settings.start
         outcome = maximise(task, replace(settings, start=begin))

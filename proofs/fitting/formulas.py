@@ -149,7 +149,7 @@ class _Reader:
         if isinstance(operator, ast.Eq | ast.NotEq) and (word := self._word(left, right)) is not None:
             name, word = self._column(left), word.lower()
             cells = [cell.lower() for cell in self.table.texts(name)]
-            if word not in cells:
+            if word not in cells and not self.table.is_new:
                 raise FitError(
                     f'no row has {name} = "{word}"; its values are {", ".join(list(dict.fromkeys(cells))[:8])}'
                 )

@@ -1,7 +1,7 @@
 """New data for a fitted model, bound as the fitted data were."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class Rereader:
 
     def task(self, data: Any, covariates_only: bool) -> Task:
         """Whatever has no rows is kept from the fit."""
-        model, table = self.fitted.model, as_table(data)
+        model, table = self.fitted.model, replace(as_table(data), is_new=True)
         optional = {plain_name(each.symbol.name) for each in model.observations if covariates_only}
         optional |= {plain_name(name) for name in table.columns if table.has_arrays}
         formulas = {

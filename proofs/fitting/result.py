@@ -1,6 +1,5 @@
 """A fitted model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import log

@@ -34,6 +34,8 @@ class Table:
     """The file's decimal mark, if it shows one."""
     has_arrays: bool = False
     """The names are those of symbols, rather than headings."""
+    is_new: bool = False
+    """It comes after the fit, so a word that no row has is no sign of a slip."""
     _numbers: dict[str, Any] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
@@ -181,7 +183,9 @@ def _split_header(rows: list[tuple[int, list[str]]], title: str) -> tuple[list[s
         first -= 1
     above = [place for place in range(first) if not rows[place][1][0].startswith("sep=")]
     if above:
-        first = max(above, key=lambda place: (min(filled(rows[place][1]), usual), place if usual == 1 else -place))
+        width = len(rows[min(first, len(rows) - 1)][1])
+        merits = {place: (min(filled(rows[place][1]), usual), len(rows[place][1]) == width) for place in above}
+        first = max(reversed(above) if usual == 1 else above, key=merits.__getitem__)
     header = rows[first][1]
     if not above and all(is_number(cell) or cell.strip().lower() in MISSING for cell in header):
         return [f"V{place + 1}" for place in range(len(header))], rows[first:]

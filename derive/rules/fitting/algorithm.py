@@ -80,8 +80,13 @@ class Algorithm:
         usable = (each for each in self.model.constraints if each.free.isdisjoint(integrated))
         return tuple(each for each in usable if not self._asker.shows(each))
 
+    @cached_property
+    def stages(self) -> dict[str, Outputs]:
+        """The M-step, as functions to be called in turn."""
+        return {f"m_step_{place}": stage for place, stage in enumerate(self.updates.stages, 1)}
+
     def function(self, name: str) -> Outputs:
-        return _FUNCTIONS[name](self)
+        return self.stages.get(name) or _FUNCTIONS[name](self)
 
     def gradient(self, objective: Expr) -> Outputs:
         outputs = []
@@ -115,12 +120,8 @@ class Algorithm:
     def _expect(self) -> Outputs:
         return tuple(each.quantity for each in self.moments)
 
-    def _maximise(self) -> Outputs:
-        return iteration(self.updates.quantities, (), None, self._names)
-
     def _step(self) -> Outputs:
-        rows = self.model.rows if self.likelihood.hidden == "discrete" else None
-        return *self._value(), *iteration(self.updates.quantities, self._expect(), rows, self._names)
+        return *self._value(), *iteration(self.updates.quantities, self._expect(), self.model.rows, self._names)
 
     def _bound(self) -> Outputs:
         assert self.likelihood.bound is not None
@@ -175,8 +176,7 @@ _FUNCTIONS: dict[str, Callable[[Algorithm], Outputs]] = {
     "objective": Algorithm._value,
     "gradient": Algorithm._slope,
     "hessian": Algorithm._curvature,
-    "e_step": Algorithm._expect,
-    "m_step": Algorithm._maximise,
+    "e_step": lambda algorithm: (*algorithm._value(), *algorithm._expect()),
     "step": Algorithm._step,
     "bound": Algorithm._bound,
     "constant": Algorithm._constant,

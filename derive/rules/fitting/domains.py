@@ -90,7 +90,7 @@ def _learn(fact: Expr, domains: dict[Symbol, Domain], known: frozenset[Symbol]) 
         case t.Relation(">" | ">=" as order, left, right):
             return _learn(t.Relation("<" if order == ">" else "<=", right, left), domains, known)
         case t.Relation("<" | "<=" as order, left, right):
-            return bound(right, "lower", left, order == "<") or bound(left, "upper", right, order == "<")
+            return bound(right, "lower", left, order == "<") | bound(left, "upper", right, order == "<")
         case t.Relation("=", t.Reduce("sum", index, t.ONE, _, t.Index() as body), t.ONE) if body.indices[-1] == index:
             return note(_whole(body), structure="simplex")
         case t.Belongs(value, "simplex"):

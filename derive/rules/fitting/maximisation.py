@@ -7,7 +7,8 @@ from derive.rules.fitting.asking import Asker
 from derive.rules.fitting.model import Model
 from derive.rules.fitting.quantities import Quantity, dimensions, indexed, unindexed
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr, Symbol
+from derive.tree.build import add, for_all
+from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import children, expand_names, fresh_name, names_in
 
 
@@ -15,6 +16,17 @@ class Updates(NamedTuple):
     quantities: tuple[Quantity, ...]
     """In the order in which they are made. Each formula uses the latest value of the other unknowns."""
     assuming: tuple[Expr, ...]
+
+    @property
+    def stages(self) -> list[tuple[Quantity, ...]]:
+        """Runs of updates none of which needs the result of another."""
+        stages: list[tuple[Quantity, ...]] = []
+        for each in self.quantities:
+            if stages and each.expr.free.isdisjoint(earlier.symbol for earlier in stages[-1]):
+                stages[-1] += (each,)
+            else:
+                stages.append((each,))
+        return stages
 
     def is_joint(self, unknowns: tuple[Symbol, ...]) -> bool:
         """Whether one round of the updates maximises over all unknowns at once."""
@@ -28,7 +40,13 @@ class Updates(NamedTuple):
 
 def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], asker: Asker, partly: bool) -> Updates:
     """Unless `partly`, none at all if one unknown has none."""
-    found, assuming = [], []
+    bounded = [
+        for_all(draw.indices, draw.sizes, each)
+        for draw in model.priors
+        if draw.symbol in unknowns
+        for each in _has_mode(draw.distribution)
+    ]
+    found, assuming, asker = [], list(bounded), asker.given(*bounded)
     for symbol in unknowns:
         domain = model.domain(symbol)
         for depth in _depths(symbol, objective, domain.structure):
@@ -50,6 +68,15 @@ def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], 
         found.remove(ordered[-1])
         pending.remove(ordered[-1].symbol)
     return Updates(tuple(ordered), tuple(dict.fromkeys(assuming)))
+
+
+def _has_mode(prior: t.Distribution) -> list[Expr]:
+    """Keeps a prior's density bounded. Where the constants break this, an update may leave its domain, and is caught."""
+    if prior.name == "wishart":
+        scale, degrees = prior.parameters
+        return [t.Relation(">=", degrees, add(scale.shape.rows, ONE))] if degrees.free else []
+    shapes = prior.parameters[: {"dirichlet": 1, "beta": 2, "gamma": 1}.get(prior.name, 0)]
+    return [t.Relation(">=", each, ONE) for each in shapes if isinstance(unindexed(each)[0], Symbol)]
 
 
 def typical_indices(symbol: Symbol, depth: int, avoiding: Expr) -> tuple[Symbol, ...]:

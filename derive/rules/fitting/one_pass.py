@@ -1,4 +1,4 @@
-"""An EM iteration as formulas of the old values alone, which need one pass over the data.
+"""A mixture's EM iteration as formulas of the old values alone, which need one pass over the data.
 
 A scatter about the new mean would need a second pass, and one about zero would lose its digits. So the new mean is
 written as the old one plus a shift, and the shift is multiplied out.
@@ -14,16 +14,13 @@ from derive.tree.build import add, subtract, transpose
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import map_children
 
+Quantities = tuple[Quantity, ...]
 
-def iteration(
-    updates: tuple[Quantity, ...], moments: tuple[Quantity, ...], rows: Expr | None, names: Names
-) -> tuple[Quantity, ...]:
-    """The updates, with the earlier ones and the E-step put in. Sums up to `rows` are made independent of each other."""
+
+def iteration(updates: Quantities, moments: Quantities, rows: Expr, names: Names) -> Quantities:
+    """The updates, with the earlier ones and the E-step put in, and no sum up to `rows` that waits for another."""
     done: list[Quantity] = []
     for update in updates:
-        if rows is None:
-            done.append(update._replace(expr=inline(update.expr, *done)))
-            continue
         moved, shifts = [], []
         for earlier in (each for each in done if each.symbol in update.expr.free):
             symbol = names.fresh("DEFG", earlier.symbol.axes, earlier.symbol.family)
