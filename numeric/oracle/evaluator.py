@@ -39,6 +39,8 @@ class Log:
     """For rules to keep what is dear to compute, for as long as one claim is examined."""
     thorough: bool = False
     """The run is to confirm a counterexample, so searches go further."""
+    ties: bool = False
+    """The precision is so high that a branch takes sides that it cannot tell apart for equal."""
 
     def note(self, method: str, *, statistical: bool = False) -> None:
         self.methods.add(method)
@@ -142,7 +144,7 @@ class Evaluator:
         """Of shape (batch,): 1 true, 0 false, 0.5 too close to tell, NaN undefined."""
         from numeric.oracle.rules.conditions import truth
 
-        return truth(self, condition, ties=False)
+        return truth(self, condition, ties=self.log.ties)
 
     def satisfies(self, *conditions: Expr) -> Array:
         """Booleans of shape (batch,). Sides that agree to working precision count as equal, as hypotheses need."""

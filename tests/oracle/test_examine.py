@@ -97,7 +97,7 @@ def test_several_maximisers_are_noted():
     [
         ("x = x", ["y > 1", "y < 0"], "satisfy the hypotheses"),
         (r"\log x = 1", ["x < 0"], "undefined"),
-        (r"\sin x + \cos x < \sqrt{2}", [], "seem to be equal"),
+        (r"\sin x + 2 \cos x < \sqrt{5}", [], "seem to be equal"),
         (r"f(a) \ge 0", [r"f : \mathbb{R} \to \mathbb{R}", r"f(x) \ge 0"], "all values of f"),
         (r"\operatorname{tr}(A^\top) = \operatorname{tr}(A)", [r"A \in \mathbb{R}^{5000 \times 5000}"], "too large"),
         (
@@ -140,3 +140,7 @@ def test_the_same_seed_gives_the_same_finding_in_any_thread():
     alone = [run(case) for case in CASES[::16]]
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(run, CASES[::16])) == pickle.loads(pickle.dumps(alone))
+
+
+def test_a_counterexample_next_to_an_end_is_not_shown_as_the_end():
+    assert finding(r"-\log(1 - p) \le 50", "0 < p < 1").counterexample.values["p"].startswith("1 − ")

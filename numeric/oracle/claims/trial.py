@@ -70,6 +70,16 @@ class Test(ABC):
     def mentions(self, *kinds: type[Expr]) -> bool:
         return contains(self.left, *kinds) or contains(self.right, *kinds)
 
+    @property
+    def jumps(self) -> bool:
+        """Whether a side may be discontinuous."""
+        return any(
+            isinstance(each, t.Indicator | t.Cases)
+            or (isinstance(each, t.Apply) and each.function in ("sign", "floor", "ceil"))
+            for side in (self.left, self.right)
+            for each in walk(side)
+        )
+
     @abstractmethod
     def judge(self, evaluator: Evaluator) -> list[Trial]:
         """One trial for each of the batch, in balls."""

@@ -114,7 +114,11 @@ def _repeated_product(arithmetic: Arithmetic, base: Array, counts: Array) -> Arr
 def _apply(evaluator: Evaluator, node: t.Apply) -> Array:
     if node.function == "log" and not evaluator.arithmetic.rigorous:
         return logarithm(evaluator, node.arguments[0])
-    return evaluator.arithmetic.apply(node.function, *map(evaluator.value, node.arguments))
+    arithmetic, arguments = evaluator.arithmetic, [evaluator.value(each) for each in node.arguments]
+    if evaluator.log.ties and node.function in ("sign", "floor", "ceil"):
+        nearest = arithmetic.array(np.rint(arithmetic.floats(arguments[0])))
+        arguments = [np.where(arithmetic.negligible(arguments[0] - nearest), nearest, arguments[0])]
+    return arithmetic.apply(node.function, *arguments)
 
 
 def logarithm(evaluator: Evaluator, expr: Expr) -> Array:

@@ -81,9 +81,17 @@ def _converges(places: list[int], runs: Array) -> bool | None:
         return sizes[-1].is_zero() or None
     decay = float((sizes[-2] / sizes[-1]).log()) / np.log(places[-1] / places[-2])
     far = places[-1] > 2**30
+    alternates = any(term > 0 for term in runs[-1]) and any(term < 0 for term in runs[-1])
+    if far and 1 < decay < 1.5 and not alternates:
+        # Terms like 1 / (n log n) fall faster than 1 / n only by their logarithm, so the two powers are told apart.
+        logs = np.log(places[-3:])
+        fitted = [-float(size.log()) for size in sizes[-3:]]
+        power, log_power, _ = np.linalg.solve(np.column_stack([logs, np.log(logs), np.ones(3)]), fitted)
+        if power < 1.001:
+            return False if power < 0.99 or (power < 1 + 1e-6 and log_power < 1 + 1e-5) else None
     if decay > (1.001 if far else 1.5):
         return True
-    if any(term > 0 for term in runs[-1]) and any(term < 0 for term in runs[-1]):
+    if alternates:
         return True if decay > 0.05 and far else False if decay < 1e-3 and far else None
     return False if decay < 1 + 1e-6 and far else None
 
@@ -138,6 +146,13 @@ def _limit(partial: list[arb], places: list[int], runs: Array, bits: int, last_c
     tail = (recent * length + 8 * sum(far, arb(0))).upper()
     if tail <= total.abs_upper() / arb(2) ** bits + total.rad() * length:
         return total + arb(0, tail)
+    # A close look is after late departures from the pattern, so it adds up what it can.
+    if (
+        bits >= 512
+        and not last_chance
+        and all(term.abs_upper() * arb(2) ** bits < total.abs_upper() for term in runs[1])
+    ):
+        return None
     # Extrapolation sees only the pattern so far, so it is trusted only if the terms never rise again.
     sizes = [
         recent,

@@ -84,6 +84,12 @@ class Palette:
             values = values * 2.0 ** octaves[:, None]
         # One point of each batch is the origin.
         values[np.flatnonzero(tempers == ROUND)[2:3]] = 0
+        # Equal entries and equal singular values meet bounds that grow with the size, so they are not left to chance.
+        wild = np.flatnonzero(tempers == WILD)
+        if entries > 1:
+            values[wild[1:2]] = 1
+            if min(dimensions[-2:]) > 1:
+                values[wild[2:3]] = np.broadcast_to(np.eye(dimensions[-2], dimensions[-1]), dimensions).ravel()
         return values.reshape(count, *dimensions)
 
     def chance(self, tempers: Array, probability: float, rank: int) -> Array:

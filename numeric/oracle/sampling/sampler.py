@@ -15,9 +15,9 @@ from numeric.oracle.descent import newton
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Log
 from numeric.oracle.sampling.facts import conjuncts
-from numeric.oracle.sampling.palette import Palette, constants_in
+from numeric.oracle.sampling.palette import BROAD, ROUND, WILD, Palette, constants_in
 from numeric.oracle.sampling.sizes import SizeChooser, Sizes, size_symbols
-from numeric.oracle.sampling.space import Chart, Raw, Space, take
+from numeric.oracle.sampling.space import Chart, Raw, Space, join, take
 
 _MOST_ENTRIES = 200_000
 
@@ -114,6 +114,40 @@ class Sampler:
                 base.bind({each: evaluator.spread(evaluator.value(each))[rows] for each in raw}),
             )
         return Batch(sizes, raw, tempers[rows], base, evaluator)
+
+    def draw_sparse(self, floats: Arithmetic, sizes: Sizes, points: int) -> Batch | None:
+        """Points of small integers, mostly 0, that happen to satisfy the facts.
+
+        Newton's method finds the generic solutions of an equation. These are the special ones, such as an A ≠ 0 with
+        A² = 0.
+        """
+        base, space, rng = self.base(floats, sizes), self.space, self.log.rng
+        if points * self.entries(base) > _MOST_ENTRIES:
+            return None
+        raw = {
+            symbol: rng.choice([0.0, 0, 0, 0, 0, 1, 1, 1, -1, 2], (points, *base.dimensions(symbol)))
+            for symbol in space.regions
+        }
+        return self._satisfying(base, sizes, raw, ROUND)
+
+    def draw_scattered(self, floats: Arithmetic, sizes: Sizes, known: Raw) -> Batch | None:
+        """Points at all distances from a known one, and where descents from afar enter the inequalities."""
+        base, space = self.base(floats, sizes), self.space
+        chart, lengths = Chart(space, base, known), np.geomspace(1, 1e-14, 48)[:, None]
+        steps = lengths * self.log.rng.standard_normal((len(lengths), chart.start.shape[1])) * (1 + np.abs(chart.start))
+        raw = chart.at(chart.start + steps, np.zeros(len(steps), dtype=int))[0]
+        if space.equations:
+            raw = Chart(space, base, raw).project()
+        elif self.entries(base) <= 4 and self.palette.constants.max() > 8:
+            raw = join(raw, self._enter(Chart(space, base, space.draw(base, self.palette, np.full(64, WILD))[0])))
+        return self._satisfying(base, sizes, raw, BROAD)
+
+    def _satisfying(self, base: Evaluator, sizes: Sizes, raw: Raw, temper: int) -> Batch | None:
+        rows = np.flatnonzero(self.space.satisfied(self.space.bind(base, raw)))
+        if not len(rows):
+            return None
+        raw = take(raw, rows)
+        return Batch(sizes, raw, np.full(len(rows), temper), base, self.space.bind(base, raw))
 
     def _enter(self, chart: Chart) -> Raw:
         slack = 10.0 ** self.log.rng.uniform(-6, 0, len(chart.start))

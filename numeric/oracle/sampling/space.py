@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
+from itertools import product
 
 import numpy as np
 
+from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
@@ -31,8 +34,23 @@ def count(raw: Raw) -> int:
     return len(next(iter(raw.values()))) if raw else 1
 
 
+@cache
+def familiar_irrationals() -> dict[float, Expr]:
+    """Simple multiples of π, e, log 2 and square roots, by the floats that stand for them."""
+    numbers = {number: t.Number(Fraction(number)) for number in range(1, 8)}
+    roots = [t.Apply("sqrt", (numbers[number],)) for number in (2, 3, 5, 6, 7)]
+    units = [t.PI, t.E, t.Div(t.ONE, t.E), t.Power(t.E, t.TWO), t.Apply("sqrt", (t.E,)), t.Apply("log", (t.TWO,))]
+    multiples = [
+        t.Div(t.Mul((numbers[above], unit)), numbers[below])
+        for unit, above, below in product(units + roots, (1, 2, 3, 4), (1, 2, 3, 4, 6))
+    ]
+    with Floats() as floats:
+        evaluator = Evaluator(floats, {})
+        return {evaluator.value(each).item(): each for each in (*multiples, *map(t.Neg, multiples))}
+
+
 def as_meant(arithmetic: Arithmetic, raw: Array) -> Array:
-    """In balls, the float nearest to 0.1 or 1/3 stands for that very number."""
+    """In balls, the float nearest to 0.1, 1/3 or π stands for that very number."""
     values = arithmetic.array(raw)
     if not arithmetic.rigorous or raw.dtype == object or raw.size > 256:
         return values
@@ -42,6 +60,8 @@ def as_meant(arithmetic: Arithmetic, raw: Array) -> Array:
             values.flat[place] = arithmetic.rational(Fraction(text)).item()
         elif 1e-6 < abs(number) < 100 and abs(720720 * number - round(720720 * number)) < 1e-8:
             values.flat[place] = arithmetic.rational(Fraction(round(720720 * number), 720720)).item()
+        elif (irrational := familiar_irrationals().get(number)) is not None:
+            values.flat[place] = Evaluator(arithmetic, {}).value(irrational).item()
     return values
 
 
@@ -135,7 +155,7 @@ class Space:
             rough = base.detach(self.outside(), floats)
             chart = Chart(self, rough, raw, plain=True)
             inverse = _pseudo_inverse(chart.jacobian(chart.start, np.arange(count(raw)))[1])
-        coordinates = arithmetic.array(chart.start)
+        coordinates = as_meant(arithmetic, chart.start)
         for _ in range(min(arithmetic.bits // 24, 20) + 2):
             residuals = self.residuals(evaluator := self.bind(base, chart.scatter(coordinates, arithmetic)))
             if (arithmetic.sign(residuals) == 0).all():

@@ -86,6 +86,10 @@ def _smaller_sizes(judge: Judge, sizes: Sizes) -> Iterator[Sizes]:
             yield smaller
 
 
+def _is_extreme(point: Point) -> bool:
+    return any(values.dtype == object for values in point.raw.values())
+
+
 def shrink(judge: Judge, point: Point) -> Point:
     judge.log.functions = point.functions
     if not point.raw and not point.sizes:
@@ -94,7 +98,7 @@ def shrink(judge: Judge, point: Point) -> Point:
         for sizes in (*islice(_smaller_sizes(judge, point.sizes), 2 if judge.test.heavy else 12), point.sizes):
             if found := _round_failure(judge, sizes):
                 return found
-        return _simplified(judge, point)
+        return point if _is_extreme(point) else _simplified(judge, point)
     except (Inconclusive, OutOfTime):
         return point
 
@@ -105,6 +109,8 @@ def _number(ball: arb, digits: int) -> Shown:
     if ball.contains(0):
         return 0
     value = float(ball)
+    if digits == 17 and 0 < abs(value) < 1e15 and 0 < abs(rest := ball - value) < 1e-40:
+        return f"{value:.17g} {'+' if rest > 0 else '−'} {abs(rest).str(7, radius=False)}"
     digits = int(min(digits, max(ball.rel_accuracy_bits() * 0.30103, 3)))
     if digits > 17 or not 1e-300 < abs(value) < 1e300:
         return str(ball.mid().str(digits, radius=False))
@@ -129,7 +135,7 @@ def values_at(judge: Judge, point: Point, *exprs: Expr) -> dict[str, Shown]:
     """Of all symbols, or of those that `exprs` depend on."""
     judge.log.functions, judge.log.deadline = point.functions, float("inf")
     symbols = [each for each in judge.sampler.symbols if not exprs or any(each in expr.free for expr in exprs)]
-    with Balls(judge.bits) as balls:
+    with Balls(16384 if _is_extreme(point) else judge.bits) as balls:
         evaluator = judge.evaluator(balls, point.sizes, point.raw)
         values = {
             each.name: shown(evaluator.value(each).reshape([evaluator.size(size) for size in each.family + each.axes]))

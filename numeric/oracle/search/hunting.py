@@ -15,7 +15,7 @@ from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.explore import descend, is_constrained
 from numeric.oracle.sampling.palette import ROUND, WILD
 from numeric.oracle.sampling.sampler import Batch, Sampler
-from numeric.oracle.sampling.space import Chart, Raw, join, take
+from numeric.oracle.sampling.space import Chart, Raw, count, familiar_irrationals, join, take
 
 NOISE = 1e-7
 """Rounding explains a smaller relative failure in floats."""
@@ -78,9 +78,16 @@ def rounded(raw: Raw, digits: int, *, significant: bool = False) -> Raw:
     return {symbol: one(values) for symbol, values in raw.items()}
 
 
-def as_fractions(raw: Raw) -> Raw:
+def as_familiar(raw: Raw) -> Raw:
+    """Each value as the nearest simple fraction, or multiple of a constant such as π."""
+    irrationals = np.array(list(familiar_irrationals()))
+
     def nearest(value: float) -> float:
-        return float(Fraction(value).limit_denominator(16)) if abs(value) < 1e6 else value
+        if not abs(value) < 1e6:
+            return value
+        fraction = float(Fraction(value).limit_denominator(16))
+        irrational = irrationals[np.abs(irrationals - value).argmin()]
+        return irrational if abs(irrational - value) < min(abs(fraction - value), 1e-4) else fraction
 
     return {symbol: np.vectorize(nearest, otypes=[float])(values) for symbol, values in raw.items()}
 
@@ -88,8 +95,6 @@ def as_fractions(raw: Raw) -> Raw:
 def touches(test: Test, sampler: Sampler, batch: Batch, ends: Raw) -> Array:
     """The rows at which the slack has a minimum of about 0 inside the domain, not merely a limit at its edge."""
     space = sampler.space
-    if space.unassured:
-        return np.zeros(0, dtype=int)
     chart, each = Chart(space, batch.base, ends), 8
     owners = np.arange(len(chart.start)).repeat(2 * each + 1)
     steps = 0.1 * sampler.log.rng.standard_normal((each, chart.start.shape[1]))
@@ -97,10 +102,12 @@ def touches(test: Test, sampler: Sampler, batch: Batch, ends: Raw) -> Array:
     slack, scale = (
         part.reshape(len(chart.start), -1) for part in test.slack(chart.at(chart.start[owners] + steps, owners)[1])
     )
-    around = slack[:, 1:].min(axis=1)
-    inside = space.satisfied(space.bind(batch.base, rounded(ends, 3)))
+    # On a constraint the slack falls further to one side, and the descent ends less sharply.
+    around, blur = (slack[:, 1:].max(axis=1), 1e3) if is_constrained(space) else (slack[:, 1:].min(axis=1), 1)
+    assured = [fact for fact in space.facts if fact not in space.unassured]
+    inside = space.bind(batch.base, rounded(ends, 3)).satisfies(*assured)
     moderate = np.all([np.abs(values).reshape(len(around), -1).max(axis=1) < 1e4 for values in ends.values()], axis=0)
-    vanishes = np.abs(slack[:, 0]) < np.minimum(1e-7 * around, 1e-11 * (1 + np.minimum(scale[:, 0], 1e4)))
+    vanishes = np.abs(slack[:, 0]) < np.minimum(1e-7 * around, blur * 1e-11 * (1 + np.minimum(scale[:, 0], 1e4)))
     return np.flatnonzero(inside & moderate & vanishes & (around > 1e-10 * scale[:, 0]))
 
 
@@ -111,7 +118,7 @@ def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:
         match each:
             case t.Relation("=" | "!=" | "<" | "<=" | ">" | ">=", left, right) | t.Apply("max" | "min", (left, right)):
                 yield subtract(left, right)
-            case t.Apply("abs" | "sign", (argument,)) | t.Apply("sqrt", (t.Power(argument, t.TWO),)):
+            case t.Apply("abs" | "sign" | "floor" | "ceil", (argument,)) | t.Apply("sqrt", (t.Power(argument, t.TWO),)):
                 yield argument
 
     found = (switch for side in (test.left, test.right) for each in walk(side) for switch in of(each))
@@ -119,7 +126,7 @@ def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:
 
 
 def around_switch(switch: Expr, sampler: Sampler, batch: Batch) -> Raw | None:
-    """Points on the boundary of a branch, and to either side of it at several distances."""
+    """Three points on the boundary of a branch, and then some to either side of it at several distances."""
 
     def loss(evaluator: Evaluator, _: Array | None = None) -> Array:
         return evaluator.spread(evaluator.value(switch))[:, 0, 0] ** 2
@@ -137,3 +144,23 @@ def around_switch(switch: Expr, sampler: Sampler, batch: Batch) -> Raw | None:
     return join(
         ends, rounded(ends, 3), chart.at(chart.start[owners] + steps * (1 + np.abs(chart.start[owners])), owners)[0]
     )
+
+
+def on_switch(switch: Expr, sampler: Sampler, batch: Batch) -> Raw | None:
+    """Round points with one number moved, so that they lie exactly on the boundary of a branch that is linear in it."""
+    starts = take(batch.raw, np.flatnonzero(batch.tempers == ROUND)[:6])
+    chart = Chart(sampler.space, batch.base, starts, plain=True)
+    if not chart.start.size:
+        return None
+    owners = np.arange(count(starts))
+    axes = np.eye(chart.start.shape[1])[owners % chart.start.shape[1]]
+    here, there = (
+        (evaluator := chart.at(chart.start + step * axes, owners)[1]).spread(evaluator.value(switch))[:, 0]
+        for step in (0, 1)
+    )
+    moves = here[:, :1] / (here - there)[:, :1]
+    rows = np.flatnonzero(np.isfinite(moves))
+    if not len(rows):
+        return None
+    raw = chart.at((chart.start + moves * axes)[rows], rows)[0]
+    return {symbol: np.rint(values * 720720_000) / 720720_000 + 0.0 for symbol, values in raw.items()}

@@ -8,13 +8,15 @@ from derive.tree import nodes as t
 from derive.tree.traversal import walk
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.balls import Balls
-from numeric.oracle.claims.trial import Outcome, Test, Trial
+from numeric.oracle.claims.trial import Outcome, Test, Trial, is_heavy
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.palette import ROUND
 from numeric.oracle.sampling.sampler import Sampler
 from numeric.oracle.sampling.sizes import Sizes
 from numeric.oracle.sampling.space import Raw, take
+from numeric.oracle.search.tails import hidden_bits
 
 _UNDECIDED = (Outcome.VAGUE, Outcome.TIE)
 _TIE_BITS = 4096
@@ -62,9 +64,25 @@ class Judge:
             self.log.statistical = False
             trials = self.test.judge(evaluator)
             trials[0].sampled = self.log.statistical
-            if bits >= _TIE_BITS and trials[0].outcome is Outcome.TIE and self._is_moderate(evaluator):
-                trials[0].outcome, trials[0].note = Outcome.FAILS, _EQUAL
+            if bits >= _TIE_BITS and trials[0].outcome in _UNDECIDED and self._is_moderate(evaluator):
+                if trials[0].outcome is Outcome.TIE:
+                    trials[0].outcome, trials[0].note = Outcome.FAILS, _EQUAL
+                elif not self.test.mentions(t.Derivative):
+                    trials = self._on_the_boundary(self.evaluator(balls, sizes, raw))
         return [trial if holds else None for trial, holds in zip(trials, allowed, strict=True)]
+
+    def _on_the_boundary(self, evaluator: Evaluator) -> list[Trial]:
+        """No ball is exactly 0.1, so at x = 0.1 no precision settles which branch of x > 0.1 is taken."""
+        self.log.ties = not self.test.heavy
+        try:
+            return self.test.judge(evaluator)
+        finally:
+            self.log.ties = False
+
+    def hidden_bits(self, point: Point, *exprs: t.Expr) -> float:
+        with Floats() as floats:
+            evaluator = self.sampler.space.bind(self.sampler.base(floats, point.sizes), point.raw)
+            return hidden_bits(evaluator, frozenset(self.sampler.symbols), *exprs)
 
     def _is_moderate(self, evaluator: Evaluator) -> bool:
         """Whether no value on the way is so large that the sides could differ by as little as Φ(100) and 1 do."""
@@ -118,8 +136,20 @@ class Judge:
         except Inconclusive:
             return Trial(Outcome.VAGUE)
 
+    def _rests_on_a_tie(self, point: Point, bits: int) -> bool:
+        """Whether a hypothesis only seems to hold, as Φ(x) = 1 does for a large x."""
+        space = self.sampler.space
+        facts = [fact for fact in space.equations + space.inequalities if not is_heavy(fact)]
+        if not (deep := [fact for fact in facts if self.hidden_bits(point, fact) > bits / 3]):
+            return False
+        with Balls(bits) as balls:
+            evaluator = self.evaluator(balls, point.sizes, point.raw)
+            return any(evaluator.truth(fact)[0] != 1 for fact in deep)
+
     def _confirmed(self, point: Point, bits: int) -> Trial:
         """Where a method only estimates its error, a failure must show again in a fresh and more thorough run."""
+        if self._rests_on_a_tie(point, bits):
+            return Trial(Outcome.VAGUE)
         if self.test.certain or not self.log.methods or point.trial.note == _EQUAL:
             return point.trial
         self.log.thorough = True

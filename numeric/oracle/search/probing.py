@@ -39,8 +39,10 @@ class Probing(Search):
         if self.quick or not (agreeing := self.tally(Outcome.AGREES)):
             return
         first = agreeing[0]
-        if self._landmarks and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
-            self._look_closely(first, 512)
+        worthwhile = self._landmarks or not self.sampler.symbols
+        if worthwhile and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
+            series_only = not self.test.mentions(t.Integral, t.Law, t.Entropy, t.Divergence, t.Limit)
+            self._look_closely(first, 2048 if series_only and self.log.work < _CHEAP else 512)
         if self.sampler.symbols:
             self._try_coincidences(first.sizes)
             self._try_far_away(first.sizes)
