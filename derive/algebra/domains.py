@@ -19,8 +19,11 @@ OPERATORS = (
 """The nodes that a closed form does not have."""
 
 
-def implied(expr: Expr) -> list[Expr]:
-    """Conditions, innermost first: what is divided by is not 0, what is logged is positive, and so on."""
+def implied(expr: Expr, operators: bool = False) -> list[Expr]:
+    """Conditions, innermost first: what is divided by is not 0, what is logged is positive, and so on.
+
+    Those that have an operator in them are left out unless asked for, since the operator is about to be removed.
+    """
     done: dict[tuple[Expr, bool], list[Expr]] = {}
 
     def visit(current: Expr, weighted: bool) -> list[Expr]:
@@ -28,7 +31,9 @@ def implied(expr: Expr) -> list[Expr]:
             return []
         if (current, weighted) not in done:
             inner = [each for child, flag in _needed(current, weighted) for each in visit(child, flag)]
-            own = [each for each in _own(current, weighted) if each.free and not contains(each, *OPERATORS)]
+            own = [
+                each for each in _own(current, weighted) if each.free and (operators or not contains(each, *OPERATORS))
+            ]
             done[current, weighted] = list(dict.fromkeys([*_quantified(current, inner), *own]))
         return done[current, weighted]
 

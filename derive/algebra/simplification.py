@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 
+from derive.algebra.dependence import expand
 from derive.algebra.facts import Facts
 from derive.algebra.normal import denominators, unfolding
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function
 from derive.algebra.writing import abbreviations
-from derive.algebra.writing.layout import Layout
-from derive.algebra.writing.trees import cost
+from derive.algebra.writing.layout import Layout, Notation
+from derive.algebra.writing.trees import cost, is_tidy
 from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
 from derive.tree.build import like
@@ -26,12 +27,10 @@ def simplify(expr: Expr, facts: Facts, definitions: Iterable[t.Named] = (), styl
     """The shortest equal expression found, which may be the one given, in the notation of the trees in `style`."""
     definitions, style = tuple(definitions), (*style, *facts.conditions)
     options = list(_forms(expr, facts, definitions, style))
-    foreign = _subscripted(facts, definitions, style) & _standing_whole(expr)
+    foreign = _notation(facts, definitions, style).subscripted & _standing_whole(expr)
     if not contains(expr, t.Tabulate, t.At, t.Derivative) and not (options and (foreign or _only_names_a_table(expr))):
-        options.append(expr)
-    if not options:
-        raise Stuck("no form without a table of entries")
-    best = min(options, key=cost)
+        options += [expr] * (not options or is_tidy(expr))
+    best = min(options or [expand(expr, facts)], key=cost)
     if _has_sums_of_terms(best) and (centred := _centred_sums(expr)) and not _centred_sums(best):
         kept = min(_forms_around(centred, expr, facts, definitions, style), key=cost, default=best)
         return kept if cost(kept) <= _WORTH_OF_CENTRING * cost(best) else best
@@ -41,7 +40,7 @@ def simplify(expr: Expr, facts: Facts, definitions: Iterable[t.Named] = (), styl
 def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]) -> Iterator[Expr]:
     sources = (*style, expr, *[each for each in definitions if not each.indices and not each.arguments])
     names = abbreviations.names_used(t.Group((expr, *style)), definitions)
-    subscripted = _subscripted(facts, definitions, style)
+    notation = _notation(facts, definitions, style)
     for thorough in (False, True):
         with suppress(Stuck):
             read = facts.reader(thorough)
@@ -49,20 +48,18 @@ def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tu
             if thorough:
                 poly = denominators.cancelled(ring, unfolding.joined_exponents(ring, poly))
             write = Writer(ring, sources)
-            if not subscripted:
-                yield write(poly, expr.shape)
             differences = abbreviations.differences(write, expr, poly)
             patterns = [names + differences, names] if differences else [names]
             if usual := abbreviations.usual_names(expr, poly):
                 patterns.append(usual + patterns[0])
             for form in dict.fromkeys([abbreviations.abbreviated(facts.reader(thorough), poly, x) for x in patterns]):
-                yield Layout(facts.reader(thorough).ring, sources, subscripted)(
+                yield Layout(facts.reader(thorough).ring, sources, notation)(
                     abbreviations.mirrored(write, form, expr.shape), expr.shape
                 )
             if sum(is_function(atom, "sin", "cos", "tan") for atom in all_atoms(poly)) > 1 and expr.shape.is_scalar:
                 from derive.algebra.identities import by_trigonometry
 
-                yield Layout(ring, sources, subscripted)(read.reduced(by_trigonometry(write(poly), facts)))
+                yield Layout(ring, sources, notation)(read.reduced(by_trigonometry(write(poly), facts)))
             if not _may_cancel_further(poly):
                 return
 
@@ -81,14 +78,14 @@ def _only_names_a_table(expr: Expr) -> bool:
     return any(isinstance(each, t.Named) and isinstance(unnamed(each), t.Block) for each in walk(expr))
 
 
-def _subscripted(facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]) -> frozenset[Symbol]:
-    """The vectors and matrices that the user never writes without a subscript."""
+def _notation(facts: Facts, definitions: tuple[t.Named, ...], style: tuple[Expr, ...]) -> Notation:
     if style == facts.conditions:
-        return frozenset()
+        return Notation()
     written = t.Group((*style, *definitions))
-    return frozenset(x for x in walk(written) if isinstance(x, Symbol) and x.axes and not x.family) - _standing_whole(
-        written
-    )
+    bases = {each.base for each in walk(written) if isinstance(each, t.Index)}
+    indexed = {x for x in bases if isinstance(x, Symbol) and not x.family}
+    whole = _standing_whole(written)
+    return Notation(frozenset(indexed - whole), frozenset(whole - indexed))
 
 
 def _standing_whole(expr: Expr) -> set[Expr]:

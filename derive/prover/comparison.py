@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import cast
 
-from derive.algebra import equal, focus, is_zero, split, why_equal
+from derive.algebra import equal, expand, focus, is_zero, split, why_equal
+from derive.algebra.domains import implied
 from derive.algebra.structure import difference
 from derive.rules.context import Context
 from derive.tree import nodes as t
@@ -88,11 +89,15 @@ def _constant(claim: Claim, context: Context) -> str | None:
 def _proportional(claim: Claim, context: Context) -> str | None:
     if not claim.left.shape.is_scalar:
         return None
-    quotient, inside = t.Div(claim.left, claim.right), context.given(t.Relation("!=", claim.right, t.ZERO))
-    if not inside.facts.nonzero(quotient):
+    # The factors that do not cancel must be non-zero both ways round: one side may not vanish without the other.
+    facts = context.facts.given(*implied(claim.left, operators=True))
+    quotient, reciprocal = (
+        expand(t.Div(*sides), facts) for sides in ((claim.left, claim.right), (claim.right, claim.left))
+    )
+    if not (facts.nonzero(quotient) and facts.nonzero(reciprocal)):
         return None
-    forms = [apply("log", quotient)] * inside.facts.positive(quotient) + [quotient]
-    found = any(_is_constant(each, claim, inside) for each in forms)
+    forms = [apply("log", quotient)] * facts.positive(quotient) + [quotient]
+    found = any(_is_constant(each, claim, context) for each in forms)
     return "the factors with the variable are the same" if found else None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from math import ceil, factorial, floor
 
-from derive.algebra.normal import denominators, powers, products, relations, signs
+from derive.algebra.normal import denominators, factoring, powers, products, relations, signs
 from derive.algebra.normal.polynomial import (
     ONE,
     ZERO,
@@ -14,7 +14,9 @@ from derive.algebra.normal.polynomial import (
     Poly,
     constant,
     is_function,
+    lowest_powers,
     primitive,
+    raised,
     single,
     total,
 )
@@ -217,17 +219,23 @@ def _decided(ring: Ring, x: Poly, accepted: int) -> Poly | None:
     return ONE if not sign & ~accepted else ZERO if not sign & accepted else None
 
 
+def _bare(ring: Ring, x: Poly) -> Poly:
+    """Without the positive factors that all terms have."""
+    common = tuple(pair for pair in lowest_powers(f for f, _ in x) if signs.of_power(ring, *pair) == signs.POSITIVE)
+    return primitive(factoring.shifted_by(ring, x, raised(common, -1)) if common else x)
+
+
 def _zero(ring: Ring, x: Poly) -> Poly:
     if (known := _decided(ring, x, signs.NIL)) is not None:
         return known
-    x = primitive(x)
+    x = _bare(ring, x)
     return _kept(ring, "zero", x if x[max(x)] > 0 else -x)
 
 
 def _above(ring: Ring, x: Poly) -> Poly:
     if (known := _decided(ring, x, signs.POSITIVE)) is not None:
         return known
-    x = primitive(x)
+    x = _bare(ring, x)
     if ring.thorough and x.offset in (-2, -1, 1, 2) and signs.is_integer(ring, x):
         lower = x.shifted(-1)
         if x.offset > 0:
@@ -243,7 +251,7 @@ def _from(ring: Ring, x: Poly) -> Poly:
         return apply(ring, "above", x) + is_zero(ring, x)
     if x.offset == -1 and signs.is_integer(ring, x):
         return apply(ring, "above", x.shifted(1))
-    return _kept(ring, "from", primitive(x))
+    return _kept(ring, "from", _bare(ring, x))
 
 
 _RULES: dict[str, Callable[..., Poly | None]] = {

@@ -27,7 +27,7 @@ from derive.algebra.normal.polynomial import (
 )
 from derive.algebra.normal.ring import Fact, Ring, remembered
 from derive.algebra.reading import Reader
-from derive.algebra.writing.trees import cost
+from derive.algebra.writing.trees import cost, is_tidy
 from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
 from derive.tree.functions import DERIVED, derived
@@ -125,9 +125,18 @@ def _are_exponentials(poly: Poly) -> bool:
 
 
 def differences(write: Writer, source: Expr, poly: Poly) -> list[Expr]:
-    """The short sums in the source, and a − b wherever there are aᵀ M a, bᵀ M b and aᵀ M b."""
-    sums = [each for each in walk(source) if isinstance(each, t.Add) and each is not source]
+    """The short sums in the source and in arguments, and a − b wherever there are aᵀ M a, bᵀ M b and aᵀ M b."""
+    sums = [each for each in walk(source) if isinstance(each, t.Add) and each is not source and is_tidy(each)]
     found: list[Expr] = [each for each in sums if not contains(each, t.Tabulate, t.Identity, t.Constant, t.Apply)]
+    for atom in all_atoms(poly):
+        if (
+            atom.kind is Kind.APPLY
+            and len(atom.args[1]) == 2
+            and all(x.kind is Kind.SYMBOL for x in atom.args[1].atoms)
+        ):
+            found += [
+                write(x.args[0]) for x, _ in powers.factorised(write.ring, atom.args[1])[1] if x.kind is Kind.GROUP
+            ]
     forms = [atom.args[0] for atom in all_atoms(poly) if atom.kind is Kind.FORM]
     squares = {(x[-1], x[1:-1]) for x in forms if words.flip(write.ring, x[0]) == x[-1]}
     for word in forms:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from derive.algebra.normal import factoring, inverses, products, substitution, sums, words
+from derive.algebra.normal import factoring, inverses, products, signs, substitution, sums, words
 from derive.algebra.normal.polynomial import (
     ONE,
     UNIT,
@@ -25,6 +26,8 @@ from derive.algebra.normal.polynomial import (
     without,
 )
 from derive.algebra.normal.ring import Ring
+from derive.algebra.writing.entrywise import as_array
+from derive.algebra.writing.monomials import fragile_bases
 from derive.algebra.writing.trees import added, cost, multiplied
 from derive.algebra.writing.writer import Writer
 from derive.tree import build
@@ -34,12 +37,17 @@ from derive.tree.nodes import SCALAR, Expr, Shape
 _MOST_CHOICES, _LONGEST_FACTORED, _WORTH_OF_FACTORS = 120, 14, 5
 
 
-class Layout(Writer):
-    """The arrays in `subscripted` are written with indices, as the user writes them: Σ xᵢ² and not xᵀ x."""
+class Notation(NamedTuple):
+    """The arrays that the user always writes with subscripts (Σ xᵢ²), and those that they write whole (xᵀ x)."""
 
-    def __init__(self, ring: Ring, sources: Iterable[Expr], subscripted: frozenset[t.Symbol]) -> None:
+    subscripted: frozenset[Expr] = frozenset()
+    whole: frozenset[Expr] = frozenset()
+
+
+class Layout(Writer):
+    def __init__(self, ring: Ring, sources: Iterable[Expr], notation: Notation) -> None:
         super().__init__(ring, sources)
-        self.subscripted = subscripted
+        self.subscripted, self.whole = notation
         self.choices = _MOST_CHOICES
         self.costs: dict[Expr, int] = {}
 
@@ -50,6 +58,10 @@ class Layout(Writer):
         flat = super().sum(poly, shape)
         if len(poly) == 1 or self.choices <= 0:
             return flat
+        if fragile := [atom for atom in poly.atoms if fragile_bases(self.ring, atom)]:
+            # Only taking out the lowest power leaves a rest that is defined at 0.
+            may_factor = shape.is_scalar and all(atom.kind is not Kind.SUM for atom in fragile)
+            return self.cheapest([*(self.factored(poly) if may_factor else ()), flat])
         self.choices -= 1
         whole = self.scalar_products(poly) if shape.is_scalar else self.matrix_products(poly, shape)
         product = self.cheapest([*whole] or [flat])
@@ -72,11 +84,18 @@ class Layout(Writer):
         index = self.ring.fresh_index(word[at].rows, self.ring.word(word).leaves.union(self.indices))
         return self.reduction("sum", index, sums.unjoined(self.ring, word, at, index), SCALAR)
 
+    def factored(self, poly: Poly) -> Iterator[Expr]:
+        number, factors = factoring.factorised(self.ring, poly) if len(poly) <= _LONGEST_FACTORED else (0, ())
+        if not number or (len(factors) == 1 and factors[0][1] == 1 and number in (1, -1)):
+            return
+        for atom, exponent in factors if number < 0 else ():
+            if atom.kind is Kind.GROUP and exponent == 1 and signs.of_atom(self.ring, atom) == signs.ANY:
+                yield self.product(without(factors, atom), -number, [self(-atom.args[0])])
+                break
+        yield self.product(factors, number, [])
+
     def scalar_products(self, poly: Poly) -> Iterator[Expr]:
-        if len(poly) <= _LONGEST_FACTORED:
-            number, factors = factoring.factorised(self.ring, poly)
-            if number and (len(factors) != 1 or factors[0][1] != 1 or abs(number) != 1):
-                yield self.product(factors, number, [])
+        yield from self.factored(poly)
         number, shared = _shared(poly)
         if shared or number != 1:
             rest = factoring.shifted_by(self.ring, poly, raised(shared, -1)).scaled(ratio(1, number))
@@ -159,9 +178,23 @@ class Layout(Writer):
         body = factoring.shifted_by(self.ring, body, raised(shared, -1)).scaled(ratio(1, number))
         return self.product(shared, number, [self.reduction("sum", index, body, shape)])
 
+    def inner_products(self, index: Atom, body: Poly) -> Iterator[Expr]:
+        """Σᵢ vᵢ f(xᵢ) is vᵀ f(x), for a user who writes v whole."""
+        for atom, exponent in _shared(body)[1] if body else ():
+            entry = self.ring.word(atom.args[0]) if atom.kind is Kind.FORM and exponent == 1 else UNIT
+            roots = {leaf.args[0] for leaf in entry.leaves if leaf.kind is Kind.SYMBOL}
+            if roots and roots <= self.whole:
+                with self.inside(index) as symbols:
+                    sides = (single(atom), factoring.shifted_by(self.ring, body, ((atom, -1),)))
+                    left, right = (as_array(self(x), symbols, (self.size(sums.size_of(index)),)) for x in sides)
+                if left is not None and right is not None and self.subscripted.isdisjoint(right.free):
+                    yield t.Mul((build.transpose(left), right))
+
     def reduction(self, operation: str, index: Atom, body: Poly, shape: Shape) -> Expr:
         """From 0 or from 2, where that is shorter than from 1."""
         plain, size = super().reduction(operation, index, body, shape), sums.size_of(index)
+        if isinstance(plain, t.Reduce) and operation == "sum" and shape.is_scalar:
+            plain = self.cheapest([*self.inner_products(index, body), plain])
         if not isinstance(plain, t.Reduce) or not size.offset or size.value is not None:
             return plain
         with self.inside(index) as (symbol,):

@@ -5,8 +5,21 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from derive.algebra.normal import powers, signs, sums
-from derive.algebra.normal.polynomial import ONE, UNIT, Atom, Factors, Kind, Poly, Rational, monomial, total, without
+from derive.algebra.normal import factoring, powers, signs, sums
+from derive.algebra.normal.polynomial import (
+    ONE,
+    UNIT,
+    Atom,
+    Factors,
+    Kind,
+    Poly,
+    Rational,
+    merged,
+    monomial,
+    total,
+    without,
+)
+from derive.algebra.normal.ring import Ring
 from derive.algebra.writing.trees import is_form, multiplied, signed
 from derive.tree import build
 from derive.tree import nodes as t
@@ -24,6 +37,9 @@ _PLACES = {Kind.PRIME: 0, Kind.PI: 1, Kind.SYMBOL: 2, Kind.INDEX: 3, Kind.GROUP:
 
 def product(write: Writer, factors: Factors, coefficient: Rational, last: list[Expr]) -> Expr:
     """The term, times the trees in `last`."""
+    for atom, _ in factors:
+        if atom.kind is Kind.PRIME and coefficient.denominator % atom.args[0] == 0:  # 1 / √2, and not √2 / 2
+            factors, coefficient = merged(factors, ((atom, -1),)), coefficient * atom.args[0]
     above: list[Expr] = []
     below: list[Expr] = []
     after: list[Expr] = []
@@ -48,6 +64,16 @@ def product(write: Writer, factors: Factors, coefficient: Rational, last: list[E
     inside = [each for each, aside in zip(rest, beside, strict=True) if not aside]
     outside = [each for each, aside in zip(rest, beside, strict=True) if aside]
     return signed(multiplied([t.Div(multiplied([top, *inside]), bottom), *outside]), coefficient)
+
+
+def fragile_bases(ring: Ring, atom: Atom) -> set[Atom]:
+    """The bases of symbolic powers in a factor that may be 0: xⁿ⁻ⁱ is defined where xⁿ x⁻ⁱ is not."""
+    if atom.kind is Kind.SUM:
+        return {base for inner, _ in atom.args[1][0] for base in fragile_bases(ring, inner)}
+    if atom.kind is Kind.POWER and signs.of(ring, atom.args[0]) & signs.NIL:
+        return {each for each, _ in factoring.factorised(ring, atom.args[0])[1]}
+    logs = [x.args[0] for x, _ in atom.args[0] if x.kind is Kind.LOG and x.args] if atom.kind is Kind.EXP else []
+    return {base for base in logs if signs.of_atom(ring, base) & signs.NIL}
 
 
 def _is_sure(write: Writer, factors: Factors) -> bool:
@@ -124,7 +150,7 @@ def _joined(write: Writer, exponents: Exponents) -> list[tuple[Expr, Poly]]:
             found.append(([tree], [], exponent))
         elif exponent in joinable:
             joinable[exponent][0].append(tree)
-        elif -exponent in joinable and exponent.value is None:
+        elif -exponent in joinable and exponent.value in (None, Fraction(1, 2), Fraction(-1, 2)):
             joinable[-exponent][1].append(tree)
         else:
             found.append(joinable.setdefault(exponent, ([tree], [], exponent)))

@@ -43,6 +43,24 @@ def _cost(expr: Expr, known: dict[Expr, int]) -> int:
     return _COSTS.get(type(expr), _SYMBOL) + sum(cost(each, known) for each in children(expr))
 
 
+def is_tidy(expr: Expr) -> bool:
+    """Whether it lacks the marks that a rule leaves: (−1) in a product, a sum in a sum, a fraction over a line."""
+    match expr:
+        case t.Named() | t.Symbol():
+            return True
+        case t.Mul(factors) if any(isinstance(x, t.Neg) or x == t.ONE for x in factors) or any(
+            isinstance(x, t.Number) for x in factors[1:]
+        ):
+            return False
+        case t.Add(terms) if any(isinstance(each, t.Add) or each == t.ZERO for each in terms):
+            return False
+        case t.Add((t.Div(_, below), t.Div(_, other) | t.Neg(t.Div(_, other)))) if below == other:
+            return False
+        case t.Div(t.Div(), t.Number() | t.Symbol()) | t.Neg(t.Neg()) | t.Power(_, t.ONE):
+            return False
+    return all(map(is_tidy, children(expr)))
+
+
 def added(terms: list[Expr]) -> Expr:
     """A flat sum, with what is subtracted at the end."""
     flat: list[Expr] = []

@@ -18,6 +18,8 @@ from derive.algebra.normal.polynomial import (
     by_part,
     letters_of,
     monomial,
+    term_leaves,
+    without,
 )
 from derive.algebra.normal.ring import Ring
 from derive.algebra.writing import arrays, monomials
@@ -85,6 +87,24 @@ class Writer:
     # Products
 
     def term(self, factors: Factors, part: Atom, coefficient: Rational, shape: Shape) -> Expr:
+        for atom, exponent in (*factors, (part, 1)):
+            bases = monomials.fragile_bases(self.ring, atom) if atom.kind is Kind.SUM and exponent == 1 else set()
+            others = without(factors, atom)
+            own = tuple(
+                p
+                for p in others
+                if p[0].kind is not Kind.SUM and bases & {p[0], *monomials.fragile_bases(self.ring, p[0])}
+            )
+            if own:
+                index = self.ring.fresh_index(
+                    sums.size_of(atom.args[0][0]), term_leaves((factors, part)).union(self.indices)
+                )
+                body = products.times(
+                    self.ring, monomial(own), sums.reopened(self.ring, atom, atom.args[0][:1], (index,))
+                )
+                last = [self.reduction("sum", index, body, shape if atom is part else SCALAR)]
+                last += [self.part(part, shape)] if atom is not part and not shape.is_scalar else []
+                return self.product(tuple(pair for pair in others if pair not in own), coefficient, last)
         return self.product(factors, coefficient, [] if shape.is_scalar else [self.part(part, shape)])
 
     def product(self, factors: Factors, coefficient: Rational, last: list[Expr]) -> Expr:
