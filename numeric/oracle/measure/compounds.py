@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.tree import nodes as t
-from derive.tree.build import add, inverse, multiply, number, subtract, transpose
+from derive.tree.build import add, apply, inverse, multiply, number, subtract, transpose
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import rewrite
 from numeric.oracle.arithmetic import Arithmetic, Array
@@ -83,8 +83,18 @@ def is_compound(site: Site) -> bool:
 
 def taken_apart(sites: Sites, body: Expr, site: Site, sizes: Sizes) -> tuple[Sites, Expr]:
     parts, value = _PARTS[site.family](site, sizes)
+
+    def by_its_items(expr: Expr) -> Expr:
+        """So that what uses one entry depends on that entry's sites alone."""
+        match expr:
+            case t.Index(Stack(items), indices) if indices in (positions := sizes.positions(expr.base.shape.axes)):
+                return items[positions.index(indices)]
+            case t.Norm(Stack(items), t.ONE):
+                return add(*(apply("abs", item) for item in items))
+        return expr
+
     place, (rest, body) = sites.index(site), replaced(sites, body, {site.symbol: value})
-    return (*rest[:place], *parts, *rest[place:]), body
+    return (*rest[:place], *parts, *rest[place:]), rewrite(body, by_its_items)
 
 
 class Statistics(NamedTuple):
