@@ -23,6 +23,6 @@ def test_each_display_is_a_definition_or_is_confirmed(path):
     assert [
         (each.step.place.line, each.result.verdict)
         for each in results
-        if not each.result.accepted and each.step.relation != ":="
+        if not each.result.accepted and each.result.verdict != "definition"
     ] == []
     assert sum(each.result.accepted for each in results) >= 7

@@ -6,6 +6,7 @@ from derive.reader import read, read_expression, readings
 from derive.tree.traversal import expand_names
 
 VECTORS = [r"x, y \in \mathbb{R}^n", r"A, B \in \mathbb{R}^{n \times n}"]
+SMOOTH = [*VECTORS, r"f : \mathbb{R}^n \to \mathbb{R}"]
 DATA = [r"x_i, y_i \in \mathbb{R}, \quad i = 1, \dots, n"]
 NORMAL = [r"\sigma > 0", r"z \sim \mathcal{N}(\mu, \sigma^2)", r"w \mid z \sim \mathcal{N}(z, 1)"]
 SAMPLE = [r"x_i \sim \mathrm{Poisson}(\lambda), \quad i = 1, \dots, n"]
@@ -64,6 +65,8 @@ SAME = [
     ([], r"\lim_{x \to 0^+} x", r"\lim_{x \downarrow 0} x"),
     (VECTORS, r"x' A^\mathsf{T} y", r"x^\top A^\top y"),
     (VECTORS, r"\mathbf{x}^{\intercal} \bm{y}", r"x^\top y"),
+    (SMOOTH, r"\nabla_x f(x)^\top y + y^T \nabla_x^2 f(x) y", r"(\nabla_x f(x))^\top y + y^T (\nabla_x^2 f(x)) y"),
+    (SMOOTH, r"\nabla f(x + y)^\top y", r"(\nabla f(x + y))^\top y"),
     (VECTORS, r"x \cdot A y", r"x^T (A y)"),
     (VECTORS, r"\langle x, y \rangle", r"x^T y"),
     (VECTORS, r"||x||^2_2", r"\lVert x \rVert^2"),

@@ -78,7 +78,7 @@ def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
     variables = [read_variable(parser, item, sign) for item in items] if below else []
     if not below and sign.text == "partial":
         raise error(r"write a derivative as \frac{\partial f}{\partial x} or \partial_x f", sign)
-    body = _operand(parser, cursor) if below else parser.factor(cursor)
+    body = (_call_alone(parser, cursor, order) or _operand(parser, cursor)) if below else parser.primary(cursor)
     if not below:
         return _gradient_of_call(parser, body, order, cursor.since(start))
     for variable in reversed(variables * order if len(variables) == 1 else variables):
@@ -168,6 +168,25 @@ def _repeated(parser: Parser, tokens: Tokens) -> list[Tokens]:
     if len(tokens) > 2 and tokens[-2].sign == "^" and tokens[-1].contents[0].kind == "number":
         return [tokens[:-2]] * _order(parser, tokens[-1].contents)
     return [tokens]
+
+
+def _call_alone(parser: Parser, cursor: Cursor, order: int) -> Expr | None:
+    """The f(x) of ∇ₓ f(x)ᵀ v and of ∇ₓ² f(x) v, where the rest cannot be meant inside."""
+    start = cursor.place
+    if (
+        cursor.peek().kind == "letter"
+        and (call := parser.primary(cursor)).shape.is_scalar
+        and isinstance(call, t.Call | t.Named)
+    ):
+        is_transposed = cursor.peek().sign == "^" and cursor.peek(1).contents[-1].text in ("top", "T")
+        end = cursor.place
+        if is_transposed or (
+            order == 2 and cursor.peek().kind in ("letter", "group") and not parser.factor(cursor).shape.is_scalar
+        ):
+            cursor.place = end
+            return call
+    cursor.place = start
+    return None
 
 
 def _operand(parser: Parser, cursor: Cursor) -> Expr:

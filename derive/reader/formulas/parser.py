@@ -134,7 +134,7 @@ class Parser:
 
     def factor(self, cursor: Cursor) -> Expr:
         start = cursor.place
-        return located(self.postfix(cursor, self._primary(cursor), start), cursor.since(start))
+        return located(self.postfix(cursor, self.primary(cursor), start), cursor.since(start))
 
     def postfix(self, cursor: Cursor, value: Expr, start: int) -> Expr:
         while sign := cursor.take("^", "_", "!", "'", "%"):
@@ -261,7 +261,7 @@ class Parser:
             return t.Mul((left, right))
         return fit(self.context, build(left, right), place)
 
-    def _primary(self, cursor: Cursor) -> Expr:
+    def primary(self, cursor: Cursor) -> Expr:
         token = cursor.peek()
         if (indicator := conditions.read_indicator(self, cursor)) is not None:
             return indicator
@@ -282,7 +282,7 @@ class Parser:
                 # {\mu}_k and {\rm tr}(A): the braces only limit a font
                 cursor.place -= 1
                 cursor.tokens = (*cursor.tokens[: cursor.place], *group.inside, *cursor.rest[1:])
-                return self._primary(cursor)
+                return self.primary(cursor)
         if group.text not in ("{}", ".|", *BRACKETS) or has(group.inside, [",", ";"]):
             return arrays.read_group(self, group, cursor)
         value = self.expression(group.inside, group)
