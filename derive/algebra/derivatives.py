@@ -245,7 +245,8 @@ class _Tangent:
         if isinstance(base, t.Norm) and base.order == exponent == TWO:
             return (inner := self(base.operand)) and multiply(TWO, _inner_product(base.operand, inner))
         lowered = subtract(exponent, ONE) if value is None else number(value - 1)
-        through_base = _times(multiply(exponent, t.Power(base, lowered)), self(base))
+        rest = ONE if value in (0, 1) else expr.base if value == 2 else t.Power(expr.base, lowered)
+        through_base = _times(multiply(exponent, rest), self(base))
         return _sum(through_base, _times(multiply(expr, apply("log", base)), self(exponent)))
 
     def function(self, expr: t.Apply) -> Expr | None:

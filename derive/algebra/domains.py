@@ -69,7 +69,7 @@ def _quantified(expr: Expr, conditions: list[Expr]) -> list[Expr]:
     return conditions
 
 
-def _nonzero(expr: Expr) -> Iterator[Expr]:
+def nonzero(expr: Expr) -> Iterator[Expr]:
     if expr.shape.is_scalar:
         yield t.Relation("!=", expr, ZERO)
     else:
@@ -79,10 +79,10 @@ def _nonzero(expr: Expr) -> Iterator[Expr]:
 def _own(expr: Expr, weighted: bool) -> Iterator[Expr]:
     match expr:
         case t.Div(_, below):
-            yield from _nonzero(below)
+            yield from nonzero(below)
         case t.Power(base, exponent) if (value := rational_value(exponent)) is not None:
             if value < 0:
-                yield from _nonzero(t.Det(base) if base.shape.is_matrix else base)
+                yield from nonzero(t.Det(base) if base.shape.is_matrix else base)
             if value.denominator > 1 and not base.shape.is_matrix:
                 yield t.Relation(">=", base, ZERO)
         case t.Apply("log", (argument,)):
@@ -101,9 +101,9 @@ def kinks(expr: Expr, symbol: t.Symbol) -> list[Expr]:
     found = _quantified(expr, [each for part in parts for each in kinks(part, symbol)])
     match unnamed(expr):
         case t.Apply("abs" | "sign", (argument,)):
-            found += _nonzero(argument)
+            found += nonzero(argument)
         case t.Norm(argument, order) if order != t.TWO:
-            found += _nonzero(argument)
+            found += nonzero(argument)
         case t.Apply("floor" | "ceil", (argument,)):
             found.append(t.Logic("not", (t.Belongs(argument, "integers"),)))
         case t.Apply("max" | "min", (left, right)) | t.Relation(_, left, right):
@@ -111,5 +111,5 @@ def kinks(expr: Expr, symbol: t.Symbol) -> list[Expr]:
                 left, right = (
                     (filled_like(left, right), right) if left.shape.is_scalar else (left, filled_like(right, left))
                 )
-            found += _nonzero(difference(left, right))
+            found += nonzero(difference(left, right))
     return list(dict.fromkeys(found))

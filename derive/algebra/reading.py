@@ -253,7 +253,7 @@ class Reader:
         match expr:
             case t.Mul(factors) if all(each.shape.is_scalar for each in factors):
                 return self.times(*map(self.reciprocal, factors))
-            case t.Power(base, t.Number(value)) if value.denominator == 1:
+            case t.Power(base, t.Number(value)) if value.denominator == 1 and value:
                 return powers.rational_power(self.ring, self.reciprocal(base), int(value))
         return powers.reciprocal(self.ring, self.noted(expr))
 

@@ -25,7 +25,15 @@ _WORTH_OF_CENTRING = Fraction(3, 2)
 
 def simplify(expr: Expr, facts: Facts, definitions: Iterable[t.Named] = (), style: Iterable[Expr] = ()) -> Expr:
     """The shortest equal expression found, which may be the one given, in the notation of the trees in `style`."""
-    definitions, style = tuple(definitions), (*style, *facts.conditions)
+    definitions, style = tuple(definitions), tuple(style)
+    if isinstance(expr, t.Cases):
+        values = [
+            simplify(x, facts.given(c), definitions, style) for c, x in zip(expr.conditions, expr.values, strict=True)
+        ]
+        expr = t.Cases(
+            expr.conditions, tuple(values), expr.otherwise and simplify(expr.otherwise, facts, definitions, style)
+        )
+    style = (*style, *facts.conditions)
     options = list(_forms(expr, facts, definitions, style))
     foreign = _notation(facts, definitions, style).subscripted & _standing_whole(expr)
     if not contains(expr, t.Tabulate, t.At, t.Derivative) and not (options and (foreign or _only_names_a_table(expr))):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from derive.algebra import differentiate
 from derive.algebra.derivatives import resolved
 from derive.algebra.domains import kinks
+from derive.prover.limits import limit
 from derive.rules.context import Context, Prover, Rule
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
@@ -76,17 +77,11 @@ def _at(node: t.At, context: Context) -> Expr | None:
     return result
 
 
-def _limit(node: t.Limit, context: Context) -> Expr | None:
-    from derive.prover.limits import limit
-
-    return limit(node, context)
-
-
 def _series(node: t.Reduce, context: Context) -> Expr | None:
-    from derive.prover.limits import series
+    from derive.prover.scalar_limits import series
 
     return series(node, context)
 
 
-RULES: dict[type[Expr], Rule] = {t.Derivative: _derivative, t.At: _at, t.Limit: _limit, t.Reduce: _series}
+RULES: dict[type[Expr], Rule] = {t.Derivative: _derivative, t.At: _at, t.Limit: limit, t.Reduce: _series}
 PROVERS: dict[str, tuple[Prover, ...]] = {}

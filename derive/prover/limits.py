@@ -1,22 +1,21 @@
-"""Scalar limits and series, which SymPy works out. Importing this module imports SymPy."""
+"""Limits of any shape, by continuity and by l'Hôpital's rule."""
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import Any
-
-import sympy as sp
-
-from derive.algebra import Stuck, expand
-from derive.algebra.bridge import Bridge
-from derive.algebra.identities import REFUSALS
+from derive.algebra import Facts, differentiate, expand, is_zero
+from derive.algebra.domains import nonzero
 from derive.algebra.structure import infinite_sign
 from derive.rules.context import Context
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr
-from derive.tree.traversal import contains
+from derive.tree.build import apply, multiply, rational_value
+from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.traversal import children, expand_names, substitute
 
-_LARGEST = 80
+_MOST_DERIVATIVES = 3
+_ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "erf", "phi", "Phi", "atan")
+_PLAIN = (
+    t.Add, t.Neg, t.Mul, t.Transpose, t.Trace, t.Det, t.Diag, t.Vec, t.Hadamard, t.Kronecker, t.Block, t.Call,
+)  # fmt: skip
 _SIDES: dict[str, t.Comparison] = {"above": ">", "below": "<", "both": "!="}
 
 
@@ -24,103 +23,80 @@ def limit(node: t.Limit, context: Context) -> Expr | None:
     x, point = node.variable, context.close(node.point)
     if point is None or not x.shape.is_scalar or x in point.free:
         return None
-    if point == t.INFINITY or point == t.Neg(t.INFINITY):
-        near = [t.Relation(">" if point == t.INFINITY else "<", x, t.ZERO)]
+    if infinite_sign(point):
+        near = t.Relation(">" if point == t.INFINITY else "<", x, ZERO)
     else:
-        near = [t.Relation(_SIDES[node.side], x, point)]
-    inside = context.bind((x,), near + [t.Belongs(x, "integers")] * node.integer)
+        near = t.Relation(_SIDES[node.side], x, point)
+    inside = context.bind((x,), [near, *[t.Belongs(x, "integers")] * node.integer])
     body = inside.close(node.body)
     if body is None:
         return None
-    bridge = Bridge(inside.facts)
-    with suppress(*REFUSALS):
-        value = bridge.to_sympy(expand(body, inside.facts) if contains(body, t.Reduce, t.Transpose, t.Trace) else body)
-        if bridge.hides(x) or sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
-            return None
-        symbol, target = bridge.to_sympy(x), bridge.to_sympy(point)
-        directions = ["+"] if target.is_infinite else {"above": ["+"], "below": ["-"], "both": ["+", "-"]}[node.side]
-        found = {_limit(value, symbol, target, direction) for direction in directions}
-        if len(found) == 1 and all(_is_generic(value, symbol, target, each) for each in directions):
-            result = bridge.from_sympy(found.pop())
-            context.step(node, result, "take the limit")
-            return result
-    return None
-
-
-def _limit(value: Any, symbol: Any, target: Any, direction: str) -> Any:
-    value = value.rewrite(sp.gamma) if value.has(sp.binomial, sp.factorial) else value
-    if target is sp.oo:
-        value = sp.powsimp(sp.expand_power_base(sp.Mul(*[_leading(x, symbol) for x in sp.Mul.make_args(value)])))
-    return sp.limit(value, symbol, target, direction)
-
-
-def _leading(factor: Any, symbol: Any) -> Any:
-    """Γ(x + a) ~ Γ(x) xᵃ as x grows, and a factor may be replaced by one that is asymptotic to it."""
-    base, exponent = factor.as_base_exp()
-    if base.func is not sp.gamma or exponent.has(symbol):
-        return factor
-    shift, growing = sp.expand(base.args[0]).as_independent(symbol, as_Add=True)
-    return (
-        (sp.gamma(growing) * growing**shift) ** exponent
-        if (growing / symbol).is_positive and not (growing / symbol).has(symbol)
-        else factor
-    )
-
-
-def _is_generic(value: Any, symbol: Any, target: Any, direction: str) -> bool:
-    """SymPy takes a leading coefficient for non-zero; where one may vanish, the limit must be the same there."""
-    general, h = _limit(value, symbol, target, direction), sp.Dummy(positive=True)
-    near = value.subs(symbol, sp.sign(target) / h if target.is_infinite else target + (h if direction == "+" else -h))
-    pieces = [each for each in sp.preorder_traversal(near) if isinstance(each, sp.Add | sp.Mul) and each.has(h)]
-    leading = [x.as_leading_term(h) if x.is_Add and x.free_symbols != {h} else x for x in pieces]
-    factors = {each for x in leading for each in sp.Mul.make_args(sp.factor(x.as_independent(h, as_Add=False)[0]))}
-    for factor in sorted((x.as_base_exp()[0] for x in factors if not x.is_nonzero and x.free_symbols), key=str):
-        unknown = min(factor.free_symbols, key=str)
-        for root in () if factor.is_nonzero or factor.func is sp.gamma else sp.solve(factor, unknown):
-            special, expected = value.subs(unknown, root), general.subs(unknown, root)
-            if special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo):
-                continue
-            if sp.simplify(_limit(special, symbol, target, direction) - expected) != 0:
-                return False
-            if not _is_generic(special, symbol, target, direction):
-                return False
-    return True
-
-
-def series(node: t.Reduce, context: Context) -> Expr | None:
-    if node.operation != "sum" or node.upper != t.INFINITY or infinite_sign(node.lower) or not node.shape.is_scalar:
-        return None
-    inside = context.within(node.index, node.lower, node.upper)
-    body = inside.close(node.body)
-    if body is None:
-        return None
-    bridge = Bridge(inside.facts)
-    with suppress(*REFUSALS):
-        term, index = bridge.to_sympy(body), bridge.to_sympy(node.index)
-        if bridge.hides(node.index) or sp.count_ops(term) > _LARGEST:
-            return None
-        value = sp.summation(sp.powsimp(term), (index, bridge.to_sympy(node.lower), sp.oo))
-        used: list[Expr] = []
-        value = value.replace(sp.Piecewise, lambda *pieces: _first_piece(pieces, bridge, context, used))
-        result = bridge.from_sympy(value if not value.has(sp.hyper) else sp.hyperexpand(value))
-        context.step(node, result, "sum the series", *used)
+    if (result := context.attempt(lambda: _smooth_limit(body, x, point, context.facts.without(x), near))) is not None:
+        context.step(node, result, "by continuity, and by l'Hôpital's rule where that gives 0 / 0")
         return result
-    return None
+    from derive.prover import scalar_limits
+
+    return scalar_limits.limit(node, body, point, inside.facts, context)
 
 
-def _first_piece(pieces: Any, bridge: Bridge, context: Context, used: list[Expr]) -> Any:
-    """The closed form, where the series is shown to converge."""
-    value, condition = pieces[0]
-    used.append(bridge.from_sympy(condition))
-    if not _holds(used[-1], context):
-        raise Stuck("the series may diverge")
-    return value
+def _smooth_limit(body: Expr, x: Symbol, point: Expr, facts: Facts, near: Expr) -> Expr | None:
+    if not infinite_sign(point):
+        return _at(expand_names(body), x, point, facts, _MOST_DERIVATIVES)
+    turned = substitute(expand_names(body), {x: t.Div(ONE, x)})
+    return _at(expand(turned, facts.given(near)), x, ZERO, facts, _MOST_DERIVATIVES)
 
 
-def _holds(condition: Expr, context: Context) -> bool:
-    match condition:
-        case t.Logic("and" | "or" as operator, operands):
-            return (all if operator == "and" else any)(_holds(each, context) for each in operands)
-        case t.Relation("<" | "<=" as operator, t.Apply("abs", (inner,)), bound):
-            return all(context.holds(t.Relation(operator, each, bound)) for each in (inner, t.Neg(inner)))
-    return context.holds(condition)
+def _at(expr: Expr, x: Symbol, point: Expr, facts: Facts, derivatives: int) -> Expr | None:
+    def value(each: Expr) -> Expr | None:
+        conditions = _smoothness(each, x)
+        if conditions is None or not all(facts.holds(substitute(one, {x: point})) for one in conditions):
+            return None
+        return substitute(each, {x: point})
+
+    if (direct := value(expr)) is not None:
+        return direct
+    if isinstance(expr, t.Power) and expr.shape.is_scalar and (base := value(expr.base)) and facts.positive(base):
+        exponent = _at(t.Mul((expr.exponent, apply("log", expr.base))), x, point, facts, derivatives)
+        return exponent and apply("exp", exponent)
+    above, below = _fraction(expr)
+    ends = value(above), value(below)
+    if not derivatives or not all(end is not None and is_zero(end, facts) for end in ends):
+        return None
+    return _at(t.Div(differentiate(above, x), differentiate(below, x)), x, point, facts, derivatives - 1)
+
+
+def _fraction(expr: Expr) -> tuple[Expr, Expr]:
+    if isinstance(expr, t.Mul):
+        aboves, belows = zip(*map(_fraction, expr.factors), strict=True)
+        return multiply(*aboves), multiply(*belows)
+    if isinstance(expr, t.Div) and expr.denominator.shape.is_scalar:
+        above, below = _fraction(expr.numerator)
+        return above, multiply(below, expr.denominator)
+    return expr, ONE
+
+
+def _smoothness(expr: Expr, x: Symbol) -> list[Expr] | None:
+    """Conditions under which the expression is smooth in x; `None` if there are no simple ones."""
+    if x not in expr.free or expr == x:
+        return []
+    own: list[Expr] = []
+    match expr:
+        case t.Apply("log" | "sqrt" | "gamma", (argument,)):
+            own = [t.Relation(">", argument, ZERO)]
+        case t.Power(base, exponent) if (number := rational_value(exponent)) is None or number.denominator > 1:
+            own = [t.Relation("succ" if base.shape.is_matrix else ">", base, ZERO)]
+        case t.Power(base, exponent):
+            own = (
+                [*nonzero(t.Det(base) if base.shape.is_matrix else base)] if (rational_value(exponent) or 0) < 0 else []
+            )
+        case t.Div(_, below):
+            own = [*nonzero(below)]
+        case t.Reduce("sum" | "product", index, lower, upper, body) if x not in lower.free | upper.free:
+            inner = _smoothness(body, x)
+            return inner and [t.ForAll(index, lower, upper, each) for each in inner]
+        case t.Index(_, indices) if x not in t.Group(indices).free:
+            pass
+        case _ if not isinstance(expr, _PLAIN) and getattr(expr, "function", None) not in _ENTIRE:
+            return None
+    parts = [_smoothness(child, x) for child in children(expr)]
+    return None if None in parts else [each for part in parts for each in part or ()] + own

@@ -117,6 +117,9 @@ def expression(random, rows, columns, depth, indices=()):
             lambda: apply("gamma", add(s, number(random.choice((1, 2))))),
             lambda: apply(random.choice(("max", "min")), scalar(), scalar()),
             lambda: reduction(random.choice(("sum", "product"))),
+            lambda: t.Cases((t.Relation(random.choice(("<", ">=", "=")), scalar(), t.ZERO),), (scalar(),), scalar()),
+            lambda: t.Trace(t.Kronecker(sub(d, d), sub(size, size))),
+            lambda: t.Det(t.Block(((definite(d), sub(d, inner)), (sub(inner, d), sub(inner, inner))))),
             lambda: t.Trace(sub(size, size)),
             lambda: t.Det(random.choice((definite, lambda each: sub(each, each)))(size)),
             lambda: t.Index(sub(size, one), (subscript(size),)),
@@ -144,6 +147,8 @@ POINTS = [
     for seed, sizes in enumerate(({"n": 3, "d": 2}, {"n": 4, "d": 3}, {"n": 2, "d": 2}))
 ]
 
+POINTS.append(POINTS[0] | {a: 0.0, b: -1.0, x: np.array([0.0, 1.0]), u: np.array([0.0, 2.0, 2.0])})
+
 
 def values(expr):
     try:
@@ -152,16 +157,25 @@ def values(expr):
         assume(False)
 
 
-def assert_same_value(original, compute):
+def assert_same_value(original, compute, everywhere=False):
+    """With `everywhere`, the result must also be defined wherever the original is."""
     try:
         result = compute()
     except Stuck:
         assume(False)
     assert misfit(result) is None and result.shape == original.shape
     for old, new in zip(values(original), values(result), strict=True):
+        if everywhere and np.all(np.isfinite(old.value)):
+            assert not np.any(np.isnan(new.value)), f"{latex(original)}\nbecame undefined: {latex(result)}"
         if np.all(np.isfinite(old.value)) and np.all(np.isfinite(new.value)):
             slack = 1e-8 * np.abs(old.value) + 1e-12 + 10 * (old.error + new.error)
             assert np.all(np.abs(old.value - new.value) <= slack), f"{latex(original)}\nbecame {latex(result)}"
+
+
+def is_smooth(expr):
+    return not any(
+        isinstance(each, t.Cases) or getattr(each, "function", "") in ("abs", "max", "min") for each in walk(expr)
+    )
 
 
 def thorough(expr, facts):
@@ -172,13 +186,13 @@ def thorough(expr, facts):
 @EXAMPLES
 @given(ANY_SHAPE, st.sampled_from([expand, simplify, thorough]))
 def test_a_normal_form_keeps_the_value(expr, operation):
-    assert_same_value(expr, lambda: operation(expr, Facts.of(HYPOTHESES).defined(expr)))
+    assert_same_value(expr, lambda: operation(expr, Facts.of(HYPOTHESES).defined(expr)), operation is simplify)
 
 
 @EXAMPLES
 @given(SCALARS, st.sampled_from([a, s, x, u, A, X, t.Index(z, (k,)), t.Index(u, (k,)), t.Power(s, t.TWO)]))
 def test_a_derivative_agrees_with_differences(expr, variable):
-    assume(not any(getattr(each, "function", "") in ("abs", "max", "min") for each in walk(expr)))
+    assume(is_smooth(expr))
     assert_same_value(t.Derivative(expr, variable), lambda: expand(differentiate(expr, variable), Facts.of(HYPOTHESES)))
 
 
@@ -221,7 +235,7 @@ def test_a_member_in_focus_carries_the_whole_dependence(expr, member):
         symbol, focused, _ = focus(expr, member)
         return substitute(expand(differentiate(focused, symbol), Facts.of(HYPOTHESES)), {symbol: member})
 
-    assume(not any(getattr(each, "function", "") in ("abs", "max", "min") for each in walk(expr)))
+    assume(is_smooth(expr))
     assert_same_value(t.Derivative(expr, member), slope)
 
 

@@ -66,6 +66,10 @@ def as_array(entry: Expr, indices: tuple[Symbol, ...], sizes: tuple[Expr, ...]) 
         return None
 
 
+def _turned(array: Expr) -> Expr:
+    return t.Mul(tuple(map(transpose, reversed(array.factors)))) if isinstance(array, t.Mul) else transpose(array)
+
+
 def _spread(array: Expr, at: tuple[Expr, ...], indices: tuple[Symbol, ...], shape: t.Shape) -> Expr:
     """The array of this shape whose entry at `indices` is array[at]."""
     if isinstance(array, Symbol) and array.family:
@@ -74,7 +78,7 @@ def _spread(array: Expr, at: tuple[Expr, ...], indices: tuple[Symbol, ...], shap
     if not set(moving) <= set(indices):
         raise Stuck("a computed subscript")
     if len(set(moving)) == 2:
-        result = array if at == indices else transpose(array)
+        result = array if at == indices else _turned(array)
     else:
         if len(at) == 1:
             line = transpose(array) if array.shape.is_row else array

@@ -111,7 +111,10 @@ class Layout(Writer):
         for weight in list(dict.fromkeys(weights.values()))[:2]:
             alike = [(log, k) for log, own in weights.items() for k in (1, -1, 2, -2) if own == weight.scaled(k)]
             if len(alike) > 1:
-                inner = self.product(tuple(sorted((self.size_atom(log.args[0]), k) for log, k in alike)), 1, [])
+                factors = tuple(sorted((log.args[0], k) for log, k in alike))
+                if signs.of_term(factors, 1, lambda atom: signs.of_atom(self.ring, atom)) & signs.NEGATIVE:
+                    factors = tuple(sorted((self.size_atom(atom), k) for atom, k in factors))
+                inner = self.product(factors, 1, [])
                 rest = poly - products.times(self.ring, weight, Poly({(((log, 1),), UNIT): k for log, k in alike}))
                 joined = multiplied([self(weight), build.apply("log", inner)])
                 yield added([joined, self(rest)] if rest else [joined])
