@@ -32,5 +32,9 @@ def refute_in_closed_form(claim: Claim, hypotheses: Hypotheses, *, seed: int, se
     if finding.status != "wrong":
         return None
     # The counterexample rests on the prover, so each closed form is confirmed as an answer would be.
-    checks = (examine(Claim("=", *pair), hypotheses, seed=seed, seconds=seconds / 4) for pair in forms.items())
-    return finding if all(check.status == "holds" and not check.undefined for check in checks) else None
+    checks = [examine(Claim("=", *pair), hypotheses, seed=seed, seconds=seconds / 4) for pair in forms.items()]
+    if any(check.status == "wrong" or check.undefined for check in checks):
+        return None
+    if any(check.status == "unknown" for check in checks):
+        return Finding("unknown", "it fails for the closed form of a side, which the numbers could not confirm")
+    return finding

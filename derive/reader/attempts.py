@@ -11,7 +11,6 @@ from derive.reader.statements.hypotheses import read_hypotheses
 from derive.reader.survey import Survey, survey
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import Tokens
-from derive.tree import nodes as t
 
 MOST_READINGS = 32
 _MOST_ATTEMPTS = 60
@@ -65,19 +64,9 @@ def _settle_shapes(
         except ShapeError as error:
             errors.append(
                 error
-                if _is_certain(context)
+                if context.shapes_are_declared()
                 else ReadError(f"{error.message}; declare each array's shape", error.source, error.span)
             )
         except RecursionError:
             raise ReadError("the formula is nested too deeply") from None
     raise errors[0] if errors else ReadError("the shapes of the undeclared names could not be worked out: declare them")
-
-
-def _is_certain(context: Context) -> bool:
-    """Whether shapes that do not fit are the user's own, and no hypothesis may make their sizes equal."""
-    sizes = {symbol for symbol, least in context.counts.items() if least == 1}
-    orders = [fact for fact in context.facts if isinstance(fact, t.Relation) and fact.free and fact.free <= sizes]
-    may_be_equal = any(fact.operator == "=" for fact in orders) or len(
-        {fact.free for fact in orders if len(fact.free) > 1}
-    ) < sum(len(fact.free) > 1 for fact in orders)
-    return not (context.has_open_sizes or context.guesses or context.doubts or may_be_equal)

@@ -80,6 +80,10 @@ class Context:
         self.choices[choice] = (likely, unlikely)
         return choice not in self.flipped
 
+    def choose_once(self, place: Token, likely: str, unlikely: str) -> bool:
+        """As `choose`, with one answer for the whole case."""
+        return self.choose(place._replace(source="", start=0), likely, unlikely)
+
     def knows(self, name: str) -> bool:
         """Whether the user has given the name a meaning, which then wins over a built-in one."""
         entry = self.entries.get((name, 0))
@@ -88,6 +92,14 @@ class Context:
     def is_undeclared(self, name: str) -> bool:
         """Whether the name has been used, but given no meaning."""
         return (name, 0) in self.entries and not self.knows(name)
+
+    def shapes_are_declared(self) -> bool:
+        """Whether the shapes are all the user's own, and no hypothesis may make two sizes equal."""
+        sizes = {symbol for symbol, least in self.counts.items() if least == 1}
+        orders = [fact for fact in self.facts if isinstance(fact, t.Relation) and fact.free and fact.free <= sizes]
+        between_sizes = [fact.free for fact in orders if len(fact.free) > 1]
+        may_be_equal = any(fact.operator == "=" for fact in orders) or len(set(between_sizes)) < len(between_sizes)
+        return not (self.has_open_sizes or self.guesses or self.doubts or may_be_equal)
 
     def ancestry(self, exprs: Iterable[Expr]) -> tuple[t.Draw, ...]:
         """The draws that the expressions depend on, parents first."""

@@ -7,7 +7,7 @@ from derive.errors import ReadError
 from derive.reader import vocabulary as v
 from derive.reader.bars import pair_bars
 from derive.reader.spelling import spell
-from derive.reader.tokens import RELATIONS, Cursor, Token, Tokens, error, split
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, split, unwrapped
 from derive.tree.nodes import Span
 
 MOST_CHARACTERS = 50_000
@@ -115,12 +115,24 @@ def _normalise(tokens: Tokens) -> Tokens:
         for token in _translate(cursor.next(), cursor):
             if token.word in ("max", "min") and result and result[-1].word == "arg":
                 result[-1] = result[-1]._replace(text="arg" + token.word, end=token.end)
+            elif token.word in ("ar", "ov") and result and result[-1].is_letter(r"\mathbb{V}", r"\mathbb{C}"):
+                result[-1] = token._replace(text="Var" if token.word == "ar" else "Cov", start=result[-1].start)
             else:
                 result.append(token)
     for script, argument in zip(result, [*result[1:], None], strict=False):
         if script.sign in ("_", "^") and (argument is None or argument.sign in ("_", "^", ",", ";", "&", *RELATIONS)):
             raise error("a subscript or a superscript is missing here", script)
-    return tuple(result)
+    return _with_connectives(tuple(result))
+
+
+def _with_connectives(tokens: Tokens) -> Tokens:
+    """∧ and ∨ join conditions; between values they stay, as the minimum and the maximum."""
+    runs, signs = cut(tokens, ["wedge", "vee"])
+    if not signs or not all(has(unwrapped(run, *BRACKETS), RELATIONS) for run in runs):
+        return tokens
+    return tuple(
+        each._replace(text="and" if each.text == "wedge" else "or") if each in signs else each for each in tokens
+    )
 
 
 def _single_digit_arguments(tokens: Tokens) -> Tokens:

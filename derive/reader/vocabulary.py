@@ -67,8 +67,10 @@ SIGNS = _table(
         "over": r"\over",
         "choose": r"\choose",
         "forall": r"\forall ∀",
-        "and": r"\land \wedge \cap ∧",
-        "or": r"\lor \vee \cup ∨",
+        "and": r"\land \cap",
+        "wedge": r"\wedge ∧",
+        "vee": r"\vee ∨",
+        "or": r"\lor \cup",
         "not": r"\neg \lnot ¬",
         "setminus": r"\setminus \backslash",
         "%": r"\%",
@@ -128,6 +130,7 @@ ACCENTS = _table(
         r"\hat": r"\hat \widehat",
         r"\tilde": r"\tilde \widetilde",
         r"\check": r"\check",
+        r"\dot": r"\dot",
         r"\underline": r"\underline",
     }
 )

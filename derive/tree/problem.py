@@ -18,6 +18,8 @@ class Hypotheses:
     """Parents first. A drawn symbol that is free in a claim stands for any value in its support."""
     definitions: tuple[t.Named, ...] = ()
     """Each of the user's definitions, used with its own index and parameter symbols: patterns for shorter answers."""
+    shapes_declared: bool = True
+    """False if a shape was inferred from use: an index that overruns it is then no fault of the claim's."""
 
     @property
     def sizes(self) -> tuple[Symbol, ...]:

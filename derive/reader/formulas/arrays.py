@@ -79,6 +79,13 @@ def doubt_exponential(parser: Parser, operand: Expr) -> None:
 
 def _tuple(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     """(a, b) is a column unless it is transposed into one; [A; B] is stacked."""
+    if (
+        len(split(group.inside, ",")) == 2
+        and group.text == "[]"
+        and cursor.peek().sign not in ("^", "'")
+        and len(cursor.tokens) == 1
+    ):
+        raise error("an interval is no value: write a vector as a pmatrix", group)
     rows = [split(row, ",") for row in split(group.inside, ";")]
     if len(rows) > 1:
         return block(parser, rows, group)

@@ -12,6 +12,7 @@ from derive.reader.formulas.indexing import read_index
 from derive.reader.formulas.names import look_up, subscript_items, take_name
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
+from derive.tree.build import apply
 from derive.tree.functions import delta, derived
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 
@@ -60,6 +61,13 @@ def read_builtin(parser: Parser, cursor: Cursor) -> Expr | None:
         and _is_function(parser, head, after, written.below)
     ):
         return functions.read_function(parser, cursor, _FUNCTION_LETTERS[head.text])
+    if (
+        head.is_letter(r"\gamma")
+        and written.is_bare
+        and not parser.context.choose_once(head, "γ is a variable", "γ is Euler's constant")
+    ):
+        cursor.next()
+        return t.Neg(apply("polygamma", ZERO, ONE))
     if head.is_letter(r"\pi", "e") and written.is_bare and not head.bold:
         return t.PI if cursor.next().text == r"\pi" else t.E
     if head.is_letter("I", r"\mathbb{I}", r"\mathbf{1}", r"\mathbf{0}") and not (written.label or written.bracketed):

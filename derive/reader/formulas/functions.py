@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from derive.reader.formulas import arrays, series
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.indexing import index_into
-from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, split
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, multiply, number, rational_value
 from derive.tree.functions import DERIVED, FUNCTIONS, derived, logarithm
@@ -50,6 +50,8 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
     below, above = cursor.scripts()
     if name in _INVERSES and above and rational_value(parser.expression(above)) == -1:
         name, above = _INVERSES[name], ()
+    elif name in ("cot", "sec", "csc", "coth", "sech", "csch", "erf", "erfc", "softplus") and has(above, ["-"]):
+        raise error("this inverse function cannot be read: write it through another, such as \\arctan", head, *above)
     if name in _OF_LISTS or name == "binomial":
         value = _of_list(parser, cursor, name, head)
     else:

@@ -27,7 +27,8 @@ from derive.tree.traversal import contains
 _Node = TypeVar("_Node", bound=Expr)
 _TIMES = ("cdot", "times", "*")
 _ENTRYWISE = {"odot": t.Hadamard, "otimes": t.Kronecker, "oslash": t.Div}
-_ENDS_PRODUCT = frozenset(["+", "-", "at", "end", *_ENTRYWISE])
+_EXTREMES = {"wedge": "min", "vee": "max"}
+_ENDS_PRODUCT = frozenset(["+", "-", "at", "end", *_ENTRYWISE, *_EXTREMES])
 
 
 @dataclass(frozen=True)
@@ -98,11 +99,15 @@ class Parser:
         return value
 
     def operand(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
-        """A product, or products joined by ⊙ or ⊗."""
+        """A product, or products joined by ⊙, ⊗, ∧ or ∨."""
         start = cursor.place
         value = self.product(cursor, stop)
         while sign := cursor.take(*_ENTRYWISE):
             value = self._entrywise(sign, value, self.product(cursor, stop), cursor.since(start))
+        while sign := cursor.take(*_EXTREMES):
+            value = fit(
+                self.context, apply(_EXTREMES[sign.text], value, self.product(cursor, stop)), cursor.since(start)
+            )
         return value
 
     def product(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:

@@ -92,7 +92,8 @@ def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:
         raise error(f"{letter.text} cannot stand here as a value", letter)
     if letter.text.startswith(r"\bar{") and written.is_bare and (mean := _sample_mean(parser, written)):
         return Found(mean)
-    if cursor.peek().sign == "()" and (letter.text not in context.survey.values or has(cursor.peek().inside, [","])):
+    is_called = letter.text not in context.survey.values or (len(cursor.peek().inside) == 1 and bool(written.below))
+    if cursor.peek().sign == "()" and (is_called or has(cursor.peek().inside, [","])):
         inside = cursor.peek().inside
         is_function = stem(letter.text) in ("f", "g", "h", "F", "G") or has(inside, [",", "given", ";"])
         is_function = is_function or (len(inside) == 1 and inside[0].kind == "letter")  # nobody writes a(x) for a x

@@ -63,17 +63,29 @@ def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
     tokens = trimmed(tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row")))
     if not tokens:
         raise error("the claim is empty")
+    tokens = tuple(token._replace(text="forall") if token.sign == "if" else token for token in _without_remark(tokens))
     claim, *later = statements(tokens)
     is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
     for statement in later:
         is_bound = has(claim, ["=", "~"]) and not has(statement, ["=", "~", "approx", "propto", ":="])
-        if not (is_quantified or is_bound or ranges_in(statement)):
+        if not (is_quantified or (has(statement, RELATIONS) and (is_bound or ranges_in(statement)))):
             raise error("give one claim at a time, and its conditions as hypotheses", *statement)
-        if has(statement, RELATIONS):
+        if has(statement, RELATIONS) or not ranges_in(statement):
             constrain(parser, Statement(statement, ()))
             if not is_quantified and not ranges_in(statement):
                 parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
+
+
+def _without_remark(tokens: Tokens) -> Tokens:
+    r"""A bracket set off by \quad at the end is no factor, but a side condition or an equation's number."""
+    last = tokens[-1]
+    if len(tokens) < 2 or last.sign != "()" or "quad" not in last.source[tokens[-2].end : last.start]:
+        return tokens
+    if has(last.inside, RELATIONS):
+        return *tokens[:-1], last._replace(kind="sign", text="forall", inside=()), *last.inside
+    is_number = all(token.kind == "number" or token.sign in ("*", "star", "dagger") for token in last.inside)
+    return trimmed(tokens[:-1]) if is_number else tokens
 
 
 def _sides(parser: Parser, runs: list[Tokens]) -> list[_Side]:

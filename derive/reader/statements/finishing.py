@@ -49,6 +49,7 @@ def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
         tuple(dict.fromkeys(facts)),
         tuple(resolve(draw) for draw in context.draws.values()),  # type: ignore[misc]
         tuple(resolve(each) for each in definitions),  # type: ignore[misc]
+        context.shapes_are_declared(),
     )
 
 
