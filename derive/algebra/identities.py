@@ -10,9 +10,13 @@ from sympy.polys.polyerrors import BasePolynomialError
 
 from derive.algebra.bridge import Bridge
 from derive.algebra.facts import Facts
+from derive.tree import nodes as t
+from derive.tree.build import rational_value
 from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
 
 _LARGEST, _LARGEST_SIMPLIFIED, _HIGHEST_MULTIPLE = 300, 60, 64
+_LARGEST_ARGUMENT = 5000
 REFUSALS = (
     BasePolynomialError,
     NotImplementedError,
@@ -26,6 +30,10 @@ REFUSALS = (
 
 
 def vanishes(expr: Expr, facts: Facts) -> bool:
+    # SymPy works out the factorial of any number at once.
+    arguments = [x for each in walk(expr) if isinstance(each, t.Apply) for x in each.arguments]
+    if any((rational_value(each) or 0) > _LARGEST_ARGUMENT for each in arguments):
+        return False
     with suppress(*REFUSALS):
         value = Bridge(facts).to_sympy(expr)
         if value == 0:

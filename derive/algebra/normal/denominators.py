@@ -37,7 +37,9 @@ def denominator(poly: Poly, groups_only: bool = False) -> Factors:
 
 
 def numerator(ring: Ring, poly: Poly) -> Poly:
-    """The polynomial times what it is divided by."""
+    """The polynomial times what it is divided by, and without a high power that all its terms have."""
+    high = tuple(pair for pair in lowest_powers(f for f, _ in poly) if pair[0].kind is Kind.GROUP and pair[1] > 1)
+    poly = factoring.shifted_by(ring, poly, raised(high, -1)) if high else poly
     while below := denominator(poly):
         poly = factoring.shifted_by(ring, poly, raised(below, -1))
     return poly

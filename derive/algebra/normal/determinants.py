@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from derive.algebra.normal import definiteness, folds, inverses, powers, products, relations, signs, sums, words
+from derive.algebra.normal import (
+    definiteness,
+    folds,
+    inverses,
+    powers,
+    products,
+    relations,
+    signs,
+    special,
+    sums,
+    words,
+)
 from derive.algebra.normal.polynomial import (
     ONE,
     UNIT,
@@ -52,6 +63,13 @@ def eigenvalue(ring: Ring, matrix: Poly, size: Poly, position: Poly) -> Poly:
     shift, mirrored = by_part(matrix).get(UNIT, Poly()), size.shifted(1) - position
     if shift == matrix:
         return shift
+    if size.value == 2 and position.value in (1, 2) and inverses.is_explicit(matrix, size):
+        half = words.trace(ring, matrix, size).scaled(special.HALF)
+        spread = products.times(ring, half, half) - determinant(ring, matrix, size)
+        return half + powers.rational_power(ring, spread, special.HALF).scaled(1 if position == ONE else -1)
+    rest = matrix - shift
+    if position == ONE and inverses.outer_factors(ring, rest) and not definiteness.of(ring, rest) & signs.NEGATIVE:
+        return shift + words.trace(ring, rest, size)
     scale, core = inverses.content(ring, matrix - shift)
     if (sign := signs.of(ring, scale)) not in (signs.POSITIVE, signs.NEGATIVE):
         scale, core = ONE, matrix - shift

@@ -22,7 +22,7 @@ class Kind(Enum):
     INDEX = auto()  # (name, size): an integer in 1…size
     PI = auto()  # ()
     PRIME = auto()  # (number,): under a root or a logarithm
-    GROUP = auto()  # (polynomial,): irreducible, with an exponent below 1
+    GROUP = auto()  # (polynomial,): irreducible, with an exponent below 1 or too high to expand
     ABS = auto()  # (atom,)
     LOG = auto()  # (atom,): of the absolute value, so that it splits over any product
     EXP = auto()  # (factors,)

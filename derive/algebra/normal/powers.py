@@ -52,9 +52,9 @@ def atom_power(ring: Ring, atom: Atom, value: Poly, exponent: Rational) -> Poly:
 @remembered
 def rational_power(ring: Ring, base: Poly, exponent: Rational) -> Poly:
     whole = exponent.denominator == 1
-    if exponent == 0 or (whole and exponent > 0 and len(base) != 1):
+    if exponent == 0 or (whole and 0 < exponent <= products.LARGEST_EXPANSION and len(base) != 1):
         return products.repeated(ring, base, int(exponent))
-    if whole and exponent > 0:
+    if whole and exponent > 0 and len(base) == 1:
         (((factors, _), coefficient),) = base.items()
     else:
         coefficient, factors = factorised(ring, base)

@@ -28,7 +28,7 @@ from derive.algebra.normal.ring import Ring, remembered
 
 _RESTLESS = frozenset((Kind.PRIME, Kind.GROUP, Kind.ABS, Kind.APPLY, Kind.POWER))
 """The kinds of atom whose exponents are kept within a range."""
-_LARGEST_EXPANSION = 64
+LARGEST_EXPANSION = 32
 
 
 def times(ring: Ring, left: Poly, right: Poly) -> Poly:
@@ -60,7 +60,7 @@ def product(ring: Ring, polys: Iterable[Poly]) -> Poly:
 
 
 def repeated(ring: Ring, poly: Poly, count: int) -> Poly:
-    if count > _LARGEST_EXPANSION:
+    if count > LARGEST_EXPANSION:
         raise Stuck("the power is too high to expand")
     return product(ring, [poly] * count)
 
@@ -82,7 +82,7 @@ def _settled_power(ring: Ring, atom: Atom, exponent: Rational) -> Poly | None:
     match atom.kind:
         case Kind.PRIME if whole:
             return _rest(atom, exponent - whole).scaled(number_power(atom.args[0], whole))
-        case Kind.GROUP if whole > 0:
+        case Kind.GROUP if 0 < whole <= LARGEST_EXPANSION:
             return times(ring, repeated(ring, atom.args[0], whole), _rest(atom, exponent - whole))
         case Kind.ABS if whole:
             inner = atom.args[0]

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from derive.algebra.writing.writer import Writer
 
 
+_LONGEST_WRITTEN_OUT = 12
+
+
 def explicit(write: Writer, poly: Poly, shape: Shape) -> Expr | None:
     """An array that is given by its entries or by its blocks."""
     letters = [letters_of(part) for _, part in poly]
@@ -28,7 +31,11 @@ def explicit(write: Writer, poly: Poly, shape: Shape) -> Expr | None:
         if all(x.kind is Kind.EMBED and x.args[0] == ends[0].args[0] and x.args[2] == bool(end) for x in ends):
             sizes = ends[0].args[0]
             frames.append([(words.embedding(write.ring, sizes, k), write.size(size)) for k, size in enumerate(sizes)])
-        elif isinstance(side, t.Number) and all(is_unit(x) and x.args[0][0].value for x in ends):
+        elif (
+            isinstance(side, t.Number)
+            and side.value <= _LONGEST_WRITTEN_OUT
+            and all(is_unit(x) and x.args[0][0].value for x in ends)
+        ):
             length = constant(side.value)
             frames.append([(words.unit(write.ring, constant(k + 1), length), t.ONE) for k in range(int(side.value))])
         else:
