@@ -43,9 +43,9 @@ class Block(ABC):
     def inside(self, value: Array) -> Array:
         """Off the boundary, and free of what rounding did to its structure."""
 
-    def is_clear(self, value: Array) -> bool:
-        """A quick test that `inside` has nothing to do, for which it may trust the next evaluation to fail instead."""
-        return True
+    def admitted(self, value: Array) -> Array | None:
+        """A quick `inside`, perhaps in place. None for a value outside, unless the next evaluation will find that."""
+        return value
 
 
 class Entries(Block):
@@ -87,8 +87,10 @@ class Entries(Block):
     def inside(self, value: Array) -> Array:
         return np.minimum(np.maximum(value, self._least), self._most)
 
-    def is_clear(self, value: Array) -> bool:
-        return (self.lower == -inf or value.min() >= self._least) and (self.upper == inf or value.max() <= self._most)
+    def admitted(self, value: Array) -> Array | None:
+        if (self.lower == -inf or value.min() >= self._least) and (self.upper == inf or value.max() <= self._most):
+            return value
+        return self.inside(value) if self.contains(value) else None
 
 
 class Simplex(Block):
@@ -117,8 +119,9 @@ class Simplex(Block):
     def inside(self, value: Array) -> Array:
         return np.maximum(value, FLOOR)
 
-    def is_clear(self, value: Array) -> bool:
-        return value.min() >= FLOOR
+    def admitted(self, value: Array) -> Array | None:
+        least = value.min()
+        return value if least >= FLOOR else np.maximum(value, FLOOR, out=value) if least >= -1e-12 else None
 
 
 class Definite(Block):
@@ -187,14 +190,12 @@ class Chart:
         return {name: block.inside(np.asarray(values[name])) for name, block in self.blocks.items()}
 
     def admitted(self, values: Values) -> Values | None:
-        """`inside`, if the values are in the domains, and quick where they are well within them."""
-        moved = {}
+        found = {}
         for name, block in self.blocks.items():
-            if not block.is_clear(value := np.asarray(values[name])):
-                if not block.contains(value):
-                    return None
-                moved[name] = block.inside(value)
-        return values | moved
+            if (value := block.admitted(np.asarray(values[name]))) is None:
+                return None
+            found[name] = value
+        return found
 
     def flat(self, values: Values) -> Array:
         return _joined(values[name] for name in self.blocks)

@@ -185,7 +185,8 @@ def _derivatives(task: Task, _: World, values: Values) -> str | None:
         raise Mismatch(
             f"the {'Hessian' if errors[0] < 1e-4 else 'gradient'} differs from differences by {max(errors):.2g}"
         )
-    return f"the gradient {'and the Hessian agree' if errors[1:] else 'agrees'} with differences to {_digits(max(errors))} digits"
+    subject = "the gradient and the Hessian agree" if errors[1:] else "the gradient agrees"
+    return f"{subject} with differences to {_digits(max(errors))} digits"
 
 
 def _digits(error: float) -> int:

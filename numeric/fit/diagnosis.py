@@ -44,7 +44,7 @@ def explain(task: Task, breakdown: Breakdown) -> str:
     )
     for name, index, trouble in _extremes(task, values, following):
         if trouble == "empty":
-            return f"component {index[-1] + 1} lost all its rows, and {entry_name(name, index)} fell to 0: use fewer components"
+            return f"component {index[-1] + 1} lost all its rows: use fewer components"
         subject = "a component collapsed: " if is_mixture else ""
         return f"{subject}{entry_name(name, index)} {trouble}, where the likelihood has no maximum: {advice}"
     if breakdown.fell:
@@ -52,7 +52,7 @@ def explain(task: Task, breakdown: Breakdown) -> str:
     if outside := [
         name for name, block in task.chart.blocks.items() if not block.contains(np.asarray(following[name]))
     ]:
-        return f"the update of {plain_name(outside[0])} left its domain, so there is no maximum inside: check the data and any prior's constants"
+        return f"the update of {plain_name(outside[0])} left its domain: check the data and any prior's constants"
     return "no values of the unknowns were found at which the data have a finite log-likelihood"
 
 
@@ -81,11 +81,11 @@ def refuse_singular_design(task: Task, columns: dict[str, list[str]]) -> None:
     """Where known rows multiply an unknown that has no prior, their columns must be independent."""
     model = task.model
     products = [node for each in model.observations for node in walk(each.draw.distribution) if isinstance(node, t.Mul)]
-    designs = set()
+    designs: set[t.Symbol] = set()
     for product in products:
         arrays = [_array_in(factor) for factor in product.factors if not factor.shape.is_scalar]
         if len(arrays) == 2 and any(each in model.parameters for each in arrays):
-            designs |= {each for each in arrays if each in model.known and dimensions(each)[0] == model.rows}
+            designs |= {each for each in model.known if each in arrays and dimensions(each)[0] == model.rows}
     for symbol in (each for each in model.known if each in designs and len(dimensions(each)) == 2):
         matrix = task.data[symbol.name]
         if matrix.shape[1] > 2000:

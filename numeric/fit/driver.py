@@ -90,7 +90,7 @@ def _count_starts(task: Task, settings: Settings) -> int:
         return 1
     if settings.restarts is not None:
         return max(settings.restarts, 1)
-    return 10 if outline.hidden == "discrete" else 1 if outline.is_closed else 3
+    return 10 if outline.hidden == "discrete" else 1 if outline.is_closed else 8
 
 
 def _from_starts(task: Task, settings: Settings, count: int) -> tuple[list[Run], list[str]]:
@@ -211,7 +211,7 @@ def _broken_constraint(task: Task, values: Values) -> str | None:
         return None
     for text, holds in zip(task.outline.constraints, task.call("feasible", values).values(), strict=True):
         if not holds:
-            return f"the maximum breaks the hypothesis {text}, which a fit cannot enforce: write the model so that it always holds"
+            return f"the maximum breaks the hypothesis {text}, which a fit checks but cannot enforce"
     return None
 
 

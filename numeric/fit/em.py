@@ -80,7 +80,7 @@ def _extrapolated(chart: Chart, last: Visit, current: Visit, longest: float) -> 
     first, second, third = map(chart.flat, (last.values, current.values, current.following))
     speed, bend = second - first, third - 2 * second + first
     weights = 1 / (np.abs(second) + np.abs(second).mean() * 1e-3 + 1e-300) ** 0.5
-    length = min(float(np.linalg.norm(speed * weights) / max(np.linalg.norm(bend * weights), 1e-300)), longest)
+    length = min(float(np.linalg.norm(speed * weights) / (np.linalg.norm(bend * weights) + 1e-300)), longest)
     while length > 1.2:
         leap = chart.unflat(first + 2 * length * speed + length**2 * bend)
         if chart.contains(leap):

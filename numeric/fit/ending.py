@@ -82,11 +82,11 @@ def _use_curvature(task: Task, point: Point, ending: Ending) -> None:
             return
         along = curvature.direction(np.eye(len(curvature.flat))[0])
         along[curvature.free] *= curvature.scales
-        message = f"the data do not determine {involved_in(chart, along)}: other values fit as well"
-        if is_plain:
-            raise FitError(f"{message}. Fix one with --set, drop a column that others explain, or add a prior")
-        ending.notes.append(f"{message}, so there are no standard errors")
-        if task.outline.hidden == "continuous":  # a symmetry, such as a rotation of the latent space
+        ending.notes.append(
+            f"the data do not determine {involved_in(chart, along)}: other values fit as well, "
+            "so these estimates are one choice of many, and have no standard errors"
+        )
+        if task.outline.hidden != "discrete":  # a symmetry, such as a rotation; in a mixture, a component too many
             ending.free -= int(curvature.flat.sum())
         return
     root = (

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from math import inf, prod
 from typing import Any
 
+import numpy as np
+
 from derive.rules.fitting.domains import Bound, Domain
 from derive.rules.fitting.quantities import dimensions
 from derive.tree import nodes as t
@@ -20,23 +22,29 @@ def block_for(domain: Domain, shape: tuple[int, ...], values: Mapping[str, Any])
 
 
 def limit_of(bound: Bound, values: Mapping[str, Any]) -> Any:
-    return values[bound.limit.name] if isinstance(bound.limit, Symbol) else float(rational_value(bound.limit) or 0)
+    return _number(bound.limit, values)
 
 
 def size_of(size: Expr, values: Mapping[str, Any]) -> int:
     """Raises KeyError for a size whose symbols have no values yet."""
-    match size:
+    return int(_number(size, values))
+
+
+def _number(expr: Expr, values: Mapping[str, Any]) -> Any:
+    match expr:
         case Symbol(name):
-            return int(values[name])
+            return values[name]
         case t.Add(terms):
-            return sum(size_of(term, values) for term in terms)
+            return sum(_number(term, values) for term in terms)
         case t.Mul(factors):
-            return prod(size_of(factor, values) for factor in factors)
+            return prod(_number(factor, values) for factor in factors)
+        case t.Div(numerator, denominator):
+            return np.divide(_number(numerator, values), _number(denominator, values))
         case t.Neg(operand):
-            return -size_of(operand, values)
+            return -_number(operand, values)
         case t.Named(body=body):
-            return size_of(body, values)
-    return int(rational_value(size) or 0)
+            return _number(body, values)
+    return float(rational_value(expr) or 0)
 
 
 def shape_of(symbol: Symbol, values: Mapping[str, Any]) -> tuple[int, ...]:

@@ -30,6 +30,8 @@ class Outline:
     """The unknowns whose M-step has a closed form."""
     stages: list[str]
     """The functions that make those updates."""
+    is_fused: bool
+    """One function makes a whole iteration, and never holds all rows' responsibilities for K components."""
     is_joint: bool
     has_bound: bool
     moments: list[str]
@@ -45,11 +47,6 @@ class Outline:
     @property
     def is_closed(self) -> bool:
         return bool(self.estimated) and len(self.updated) == len(self.estimated)
-
-    @property
-    def is_fused(self) -> bool:
-        """One function makes a whole iteration, and never holds the responsibilities of all rows."""
-        return self.is_closed and self.hidden == "discrete"
 
 
 class Program:
@@ -145,6 +142,7 @@ def _outline(algorithm: "Algorithm") -> Outline:
         [each.name for each in algorithm.estimated],
         [each.symbol.name for each in algorithm.updates.quantities],
         list(algorithm.stages),
+        algorithm.is_fused,
         algorithm.updates.is_joint(algorithm.estimated),
         likelihood.bound is not None,
         [each.quantity.symbol.name for each in algorithm.moments],

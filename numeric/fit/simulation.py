@@ -70,7 +70,7 @@ def value_of(expr: Expr, world: World) -> Array:
 def _moderate(model: Model, symbol: Symbol, world: World, rng: np.random.Generator) -> Array:
     """Values of order 1 make classes overlap and censoring partial, which is what tests an E-step."""
     domain = model.domain(symbol)
-    if domain.integer or domain.options or any(bound.limit.free for bound in (*domain.lower, *domain.upper)):
+    if domain.integer or domain.options or any(each.limit.free for each in (*domain.lower, *domain.upper)):
         return world[symbol]
     block = block_for(domain, _shape(symbol, world), {})
     return block.value(rng.normal(size=block.size) * np.where(block.logarithmic, 0.3, 0.6) + 0.2 * block.logarithmic)

@@ -9,6 +9,7 @@ from derive.rules.fitting.quantities import dimensions
 from numeric.fit.charts import Array, Values
 from numeric.fit.em import Breakdown
 from numeric.fit.extents import size_of
+from numeric.fit.surfaces import IMPOSSIBLE
 from numeric.fit.task import Task, is_sparse
 
 WAYS = ("k-means", "seeds", "random")
@@ -41,13 +42,16 @@ def start(task: Task, attempt: int, way: str | None, rng: np.random.Generator) -
 
 
 def _anywhere(task: Task, rng: np.random.Generator, scattered: bool) -> Values:
-    """The chart's origin, where reals are 0 and scales 1, or a random point; further out until the objective is finite."""
+    """Where reals are 0 and scales 1, or a random point; further out until the data are possible there."""
     chart = task.chart
-    values = chart.values(rng.normal(size=chart.size) * scattered)
+    spread = (
+        1 if task.outline.hidden != "nothing" else np.where(chart.logarithmic, 1, 10 ** rng.uniform(-1, 1, chart.size))
+    )
+    values = chart.values(rng.normal(size=chart.size) * spread * scattered)
     if task.outline.is_closed and (task.outline.is_smooth or task.outline.is_joint):
         return values
     for attempt in range(400):
-        if np.isfinite(task.objective(values)):
+        if IMPOSSIBLE < task.objective(values) < np.inf:
             return values
         scale = 10 ** rng.uniform(-3, 1 + attempt / 40)
         u = rng.normal(size=chart.size)

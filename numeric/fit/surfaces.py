@@ -9,6 +9,9 @@ import numpy as np
 
 from numeric.fit.charts import Array, Chart, Entries, Values
 
+IMPOSSIBLE = -1e200
+"""An objective below this stands for the log of 0, which generated code keeps finite."""
+
 
 @dataclass
 class Point:
@@ -36,16 +39,16 @@ class Surface:
         except np.linalg.LinAlgError:
             return nowhere
         value, *derivatives = results.values()
-        if not np.isfinite(value):
+        if not IMPOSSIBLE < value < inf:
             return nowhere
         if not derivatives:
             return Point(u, float(value), np.zeros_like(u))
         point = Point(u, float(value), self.chart.pull(u, results))
         if blocks := derivatives[len(self.chart.blocks) :]:
             point.hessian = self._pulled_hessian(u, self.chart.flat(results), blocks)
-        return (
-            point if np.isfinite(point.gradient).all() and (not blocks or np.isfinite(point.hessian).all()) else nowhere
-        )  # type: ignore[arg-type]
+            if not np.isfinite(point.hessian).all():
+                return nowhere
+        return point if np.isfinite(point.gradient).all() else nowhere
 
     def hessian(self, point: Point) -> Array:
         """The derived one, or else central differences of the derived gradient."""

@@ -46,7 +46,8 @@ def as_numbers(cells: list[str], mark: str | None, place: Callable[[int], str]) 
         if not mark and ("," in cell or (mark == "" and "." in cell)) and is_number(cell):
             either = " or ".join(dict.fromkeys((cell.replace(",", "."), re.sub("[.,]", "", cell))))
             raise FitError(
-                f'{place(row)} is "{cell}", which may mean {either}: save the file with commas between cells, decimal points and no thousands separators'
+                f'{place(row)} is "{cell}", which may mean {either}: '
+                "save the file with commas between cells, decimal points and no thousands separators"
             )
         if _NUMBERS[mark or "."].fullmatch(cell):
             numbers[row] = float(re.sub(_GROUPS[mark or "."], "", cell).replace(",", "."))

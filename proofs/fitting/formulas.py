@@ -14,6 +14,7 @@ from proofs.fitting.cells import MISSING
 from proofs.fitting.tables import Table
 
 _LONGEST = 20_000
+_KEPT = r""""[^"]*"|'[^']*'|[<>=!]="""
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": np.log, "ln": np.log, "log10": np.log10, "log2": np.log2, "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt,
     "abs": np.abs, "sin": np.sin, "cos": np.cos, "floor": np.floor, "min": np.minimum, "max": np.maximum,
@@ -71,7 +72,7 @@ class _Reader:
         self.text, self.table, self.names = text, table, list[str]()
         odd = sorted((name for name in table.columns if not re.fullmatch(r"[\d.]*", name)), key=len, reverse=True)
         headings = "".join(rf"{re.escape(name)}(?!\w|\.\w)|" for name in odd if name in text)
-        pattern = rf"""(?P<kept>"[^"]*"|'[^']*'|[<>=!]=)|`(?P<quoted>[^`]*)`|(?<!\w)(?P<name>{headings}(?!))|\.\.|&&|\|\||<>|[=^&|!]"""
+        pattern = rf"{_KEPT}|`(?P<quoted>[^`]*)`|(?<!\w)(?P<name>{headings}(?!))|\.\.|&&|\|\||<>|[=^&|!]"
         self.python = re.sub(pattern, self._spelt, text.replace("−", "-"))
 
     def _spelt(self, found: re.Match[str]) -> str:

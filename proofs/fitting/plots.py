@@ -121,7 +121,7 @@ def _scatter(fit: Fit, axes: Any) -> None:
     values = task.data[response.symbol.name]
     axes.scatter(values[:, 0], values[:, 1], s=9, c=_colours(fit, task), alpha=0.7, linewidths=0)
     if values.shape[1] == 2 and response.draw.distribution.name == "normal":
-        grid = np.stack(np.meshgrid(np.linspace(*axes.get_xlim(), 120), np.linspace(*axes.get_ylim(), 120)), axis=-1)
+        grid = np.stack(np.meshgrid(*(np.linspace(a, b, 120) for a, b in (axes.get_xlim(), axes.get_ylim()))), axis=-1)
         if (density := _density(fit, grid.reshape(-1, 2))) is not None:
             levels = density.max() * np.array([0.02, 0.1, 0.3, 0.7])
             axes.contour(grid[..., 0], grid[..., 1], density.reshape(120, 120), levels, colors="0.3", linewidths=0.7)

@@ -22,7 +22,7 @@ def as_json(fit: Fit) -> dict[str, Any]:
         "standard_errors": fit.standard_errors,
         "posterior": {name: asdict(each) for name, each in fit.posterior.items()},
         "bic_convention": BIC_CONVENTION,
-        "rows": fit.task.rows,
+        "rows": fit.count,
         "method": fit.method,
         "trace": fit.trace,
         "checks": checks(fit),
@@ -165,7 +165,7 @@ def _summary(fit: Fit) -> Iterator[tuple[str, str]]:
         yield "log prior", f"{fit.log_prior:.6f}"
     if fit.log_evidence is not None:
         yield "log evidence", f"{fit.log_evidence:.6f}" + "  (Laplace's approximation)" * (fit.log_prior is not None)
-    yield "BIC", f"{fit.bic:.6f}  ({BIC_CONVENTION}; k = {fit.free}, n = {fit.task.rows})"
+    yield "BIC", f"{fit.bic:.6f}  ({BIC_CONVENTION}; k = {fit.free}, n = {fit.count})"
     if fit.iterations > 1:
         shown = [f"{value:.2f}" for value in fit.trace]
         yield "trace", " → ".join(shown if len(shown) < 7 else [*shown[:4], "…", shown[-1]])

@@ -13,6 +13,7 @@ from derive.rules.fitting.quantities import plain_name
 from derive.tree.distributions import DISTRIBUTIONS
 from numeric.fit.charts import Values
 from numeric.fit.driver import Outcome
+from numeric.fit.extents import size_of
 from numeric.fit.task import Task
 from proofs.fitting.rereading import Rereader
 
@@ -110,9 +111,16 @@ class Fit:
         return self.outcome.ending.free
 
     @property
+    def count(self) -> int:
+        """The n of BIC: the rows, and those of any observed variable that has rows of its own."""
+        model = self.task.model
+        sizes = {size for each in model.observations for size in each.draw.sizes[:1]} | {model.rows}
+        return sum(size_of(size, self.task.data) for size in sizes)
+
+    @property
     def bic(self) -> float:
         """−2 log L + k log n, so lower is better."""
-        return -2 * self.log_likelihood + self.free * log(self.task.rows)
+        return -2 * self.log_likelihood + self.free * log(self.count)
 
     @property
     def iterations(self) -> int:
@@ -120,7 +128,7 @@ class Fit:
 
     @property
     def converged(self) -> bool:
-        return self.outcome.run.is_finished and self.outcome.ending.is_stationary
+        return bool(self.outcome.run.is_finished and self.outcome.ending.is_stationary)
 
     @property
     def method(self) -> str:
@@ -185,7 +193,7 @@ class Fit:
         return self._posterior(self._on(data))
 
     def predict(self, data: Any = None) -> np.ndarray:
-        """The observed variable's mean given the covariates, at `parameters`: before censoring, and of a 1 for a class."""
+        """The observed variable's mean at `parameters`: before any censoring; for a class, the chance of a 1."""
         try:
             return self._on(data, covariates_only=True).call("predict", self.values)["prediction"]
         except KeyError as error:

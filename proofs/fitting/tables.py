@@ -59,7 +59,8 @@ class Table:
             return None
         cell = str(self.columns[name][row]).strip() if isinstance(self.columns[name], list | tuple) else ""
         if cell.lower() in MISSING or numbers.ndim > 1:
-            return f"{name} is missing in {self.place(row)}: fill it in, or leave such rows out with --where 'present({name})'"
+            advice = f"fill it in, or leave such rows out with --where 'present({name})'"
+            return f"{name} is missing in {self.place(row)}: {advice}"
         advice = f"; for an indicator, write {name}={cell[:40]}" if cell[0].isalpha() else ""
         return f'{name} is "{cell[:40]}" in {self.place(row)}, which is not a number{advice}'
 
@@ -75,7 +76,7 @@ class Table:
             return as_numbers(self.texts(name), self.mark, lambda row: f"{name} in {self.place(row)}")
         try:
             if np.ma.isMaskedArray(column):
-                return column.astype(float).filled(np.nan)
+                return np.ma.filled(column.astype(float), np.nan)
             if hasattr(column, "to_numpy"):
                 return np.asarray(column.to_numpy(dtype=float, na_value=np.nan), order="C")
             if np.asarray(column).dtype.kind not in "cMm":

@@ -71,7 +71,8 @@ def _measured(symbol: Symbol, array: Any, values: Values) -> Any:
             values[missing[0]] = max((length - base) // (slope - base), 1)
         if len(missing) < 2 and size_of(size, values) != length:
             raise FitError(
-                f"{name} has the shape {array.shape}, but the model and the other data make {_written(size)} {size_of(size, values)}"
+                f"{name} has the shape {array.shape}, "
+                f"but the model and the other data make {_written(size)} {size_of(size, values)}"
             )
     return array if is_sparse(array) else np.ascontiguousarray(array)
 
@@ -106,7 +107,8 @@ def _add_totals(model: Model, values: Values, bound: Bound) -> None:
             continue
         if len(wrong := np.flatnonzero(totals != np.asarray(stated, float))):
             raise FitError(
-                f"the counts of {plain_name(each.symbol.name)} in {bound.place(wrong[0])} add up to {totals.flat[wrong[0]]:g}, "
+                f"the counts of {plain_name(each.symbol.name)} in {bound.place(wrong[0])} "
+                f"add up to {totals.flat[wrong[0]]:g}, "
                 "which is not the model's number of trials: let that vary by row, as m_i"
             )
 

@@ -68,6 +68,12 @@ CASES = {
     "uniform": Case(
         [r"x_i \sim \mathrm{Uniform}(0, \theta)" + EACH], {"x": 50 * rng.random(N)},
         lambda x, theta: stats.uniform(0, theta).logpdf(x).sum(), ""),
+    "two samples": Case(
+        [r"x_i \sim \mathcal{N}(a, \sigma^2)" + EACH, r"y_j \sim \mathcal{N}(b, \sigma^2), \quad j = 1, \dots, m"], {"x": NOISE, "y": ETA[:40]},
+        lambda x, y, a, b, sigma: stats.norm(a, sigma).logpdf(x).sum() + stats.norm(b, sigma).logpdf(y).sum(), "closed form"),
+    "exponential decay": Case(
+        [r"x_i \in \mathbb{R}" + EACH, r"y_i \sim \mathcal{N}(a e^{-b x_i} + c, \sigma^2)" + EACH], {"x": LIMITS - 1, "y": 30 * np.exp(0.8 - 0.8 * LIMITS) + 5 + NOISE},
+        lambda x, y, a, b, c, sigma: stats.norm(a * np.exp(-b * x) + c, sigma).logpdf(y).sum(), "Newton"),
     "labelled classes": Case(
         [*MIXED, r"\mu_k \in \mathbb{R}^d" + PER_K, r"\Sigma \succ 0", r"x_i \mid z_i \sim \mathcal{N}(\mu_{z_i}, \Sigma)" + EACH], {"x": CLOUD, "z": Z + 1},
         lambda x, z, pi, mu, Sigma: (np.log(pi / pi.sum())[z - 1] + normal(x - mu[z - 1], None, Sigma)).sum(), "closed form"),
@@ -107,9 +113,9 @@ CASES = {
         [*MIXED, r"w_k \in \mathbb{R}^d" + PER_K, r"\sigma_k > 0" + PER_K, LINEAR[1], r"y_i \mid z_i \sim \mathcal{N}(w_{z_i}^\top x_i, \sigma_{z_i}^2)" + EACH],
         {"x": X, "y": (2 * Z - 1) * 2 * ETA + 0.5 * NOISE},
         lambda x, y, pi, w, sigma: mixture(pi, stats.norm(x @ w.T, sigma).logpdf(y[:, None])), "EM", {"K": 2}),
-    "two coins": Case(
-        [r"0 < p < 1", r"z_i \sim \mathrm{Bernoulli}(p)" + EACH, r"x_i \mid z_i \sim \mathcal{N}(a + b z_i, \sigma^2)" + EACH], {"x": CLOUD[:, 0]},
-        lambda x, p, a, b, sigma: mixture(np.array([1 - p, p]), stats.norm([a, a + b], sigma).logpdf(x[:, None])), "EM"),
+    "zero-inflated poisson": Case(
+        [r"0 < p < 1", "r > 0", r"z_i \sim \mathrm{Bernoulli}(p)" + EACH, r"x_i \mid z_i \sim \mathrm{Poisson}(z_i r)" + EACH], {"x": Z * rng.poisson(3, N)},
+        lambda x, p, r: np.log((1 - p) * (x == 0) + p * stats.poisson(r).pmf(x)).sum(), "EM"),
     "mixture with priors": Case(
         [r"\pi \sim \mathrm{Dirichlet}(a)", r"a \in \mathbb{R}_+^K", MIXED[1], r"\mu_k \sim \mathcal{N}(0, 10)" + PER_K, r"v_k \sim \mathrm{InvGamma}(3, 2)" + PER_K, r"x_i \mid z_i \sim \mathcal{N}(\mu_{z_i}, v_{z_i})" + EACH],
         {"x": CLOUD[:, 0]},
@@ -119,8 +125,8 @@ CASES = {
         [*LINEAR, r"z_i \sim \mathcal{N}(w^\top x_i, \sigma^2)" + EACH, r"y_i := \min(z_i, c_i)" + EACH], {"x": X, "y": np.minimum(ETA + NOISE, LIMITS - 3), "c": LIMITS - 3},
         lambda x, y, c, w, sigma: censored(stats.norm(x @ w, sigma), y, c), "EM"),
     "censored on both sides": Case(
-        [*LINEAR, r"z_i \sim \mathcal{N}(w^\top x_i, v)" + EACH, r"y_i := \max(0, \min(z_i, 2))" + EACH], {"x": X, "y": np.clip(ETA + NOISE, 0, 2)},
-        lambda x, y, w, v: censored(stats.norm(x[y > 0] @ w, v**0.5), y[y > 0], 2) + stats.norm(x[y == 0] @ w, v**0.5).logcdf(0).sum(), "EM"),
+        [r"z_i \sim \mathrm{Exponential}(r)" + EACH, r"y_i := \max(1, \min(z_i, 4))" + EACH], {"y": np.clip(TIMES, 1, 4)},
+        lambda y, r: censored(stats.expon(scale=1 / r), y[y > 1], 4) + stats.expon(scale=1 / r).logcdf(y[y == 1]).sum(), "EM"),
     "censored exponential": Case(
         [r"z_i \sim \mathrm{Exponential}(r)" + EACH, r"y_i := \min(z_i, c_i)" + EACH], {"y": np.minimum(TIMES, LIMITS), "c": LIMITS},
         lambda y, c, r: censored(stats.expon(scale=1 / r), y, c), "EM"),
@@ -167,7 +173,7 @@ def gain_of_general_optimiser(case, estimates):
 @pytest.mark.parametrize("name", CASES)
 def test_reaches_the_maximum(name):
     case = CASES[name]
-    fitted = fit(case.given, case.data, case.set, restarts=2)
+    fitted = fit(case.given, case.data, case.set)
     assert fitted.converged
     assert fitted.method.startswith(case.method)
     assert not any(finding.startswith("not checked") for finding in fitted.checks.values())

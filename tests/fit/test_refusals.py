@@ -40,7 +40,7 @@ def with_value(array, row, value):
     ("linear-regression", {"y": Y}, {}, "x has a value for each row, but is not in the data"),
     ("left-censored", {"x": X, "y": Y}, {"c": 0}, "beyond the limit"),
     ("left-censored", {"x": X, "y": Y}, {}, "--censored"),
-    ("left-censored", {"x": X, "y": 0 * Y}, {"c": 0}, "no maximum|do not determine"),
+    ("left-censored", {"x": X, "y": 0 * Y}, {"c": 0}, "every value of y is censored"),
     ("probit", {"x": X, "y": X[:, 1] > 0}, {}, "no maximum"),
     ("probit", {"x": X, "y": 2.0 * (Y > 0)}, {}, "must be 0 or 1"),
     (LOGISTIC, {"x": X, "y": X[:, 1] > 0.3}, {}, "no maximum"),
@@ -49,7 +49,6 @@ def with_value(array, row, value):
     ("bayesian-classifier", {"x": X, "y": Y > 0}, {"alpha": -1}, "alpha is -1, but must be above 0"),
     (NORMAL, {"x": np.full(9, 0.1)}, {}, "sigma shrank to 0"),
     (NORMAL, {"x": X}, {}, "declare it as a vector"),
-    ([r"x_i \sim \mathcal{N}(a + b, 1)" + EACH], {"x": Y}, {}, "do not determine a, b"),
     ([r"a < b", r"x_i \sim \mathcal{N}(a, b^2)" + EACH], {"x": Y + 9}, {}, "breaks the hypothesis"),
     ([*LINEAR, r"w^\top w = 1", r"y_i \sim \mathcal{N}(w^\top x_i, 1)" + EACH], {"x": X, "y": Y}, {}, "cannot keep the constraint"),
     ([r"x_i \sim \mathrm{Poisson}(r)" + EACH], {"x": [1, 2.5]}, {}, "x is 2.5 in row 2 of the data, but must be a whole number"),
@@ -68,6 +67,13 @@ def test_a_prior_prevents_the_collapse(model):
     fitted = fit(model("regularised-mixture"), {"x": x}, {"K": 3, "a": 2, "nu": 4, "S": 1}, restarts=2)
     assert fitted.converged
     assert fitted.parameters["Lambda"][0] == pytest.approx(21 * np.eye(2), abs=1e-6)
+
+
+def test_unknowns_that_the_data_do_not_determine_are_named():
+    fitted = fit([r"x_i \sim \mathcal{N}(a + b, 1)" + EACH], {"x": Y})
+    assert sum(fitted.parameters.values()) == pytest.approx(Y.mean())
+    assert (fitted.free, fitted.standard_errors) == (1, {})
+    assert "do not determine a, b" in fitted.notes[0]
 
 
 def scaled(expr):

@@ -81,6 +81,11 @@ class Algorithm:
         return tuple(each for each in usable if not self._asker.shows(each))
 
     @cached_property
+    def is_fused(self) -> bool:
+        is_mixture = any(draw.distribution.name == "categorical" for draw in self.model.latents)
+        return is_mixture and 0 < len(self.updates.quantities) == len(self.estimated)
+
+    @cached_property
     def stages(self) -> dict[str, Outputs]:
         """The M-step, as functions to be called in turn."""
         return {f"m_step_{place}": stage for place, stage in enumerate(self.updates.stages, 1)}

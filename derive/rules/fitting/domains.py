@@ -8,12 +8,14 @@ from derive.rules.fitting.quantities import dimensions, unindexed
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import expand_names
+from derive.tree.traversal import expand_names, walk
+
+_ARITHMETIC = (t.Number, Symbol, t.Add, t.Neg, t.Mul, t.Div)
 
 
 class Bound(NamedTuple):
     limit: Expr
-    """A literal, or a known symbol that is a scalar or has an entry for each of the bounded symbol's."""
+    """Arithmetic on known scalars, or a known symbol with an entry for each of the bounded symbol's."""
     strict: bool
 
 
@@ -71,13 +73,13 @@ def _learn(fact: Expr, domains: dict[Symbol, Domain], known: frozenset[Symbol]) 
 
     def bound(value: Expr, side: str, limit: Expr, strict: bool) -> bool:
         symbol, other = _whole(value), _whole(limit)
-        if rational_value(limit) is not None:
+        if all(isinstance(each, _ARITHMETIC) and each.shape.is_scalar for each in walk(limit)) and limit.free <= known:
             return note(symbol, **{side: Bound(limit, strict)})
         if symbol is None or other is None or other not in known:
             return False
         aligned = dimensions(other) == dimensions(symbol) and symbol in known
         aligned &= unindexed(limit)[1] == unindexed(value)[1]
-        return (aligned or not dimensions(other)) and note(symbol, **{side: Bound(other, strict)})
+        return aligned and note(symbol, **{side: Bound(other, strict)})
 
     match fact:
         case t.Relation("succ" | ">", value, t.ZERO | t.Filled(0)) if _whole(core := _positive_core(value)):

@@ -1,6 +1,6 @@
 """The log-density that each draw contributes, as a closed form and as what that form stands for."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from derive.tree.traversal import substitute
 
 
 class Factor(NamedTuple):
-    """A log-density. `meaning` is the same in terms of named densities and probabilities, for the oracle to evaluate."""
+    """A log-density. `meaning` is the same in named densities and probabilities, for the oracle to evaluate."""
 
     formula: Expr
     meaning: Expr
@@ -131,7 +131,7 @@ class _Tails:
         event = t.Relation(tail.operator, self.hidden, tail.limit)
         return Factor(formula, _chance(t.Draw(self.hidden, distribution), event))
 
-    def by_case(self, values: list[Expr], exact: Expr) -> Expr:
+    def by_case(self, values: Sequence[Expr], exact: Expr) -> Expr:
         cases = tuple(tail.case for tail in self.observation.tails)
         if self.observation.flag:
             return t.Cases(cases, tuple(values), exact)

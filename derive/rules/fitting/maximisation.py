@@ -71,7 +71,7 @@ def derive_updates(model: Model, objective: Expr, unknowns: tuple[Symbol, ...], 
 
 
 def _has_mode(prior: t.Distribution) -> list[Expr]:
-    """Keeps a prior's density bounded. Where the constants break this, an update may leave its domain, and is caught."""
+    """Keeps a prior's density bounded. If its constants do not, an update may leave its domain, which is caught."""
     if prior.name == "wishart":
         scale, degrees = prior.parameters
         return [t.Relation(">=", degrees, add(scale.shape.rows, ONE))] if degrees.free else []

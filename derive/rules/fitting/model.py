@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from derive.rules.fitting.domains import Domain, conditions_in, find_domains
@@ -74,7 +75,8 @@ class Model:
     def names(self) -> Names:
         """Avoids every name of the model."""
         flags = [each.flag.symbol for each in self.observations if each.flag]
-        return _names(self.hypotheses, self.row, *flags)
+        draws = (*self.priors, *(each.draw for each in self.observations))
+        return _names(self.hypotheses, self.row, *flags, *(index for draw in draws for index in draw.indices))
 
 
 def choices(draw: t.Draw) -> Expr | None:
@@ -126,7 +128,7 @@ def analyse(hypotheses: Hypotheses, given: Collection[Symbol], flagged: bool = F
         definition = next(each for each in hypotheses.definitions if each.name == symbol.name)
         observations.append(_through_definition(definition, symbol, draws, names))
     hidden = _ancestors(observations, draws)
-    present = {*given, *sizes, *(symbol for each in observations if (symbol := trials(each.draw)))}
+    present = {*given, *sizes, *(total for each in observations if (total := trials(each.draw)))}
     _check_censoring(observations, draws, present, flagged)
 
     used = [each.draw for each in observations] + hidden
@@ -155,7 +157,8 @@ def analyse(hypotheses: Hypotheses, given: Collection[Symbol], flagged: bool = F
 
 def _names(hypotheses: Hypotheses, *others: Symbol) -> Names:
     inner = [index for draw in hypotheses.model for index in draw.indices[1:]]
-    return Names(each.name for each in (*hypotheses.symbols, *hypotheses.definitions, *inner, *others))
+    defined = [each.name for each in hypotheses.definitions]
+    return Names([*defined, *(each.name for each in (*hypotheses.symbols, *inner, *others))])
 
 
 def _aligned_draws(hypotheses: Hypotheses, given: Collection[Symbol]) -> tuple[Symbol, Expr, list[t.Draw]]:
@@ -171,11 +174,12 @@ def _aligned_draws(hypotheses: Hypotheses, given: Collection[Symbol]) -> tuple[S
         ]
         raise FitError(f"the data hold no random variable of the model: give one, as in --bind {random[-1]}=COLUMN")
     rows = (*dimensions(seen[-1]), ONE)[0]
-    row, draws = _names(hypotheses).fresh("int"), []
+    elsewhere = (index for draw in hypotheses.model if draw.sizes[:1] != (rows,) for index in draw.indices)
+    row, draws = _names(hypotheses, *elsewhere).fresh("int"), []
     for draw in map(expand_names, hypotheses.model):
         assert isinstance(draw, t.Draw)
         if draw.sizes[:1] == (rows,):
-            draw = map_children(draw, lambda child: substitute(child, {draw.indices[0]: row}))  # noqa: B023
+            draw = map_children(draw, partial(substitute, values={draw.indices[0]: row}))
         draws.append(draw)
     return row, rows, draws
 
@@ -197,7 +201,7 @@ def _through_definition(definition: t.Named, symbol: Symbol, draws: list[t.Draw]
     value = indexed(symbol, draw.indices)
     if tails := _thresholds(body, draw, value):
         return Observation(draw, symbol, value, body, tails)
-    flag, limits, inner = names.fresh("bfgh", draw.sizes), {}, body
+    flag, limits, inner = names.fresh("bfgh", draw.sizes), dict[str, Expr](), body
     while isinstance(inner, t.Apply) and inner.function in {"min", "max"}.difference(limits):
         function = inner.function
         limits[function], inner = sorted(inner.arguments, key=lambda each: draw.symbol in each.free)

@@ -4,7 +4,9 @@ A scatter about the new mean would need a second pass, and one about zero would 
 written as the old one plus a shift, and the shift is multiplied out.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -53,8 +55,9 @@ def _expand_sums(expr: Expr, rows: Expr, shifts: frozenset[Symbol]) -> Expr:
 def _parts(expr: Expr, shifts: frozenset[Symbol]) -> _Parts:
     def through(field: str) -> _Parts:
         """Of a node that is linear in this field."""
+        changed: Callable[..., Expr] = partial(replace, expr)
         still, moving = _parts(getattr(expr, field), shifts)
-        return _Parts(still and replace(expr, **{field: still}), [replace(expr, **{field: each}) for each in moving])
+        return _Parts(still and changed(**{field: still}), [changed(**{field: each}) for each in moving])
 
     if expr.free.isdisjoint(shifts):
         return _Parts(expr, [])

@@ -61,7 +61,8 @@ def unindexed(expr: Expr) -> tuple[Expr, tuple[Expr, ...]]:
     """The inverse of `indexed`."""
     indices: tuple[Expr, ...] = ()
     while isinstance(expr, t.Index):
-        expr, indices = expr.base, (*expr.indices, *indices)
+        indices = (*expr.indices, *indices)
+        expr = expr.base
     return expr, indices
 
 
