@@ -83,6 +83,15 @@ def _name_sizes(parser: Parser, exprs: Sequence[Expr]) -> None:
     if not context.sizes.count:
         return
     unknowns = {each for expr in exprs for each in context.sizes.resolve(expr).free if is_unknown(each)}
+    in_shapes = {
+        size for expr in exprs for symbol in context.sizes.resolve(expr).free for size in symbol.free - {symbol}
+    }
+    counts = [each for each in map(Symbol, "nN") if each not in in_shapes and any(each in expr.free for expr in exprs)]
+    if len(unknowns) == len(counts) == 1:  # as in I − 11ᵀ/n
+        context.sizes.solved[unknowns.pop()] = counts[0]
+        context.assuming.append(f"the size that is not stated is {counts[0].name}")
+    elif unknowns and counts:
+        context.doubts.append(f"nothing says which size {counts[0].name} is: declare the shapes")
     taken = set(context.survey.letters)
     for unknown in sorted(unknowns, key=lambda each: int(each.name[1:])):
         size = Symbol(fresh_name(taken, "dnmkpqr"))
