@@ -144,3 +144,12 @@ def test_the_same_seed_gives_the_same_finding_in_any_thread():
 
 def test_a_counterexample_next_to_an_end_is_not_shown_as_the_end():
     assert finding(r"-\log(1 - p) \le 50", "0 < p < 1").counterexample.values["p"].startswith("1 − ")
+
+
+def test_a_sum_to_the_wrong_size_is_a_fault_of_shapes():
+    found = finding(
+        r"\sum_{i=1}^n \sum_{j=1}^m A_{ij} = \mathbf{1}_m^\top A \mathbf{1}_n", r"A \in \mathbb{R}^{m \times n}"
+    )
+    assert found.status == "wrong"
+    assert "i runs to n, along an axis of length m" in found.reason
+    assert found.counterexample.values["n"] > found.counterexample.values["m"]

@@ -150,7 +150,7 @@ class Maximiser(Test):
     def _nearby(self, base: Evaluator, claimed: Raw) -> Evaluator:
         """Steps of several lengths to either side. One of them is better unless the slope is 0 to many digits."""
         arithmetic, rng, space = base.arithmetic, base.log.rng, self._program.space
-        steps = _STEPS[:2] if self._costly else _STEPS
+        steps = _STEPS[:2] if self._costly else _STEPS if arithmetic.bits < 1024 else np.append(_STEPS, 2.0**-400)
         lengths, moved = np.concatenate([steps, steps[1:]]), {}
         for symbol, value in claimed.items():
             sizes = np.abs(arithmetic.floats(value))

@@ -96,7 +96,11 @@ def _power(evaluator: Evaluator, node: t.Power) -> Array:
     if base.shape[1:] == (1, 1) or not node.base.shape.is_matrix:
         return arithmetic.power(base, exponent)
     counts, whole = arithmetic.integers(exponent)
-    if not whole.all():
+    if not whole.all() and arithmetic.rigorous and all(each.is_integer() for each in exponent.flat):
+        if np.abs(arithmetic.floats(exponent)).max() > 2.0**600:
+            return arithmetic.widen(base, np.full(exponent.shape, np.inf))
+        counts = np.frompyfunc(lambda each: int(each.unique_fmpz()), 1, 1)(exponent)
+    elif not whole.all():
         return arithmetic.only(arithmetic.symmetric(base)[:, None, None], arithmetic.symmetric_power(base, exponent))
     if (counts < 0).any():
         base = np.where(counts < 0, arithmetic.inverse(base), base)

@@ -161,6 +161,9 @@ class Box(Region):
         nearest = np.rint(values)
         special = (tempers == WILD) & (nearest >= lower) & (nearest <= upper) & (np.abs(nearest) <= reach)
         result = np.where(special, nearest, result)
+        # A slow growth shows only at the very end of the reach.
+        last = np.arange(len(tempers)).reshape(tempers.shape) == len(tempers) - 1
+        result = np.where(last & (tempers == WILD) & below & ~above, lower + reach, result)
         if self.total is None or len(self.summed) != 1 or not below.all():
             return result
         (axis,), floor = self.summed, np.broadcast_to(lower, values.shape)

@@ -8,11 +8,20 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.claims.trial import Test, is_heavy
+from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.palette import ROUND, WILD
 from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.space import Raw, count
+
+
+def _dwindles(evaluator: Evaluator, series: t.Reduce) -> Array:
+    """Where the terms fall, so that the series may converge."""
+    children = (evaluator.bind({series.index: np.full((1, 1, 1), index)}) for index in (16.0, 32.0))
+    early, late = (np.abs(child.value(series.body)).max(axis=(1, 2)) for child in children)
+    return np.asarray(late < early)
 
 
 class Coverage:
@@ -22,6 +31,13 @@ class Coverage:
         self._test, self._switches = test, switches
         self._octaves = 6 + 1.5 * np.abs(np.log2(constants)).max() + 4 * test.is_order
         """Inexact methods are not to be relied on at scales that the claim itself gives no cause for."""
+        self._series = [
+            each
+            for side in (test.left, test.right)
+            for each in walk(side)
+            if isinstance(each, t.Reduce) and each.upper == t.INFINITY and not is_heavy(each.body)
+            if each.operation == "sum" and each.free <= side.free
+        ]
         self._seen: Counter[Hashable] = Counter()
         self._latest: list[Hashable] = []
         self._picks = self._misses = 0
@@ -71,6 +87,8 @@ class Coverage:
             for side in (self._test.left, self._test.right):
                 if not is_heavy(side) and not isinstance(side, t.Distribution | t.Group):
                     scores += 45 * np.isfinite(evaluator.value(side)).all(axis=(1, 2))
+            for series in self._series:
+                scores += 45 * _dwindles(evaluator, series)
         row = int(scores.argmax())
         self._picks += 1
         self._latest = [trait for trait, rows in traits.items() if rows[row]]

@@ -43,6 +43,8 @@ class Probing(Search):
         if worthwhile and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
             series_only = not self.test.mentions(t.Integral, t.Law, t.Entropy, t.Divergence, t.Limit)
             self._look_closely(first, 2048 if series_only and self.log.work < _CHEAP else 512)
+        elif self._landmarks and self.test.certain:
+            self._look_closely(first, 2048)
         if self.sampler.symbols:
             self._try_coincidences(first.sizes)
             self._try_far_away(first.sizes)

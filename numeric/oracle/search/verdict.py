@@ -2,26 +2,31 @@
 
 import time
 from dataclasses import replace
+from decimal import Decimal
 from statistics import median
 from typing import Literal
 
 import numpy as np
 
+from derive.tree import nodes as t
 from derive.tree.problem import Claim, Hypotheses
+from derive.tree.traversal import walk
 from numeric.oracle.claims.choice import choose_test
 from numeric.oracle.claims.maximisers import SEVERAL, Maximiser
 from numeric.oracle.claims.trial import Outcome
 from numeric.oracle.errors import Inconclusive, OutOfTime
 from numeric.oracle.evaluator import Log
-from numeric.oracle.finding import Evidence, Finding
+from numeric.oracle.finding import Counterexample, Evidence, Finding, Shown
 from numeric.oracle.points import find_point
 from numeric.oracle.sampling.palette import ROUND, TAME
 from numeric.oracle.sampling.sampler import Sampler
 from numeric.oracle.search.base import Refuted, Search
 from numeric.oracle.search.counterexamples import shrink, values_at, write_down
 from numeric.oracle.search.judging import Judge, Point
+from numeric.oracle.search.overruns import overruns
 from numeric.oracle.search.probing import Probing
 from numeric.oracle.search.screening import Screening
+from numeric.oracle.search.vacuity import confinement
 
 UNSATISFIABLE = "no values were found that satisfy the hypotheses; check that they do not contradict each other"
 
@@ -52,7 +57,7 @@ def examine(
             search.run()
         except Refuted as refuted:
             return _wrong(search, refuted.point)
-        return _conclude(search)
+        return (_misfit(search) if hypotheses.shapes_declared else None) or _conclude(search)
     except Inconclusive as obstacle:
         return Finding("unknown", str(obstacle))
     except OutOfTime:
@@ -79,6 +84,21 @@ def _wrong(search: Search, point: Point) -> Finding:
     return Finding("wrong", reason, counterexample=counterexample, evidence=replace(_evidence(search), digits=None))
 
 
+def _misfit(search: Search) -> Finding | None:
+    sizes = search.sampler.chooser.symbols
+    undefined = sorted(search.tally(Outcome.UNDEFINED), key=lambda point: sum(point.sizes.values()))
+    sides = (search.test.left, search.test.right) if undefined else ()
+    for index, upper, size in (each for side in sides for each in overruns(side, sizes)):
+        if point := next((point for point in undefined if point.sizes[upper] > point.sizes[size]), None):
+            values: dict[str, Shown] = {each.name: point.sizes[each] for each in (upper, size)}
+            left, right = (
+                "undefined" if point.trial.undefined in (side, "") else "defined" for side in ("left", "right")
+            )
+            reason = f"the shapes do not fit: {index.name} runs to {upper.name}, along an axis of length {size.name}"
+            return Finding("wrong", reason, counterexample=Counterexample(values, left, right))
+    return None
+
+
 def _place(search: Search, point: Point, side: str = "") -> str:
     values = values_at(search.judge, point, *([getattr(search.test, side)] if side else []))
     text = ", ".join(f"{name} = {value}" for name, value in values.items())
@@ -101,6 +121,9 @@ def _conclude(search: Search) -> Finding:
         return _wrong(search, search.points[0])
     if doubt := _doubt(search):
         return Finding("unknown", doubt, evidence=_evidence(search))
+    if not search.quick and (special := confinement(search)):
+        advice = r"look for a slip, or add the hypothesis that is missing, such as A \succ 0"
+        return Finding("unknown", f"the claim seems to be defined only {special}; {advice}", evidence=_evidence(search))
     assuming, sides = [], []
     for side in ("left", "right"):
         if points := [point for point in search.points if point.trial.undefined == side]:
@@ -112,6 +135,14 @@ def _conclude(search: Search) -> Finding:
     several = any(point.trial.note == SEVERAL for point in agreeing if point.temper == TAME)
     reason = "no counterexample was found" + f"; {SEVERAL}" * several
     return Finding("holds", reason, tuple(assuming), None, _evidence(search), tuple(sides))
+
+
+def _longest_decimal(search: Search) -> int:
+    """The most significant digits that a number with a decimal point has."""
+    parts = (each for side in (search.test.left, search.test.right) for each in walk(side))
+    fractions = [each.value for each in parts if isinstance(each, t.Number) and each.value.denominator > 1]
+    numbers = [each for each in fractions if 10**100 % each.denominator == 0]
+    return max((len((Decimal(each.numerator) / each.denominator).as_tuple().digits) for each in numbers), default=0)
 
 
 def _doubt(search: Search) -> str | None:
@@ -130,7 +161,8 @@ def _doubt(search: Search) -> str | None:
             return UNSATISFIABLE
         sides = {point.trial.undefined for point in search.points} - {""}
         subject = f"the {sides.pop()} side" if len(sides) == 1 else "the claim"
-        return f"{subject} is undefined (or diverges) at every point that was tried"
+        hint = "; note that indices count from 1 to the declared size" * search.test.mentions(t.Index, t.Slice)
+        return f"{subject} is undefined (or diverges) at every point that was tried{hint}"
     needed = 1 if search.quick or not search.sampler.symbols else 3
     troubled = [sizes for sizes, _ in search.obstacles] + [point.sizes for point in vague if point.temper == TAME]
     if len(agreeing) < needed or len(troubled) > len(agreeing):
@@ -139,6 +171,9 @@ def _doubt(search: Search) -> str | None:
         return (
             "the sides could only be compared by sampling, to about 2 digits, which does not tell them from a near miss"
         )
+    known = max((point.trial.digits for point in agreeing if point.trial.digits is not None), default=np.inf)
+    if search.test.heavy and not search.test.is_order and known < _longest_decimal(search) + 2:
+        return f"the sides agree to {known:.0f} digits, too few to tell the decimal from a rounded one; write \\approx"
     # With a size of 1, matrices commute and sums have one term, so agreement there says little.
     for symbol in search.sampler.chooser.symbols:
         if all(point.sizes[symbol] == 1 for point in agreeing) and any(sizes[symbol] > 1 for sizes in troubled):
