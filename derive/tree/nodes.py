@@ -101,6 +101,20 @@ class Expr:
         return free_symbols(self)
 
     @_kept
+    def kinds(self) -> frozenset[type[Expr]]:
+        """Of this node and of all inside it."""
+        from derive.tree.traversal import children
+
+        return frozenset([type(self)]).union(*[child.kinds for child in children(self)])
+
+    @_kept
+    def misfit(self) -> Expr | None:
+        """A node whose operands' shapes do not fit, if there is one."""
+        from derive.tree.shapes import find_misfit
+
+        return find_misfit(self)
+
+    @_kept
     def _hash(self) -> int:
         return hash((type(self).__name__, self.parts))
 

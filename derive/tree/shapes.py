@@ -8,7 +8,7 @@ from derive.tree.build import add, multiply
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import ONE, SCALAR, Expr, Shape
 from derive.tree.sizes import canonical_size, same_size
-from derive.tree.traversal import walk
+from derive.tree.traversal import children
 
 SizePair = tuple[Expr, Expr]
 
@@ -22,7 +22,7 @@ def product_shape(left: Shape, right: Shape) -> Shape:
 
 
 def shape_of(expr: Expr) -> Shape:
-    """Takes for granted that the operands fit; `misfit` checks that."""
+    """Takes for granted that the operands fit; `Expr.misfit` checks that."""
     match expr:
         case t.Symbol(axes=axes):
             return shape_of_axes(axes)
@@ -140,9 +140,10 @@ def agreements(expr: Expr) -> Iterator[SizePair]:
             yield from ((value.shape.columns, ONE) for value in law.values)
 
 
-def misfit(expr: Expr) -> Expr | None:
-    """A node whose operands do not fit, if there is one."""
-    return next((each for each in walk(expr) if not all(same_size(*pair) for pair in agreements(each))), None)
+def find_misfit(expr: Expr) -> Expr | None:
+    """Use `expr.misfit`, which keeps the result."""
+    inside = next((child.misfit for child in children(expr) if child.misfit), None)
+    return inside or (None if all(same_size(*pair) for pair in agreements(expr)) else expr)
 
 
 def same_shape(left: Expr, right: Expr) -> bool:

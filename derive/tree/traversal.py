@@ -28,7 +28,7 @@ def walk(expr: Expr) -> Iterator[Expr]:
 
 
 def contains(expr: Expr, *kinds: type[Expr]) -> bool:
-    return any(isinstance(each, kinds) for each in walk(expr))
+    return any(issubclass(kind, kinds) for kind in expr.kinds)
 
 
 def map_children(expr: _Node, change: Callable[[Expr], Expr]) -> _Node:

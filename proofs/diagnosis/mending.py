@@ -48,14 +48,15 @@ def derived_side(left: Expr, hypotheses: Hypotheses) -> Expr | None:
 
 
 def _corrected(case: Case, hypotheses: Hypotheses, claim: Claim, step: int, result: Result) -> Result:
-    # A closed form is the quicker target, and the only one for a distribution or several estimates.
-    is_hard = contains(claim.left, *_SLOW)
+    # A closed form is the better target for an optimum, and the only one for a distribution or several estimates.
+    is_hard = contains(claim.left, t.Optimum) or isinstance(claim.left, t.Law)
     derived = derived_side(claim.left, hypotheses) if is_hard else None
     has_value = not isinstance(claim.left, t.Law) and not isinstance(claim.right, t.Group)
 
     def candidates() -> Iterator[Edit]:
         if derived or has_value:
-            yield from _likely_edits(claim, derived or claim.left, hypotheses)
+            with suppress(Inconclusive):
+                yield from _likely_edits(claim, derived or claim.left, hypotheses)
         yield from _derived_edits(claim, derived if is_hard else derived_side(claim.left, hypotheses), hypotheses)
 
     restated = sorted(latex(claim.left, hypotheses))

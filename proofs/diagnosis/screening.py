@@ -8,7 +8,7 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim, Hypotheses
-from derive.tree.shapes import misfit, same_shape
+from derive.tree.shapes import same_shape
 from derive.tree.traversal import root_symbol
 from numeric.oracle import Inconclusive, draw_point, evaluator_at
 from numeric.oracle.arithmetic import Array
@@ -34,7 +34,7 @@ def screen(claim: Claim, target: Expr, hypotheses: Hypotheses, floats: Floats) -
         parts = _parts(candidate)
         if len(parts) != len(_parts(target)) or not all(map(same_shape, parts, _parts(target))):
             return False
-        if misfit(candidate):
+        if candidate.misfit:
             return False
         try:
             pairs = (

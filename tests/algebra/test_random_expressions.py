@@ -11,7 +11,6 @@ from derive.reader import read
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, inverse, multiply, number
 from derive.tree.functions import sum_of_entries
-from derive.tree.shapes import misfit
 from derive.tree.traversal import substitute, walk
 from numeric.oracle import draw_point, evaluate
 from numeric.oracle.errors import Inconclusive
@@ -163,7 +162,7 @@ def assert_same_value(original, compute, everywhere=False):
         result = compute()
     except Stuck:
         assume(False)
-    assert misfit(result) is None and result.shape == original.shape
+    assert result.misfit is None and result.shape == original.shape
     for old, new in zip(values(original), values(result), strict=True):
         if everywhere and np.all(np.isfinite(old.value)):
             assert not np.any(np.isnan(new.value)), f"{latex(original)}\nbecame undefined: {latex(result)}"

@@ -11,7 +11,7 @@ import pytest
 from derive.reader import read
 from derive.tree import nodes as t
 from derive.tree.build import add
-from derive.tree.shapes import misfit, same_shape
+from derive.tree.shapes import same_shape
 from derive.tree.traversal import expand_names, map_children, walk
 from numeric.oracle import Inconclusive, draw_point, evaluate, examine
 
@@ -54,7 +54,7 @@ def mutants(side):
     for node in walk(side):
         for kind, slip in slips(node):
             mutant = replaced(side, node, slip)
-            if mutant != side and misfit(mutant) is None and same_shape(mutant, side):
+            if mutant != side and mutant.misfit is None and same_shape(mutant, side):
                 yield kind, mutant
 
 

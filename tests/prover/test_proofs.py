@@ -11,7 +11,6 @@ from derive.printer import claim_latex
 from derive.prover import prove
 from derive.reader import ReadError, ShapeError, read
 from derive.tree import nodes as t
-from derive.tree.shapes import misfit
 from derive.tree.traversal import contains, map_children, walk
 from numeric.oracle import examine
 
@@ -96,7 +95,7 @@ def test_no_mutant_that_changes_the_value_is_proved():
             continue
         sides = [swapped(claim.right, old, new) for old in walk(claim.right) for new in slips(old)]
         mutants = [
-            (replace(claim, right=x), hypotheses) for x in sides if x.shape == claim.right.shape and not misfit(x)
+            (replace(claim, right=x), hypotheses) for x in sides if x.shape == claim.right.shape and not x.misfit
         ]
         mutants = chooser.sample(mutants, min(2, len(mutants)))
         for fact in [each for each in hypotheses.facts if getattr(each, "operator", "") in ("=", "succ")][:1]:

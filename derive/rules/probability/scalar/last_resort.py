@@ -116,6 +116,8 @@ def _bounded(work: Callable[[], Any]) -> Any:
             raise _Spent
 
     previous = sys.getprofile()
+    if previous is not None and not callable(previous):  # cProfile's hook could not be put back
+        return None
     sys.setprofile(count)
     try:
         return work()
