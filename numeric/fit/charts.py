@@ -14,7 +14,7 @@ Array = np.ndarray
 Values = dict[str, Any]
 """Arrays, by the name of their symbol."""
 FLOOR = 1e-200
-"""How near an unknown gets to a bound of 0. Its log stays finite, and its products stay clear of subnormal floats."""
+"""How near 0 an entry of a simplex gets, so that its log stays finite. Others, which are squared, get the root."""
 
 
 class Block(ABC):
@@ -52,8 +52,8 @@ class Entries(Block):
     def __init__(self, shape: tuple[int, ...], lower: float, upper: float) -> None:
         super().__init__(shape, np.full(shape, lower > -inf or upper < inf))
         self.lower, self.upper = lower, upper
-        self._least = max(np.nextafter(lower, inf), FLOOR if lower == 0 else -inf)
-        self._most = min(np.nextafter(upper, -inf), -FLOOR if upper == 0 else inf)
+        self._least = max(np.nextafter(lower, inf), FLOOR**0.5 if lower == 0 else -inf)
+        self._most = min(np.nextafter(upper, -inf), -(FLOOR**0.5) if upper == 0 else inf)
 
     def value(self, u: Array) -> Array:
         u = u.reshape(self.shape)

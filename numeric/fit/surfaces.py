@@ -63,7 +63,7 @@ class Surface:
         """The step is made a small part of a standard error, whatever the coordinate's unit."""
         assert self._steps is not None
         column = np.zeros_like(point.u)
-        for _ in range(6):
+        for _ in range(12):
             step = np.zeros_like(point.u)
             step[place] = size = max(self._steps[place], 1e-13 * abs(point.u[place]))
             ahead, behind = self.at(point.u + step), self.at(point.u - step)
@@ -71,7 +71,9 @@ class Surface:
                 self._steps[place] /= 100
                 continue
             column = (ahead.gradient - behind.gradient) / (ahead.u[place] - behind.u[place])
-            reach = size * np.sqrt(abs(column[place]))
+            # Far beyond a narrow peak the gradient is small again, and only the values show the step to be too long.
+            drop = abs(2 * point.value - ahead.value - behind.value) - 1e-13 * abs(point.value)
+            reach = np.sqrt(max(size**2 * abs(column[place]), drop))
             if reach > 3e-3:
                 self._steps[place] = size * 3e-4 / reach
             elif reach < 1e-6 and not self.chart.logarithmic[place] and reach > 0:

@@ -160,7 +160,7 @@ def _regression(fit: Fit, axes: Any) -> None:
 def _estimates(fit: Fit, axes: Any) -> None:
     for name, value in fit.parameters.items():
         axes.plot(np.arange(1, min(np.size(value), _MOST_POINTS) + 1), np.ravel(value)[:_MOST_POINTS], ".", label=name)
-    axes.set(xlabel="entry", ylabel="estimate", xscale="log")
+    axes.set(xlabel="entry", ylabel="estimate")
     if fit.parameters:
         axes.legend(frameon=False)
 

@@ -73,6 +73,22 @@ def test_standard_errors_by_differences_do_not_depend_on_units():
     assert np.diag(fitted.standard_errors["Sigma"]) == pytest.approx(x.var(axis=0) / 40**0.5, rel=1e-5)
 
 
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1, 1e8)])
+def test_a_mixture_converges_in_any_units(model, unit, origin):
+    usual, moved = (
+        fit(model("gaussian-mixture"), {"x": x}, {"K": 3}, restarts=1) for x in (CLOUD, origin + unit * CLOUD)
+    )
+    assert moved.converged
+    assert moved.standard_errors["mu"] == pytest.approx(unit * usual.standard_errors["mu"], rel=1e-2)
+
+
+def test_an_estimate_on_the_boundary_has_no_standard_error():
+    fitted = fit([r"x_i \sim \mathrm{Poisson}(\lambda)" + EACH], {"x": np.zeros(9)})
+    assert fitted.converged
+    assert fitted.parameters["lambda"] == pytest.approx(0)
+    assert np.isnan(fitted.standard_errors["lambda"])
+
+
 def test_a_flag_gives_the_same_fit_as_the_limits(model):
     y = np.minimum(LATENT, 1)
     by_limit = fit(model("right-censored"), {"x": X, "y": y}, {"c": 1})
