@@ -21,7 +21,13 @@ def results_for(cases):
 
 @pytest.mark.parametrize(
     ("name", "right", "proved"),
-    [("seeds", 0.97, 0.9), ("courses", 0.92, 0.75), ("errata", 0.92, 0.75), ("traps", 0.92, 0.75)],
+    [
+        ("seeds", 0.97, 0.9),
+        ("courses", 0.92, 0.75),
+        ("errata", 0.92, 0.75),
+        ("traps", 0.92, 0.75),
+        ("other-chapters", 0.92, 0.75),
+    ],
 )
 def test_claims_get_sound_verdicts(name, right, proved):
     cases = load(name)
