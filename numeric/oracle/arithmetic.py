@@ -18,6 +18,8 @@ class Arithmetic(ABC):
     bits: int
     rigorous: bool
     """Whether the numbers carry their own error."""
+    for_balls = False
+    """Floats stand in for balls, so a method that cannot bound its error in floats must not use them."""
 
     @abstractmethod
     def __enter__(self) -> "Arithmetic": ...

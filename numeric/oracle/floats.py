@@ -50,6 +50,9 @@ class Floats(Arithmetic):
     bits = 53
     rigorous = False
 
+    def __init__(self, *, for_balls: bool = False) -> None:
+        self.for_balls = for_balls
+
     def __enter__(self) -> "Floats":
         self._quiet = np.errstate(all="ignore")
         self._quiet.__enter__()

@@ -153,3 +153,7 @@ def test_a_sum_to_the_wrong_size_is_a_fault_of_shapes():
     assert found.status == "wrong"
     assert "i runs to n, along an axis of length m" in found.reason
     assert found.counterexample.values["n"] > found.counterexample.values["m"]
+
+
+def test_a_subscript_need_not_be_declared_an_integer():
+    assert finding(r"x_{2 z} + x_{2 z} = 2 x_{2 z}", r"x \in \mathbb{R}^n", r"z \in \mathbb{R}").status == "holds"

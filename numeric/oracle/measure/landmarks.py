@@ -7,6 +7,7 @@ import numpy as np
 from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.evaluator import Evaluator
+from numeric.oracle.floats import Floats
 from numeric.oracle.measure.guards import Guards
 from numeric.oracle.measure.pieces import Pieces, pieces_between
 from numeric.oracle.measure.polynomials import coefficients
@@ -47,7 +48,9 @@ def pieces_of(evaluator: Evaluator, guards: Guards, symbol: Symbol, lower: Array
 def _values(evaluator: Evaluator, guard: Expr, symbol: Symbol) -> Values:
     def values(rows: Array, x: Array) -> Array:
         child, ar = evaluator.bind({symbol: x[:, None, None]}, rows=rows), evaluator.arithmetic
-        found = child.spread(child.value(guard)).ravel()
+        # A landmark need only be roughly right.
+        rough = child.detach(guard.free, Floats()) if ar.for_balls else child
+        found = child.spread(rough.value(guard)).ravel()
         return ar.only(~(ar.radii(found) == np.inf), ar.midpoints(found))
 
     return values

@@ -33,6 +33,8 @@ _DEAREST_IN_BALLS = 24_000
 """For a whole batch."""
 _INPUT_ERROR = 1e-11
 """A relative error that covers the rounding of the parameters to floats."""
+_CANCELLATION = 1e-11
+"""What may be left of an integrand whose terms cancel. A counterexample in floats must fail by more."""
 
 
 class TooHard(Inconclusive):
@@ -125,10 +127,12 @@ def _run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate
     slowness = max(1, ar.bits / 192) ** 2 if evaluator.batch > 16 else 1
     if not ar.rigorous or work * slowness <= _DEAREST_IN_BALLS or plan.cost <= 20:
         return plan.run(evaluator)
-    with Floats() as floats:
+    with Floats(for_balls=True) as floats:
         value, log, error = plan.run(evaluator.detach(free, floats))
         # NaN may be an overflow and 0 an underflow, so neither is believed.
         error = np.logaddexp(error, np.log(_INPUT_ERROR * largest(np.abs(value)) + 1e-290) + log)
+        if evaluator.log.thorough:
+            error = np.logaddexp(error, np.log(_CANCELLATION))
         failed = ~(np.isfinite(value).all(axis=(1, 2)) & np.isfinite(log) & (error < np.inf))
     value, log = np.where(failed[:, None, None], 0.0, value), np.where(failed, 0.0, log)
     return Estimate(ar.array(value), ar.array(log), np.where(failed, np.inf, error))

@@ -4,12 +4,15 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
+from derive.tree.traversal import walk
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.reductions import index_range, over_range, padded
 
 UNSURE = 0.5
+_ROUNDING = 2.0**-50
+_ARITHMETIC = (t.Relation, t.Logic, t.Named, t.Symbol, t.Index, t.Add, t.Neg, t.Mul, t.Div)
 _ACCEPTED_SIGNS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
 
@@ -75,6 +78,9 @@ def _all(truths: Array) -> Array:
 def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, ties: bool) -> Array:
     difference = left - right
     signs, accepted = arithmetic.sign(difference), _ACCEPTED_SIGNS[operator]
+    if not arithmetic.rigorous:
+        # Or else 0.1 + 0.2 ≤ 0.3 would be false, and a sum over counts would lose a whole term.
+        signs = np.where(np.abs(difference) < _ROUNDING * np.abs(left), 0.0, signs)
     unsure = np.isnan(signs)
     if ties and (unsure.any() if arithmetic.rigorous else 0 in accepted):
         signs = np.where(arithmetic.negligible(difference, left, right), 0.0, signs)
@@ -99,8 +105,33 @@ def _definite(arithmetic: Arithmetic, matrices: Array, strictly: bool, ties: boo
     return np.where(arithmetic.symmetric(matrices) | np.isnan(result), result, 0.0)
 
 
+def _is_simply_rational(node: Expr) -> bool:
+    match node:
+        case t.Number(value):
+            return max(abs(value.numerator), value.denominator) <= 10**6
+        case t.Apply(function):
+            return function in ("abs", "max", "min")
+        case t.Reduce(operation):
+            return operation != "product" and node.upper != t.INFINITY
+    return isinstance(node, _ARITHMETIC)
+
+
+def _are_counts(evaluator: Evaluator, expr: Expr) -> Array:
+    """Where all of its symbols are integers of moderate size."""
+    result = np.ones(1, dtype=bool)
+    for symbol in expr.free:
+        numbers, whole = evaluator.arithmetic.integers(evaluator.value(symbol))
+        result = result & (whole & (np.abs(numbers) <= 10**6)).reshape(len(whole), -1).all(axis=1)
+    return result
+
+
 def _indicator(evaluator: Evaluator, node: t.Indicator) -> Array:
-    holds = evaluator.truth(node.condition)[:, None, None]
+    holds = evaluator.truth(node.condition)
+    if (holds == UNSURE).any() and all(map(_is_simply_rational, walk(node.condition))):
+        # Of counts, such sides are fractions with small denominators, so they cannot be this close and yet differ.
+        settled = truth(evaluator, node.condition, ties=True)
+        holds = np.where((holds == UNSURE) & _are_counts(evaluator, node.condition), settled, holds)
+    holds = holds[:, None, None]
     values = evaluator.arithmetic.array(holds)
     return evaluator.arithmetic.widen(values, UNSURE * (holds == UNSURE)) if (holds == UNSURE).any() else values
 

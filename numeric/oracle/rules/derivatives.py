@@ -11,11 +11,14 @@ from derive.tree.nodes import Expr
 from derive.tree.traversal import root_symbol, walk
 from derive.tree.variables import is_plain, isolate
 from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.balls import Balls
+from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.arrays import indexed_axes
 
 _SAFETY = 16
 """The radius is this many times the third difference, which is large at a kink."""
+_MOST_IN_BALLS = 50_000
 
 
 def places(evaluator: Evaluator, variable: Expr) -> Array:
@@ -82,7 +85,20 @@ def slope(arithmetic: Arithmetic, moved: Callable[[Array], Array], centre: Array
     )
 
 
+def rounded_from_balls(evaluator: Evaluator, node: Expr) -> Array:
+    """For floats that must be right to their last digits, which differences in floats are not."""
+    if evaluator.batch * 4 ** _nesting(node) > _MOST_IN_BALLS:
+        raise Inconclusive("a derivative under an integral or an expectation has too many dimensions")
+    with Balls(192) as balls:
+        exact = evaluator.detach(node.free, balls).value(node)
+        values, radii = balls.floats(exact), balls.radii(exact)
+    vanishes = (np.abs(values) <= radii) & (radii < 1e-15)
+    return np.where(vanishes, 0.0, np.where(radii <= 1e-12 * np.abs(values), values, np.nan))
+
+
 def _derivative(evaluator: Evaluator, node: t.Derivative) -> Array:
+    if evaluator.arithmetic.for_balls:
+        return rounded_from_balls(evaluator, node)
     if not is_plain(node.variable):
         variable, symbol, value, (body,) = isolate(node.variable, node.body)
         return evaluator.bind({symbol: evaluator.value(value)}).value(t.Derivative(body, variable, node.symmetric))

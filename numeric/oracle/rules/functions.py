@@ -8,7 +8,7 @@ from derive.tree import nodes as t
 from derive.tree.shapes import is_entrywise, shape_of_axes
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.evaluator import Evaluator, Rule
-from numeric.oracle.rules.derivatives import slope, step_sizes
+from numeric.oracle.rules.derivatives import rounded_from_balls, slope, step_sizes
 
 _RIDGES = 4
 _STEEPNESS = ((1, 2**20), (2**20, 1), (1, 2**10), (16, 16))
@@ -44,6 +44,8 @@ def describe(evaluator: Evaluator, function: t.Function) -> str:
 
 def _call(evaluator: Evaluator, node: t.Call) -> Array:
     arithmetic, function = evaluator.arithmetic, node.function
+    if node.primes and arithmetic.for_balls:
+        return rounded_from_balls(evaluator, node)
     family = [evaluator.size(size) for size in function.family]
     member, valid = np.zeros(1, dtype=int), np.ones(1, dtype=bool)
     for size, index in zip(family, node.indices, strict=True):

@@ -83,8 +83,10 @@ def _neighbours(search: Search, point: Point) -> list[Raw]:
         raw = chart.at(chart.start + np.vstack([step, -step]), np.zeros(2, dtype=int))[0]
         raw = Chart(space, base, raw).project() if space.equations else raw
     near = [take(raw, [row]) for row in range(count(raw))]
-    # In (−1)ⁿ the integers are meant, whether or not n was declared.
-    parts = (each for side in (search.test.left, search.test.right) for each in walk(side))
+    # In (−1)ⁿ and in a subscript the integers are meant, whether or not they were declared.
+    parts = [each for side in (search.test.left, search.test.right) for each in walk(side)]
     exponents = {symbol for each in parts if isinstance(each, t.Power) for symbol in each.exponent.free}
+    indices = [index for each in parts if isinstance(each, t.Index | t.Call) for index in each.indices]
+    held = {symbol: values for symbol, values in point.raw.items() if any(symbol in each.free for each in indices)}
     whole = {symbol: values + 2 for symbol, values in point.raw.items() if symbol in exponents}
-    return near + [each | whole for each in near if whole]
+    return [each | held for each in near] + [each | whole | held for each in near if whole]
