@@ -27,7 +27,8 @@ def run(options: argparse.Namespace) -> int:
     from proofs.documents import read_document
     from proofs.files import write_text
     from proofs.grading.key import read_key
-    from proofs.grading.submissions import find_submissions, grade
+    from proofs.grading.roster import find_submissions
+    from proofs.grading.submissions import grade
     from proofs.grading.tables import marks_csv, summary
     from proofs.reports.terminal import open_console, with_progress
     from proofs.running.batch import open_checker
@@ -37,10 +38,11 @@ def run(options: argparse.Namespace) -> int:
     paths = find_submissions(options.submissions, excluded=[*document.files, options.out])
     if not paths:
         raise DeriveError("no submission was found: they are .tex, .md and .ipynb files")
+    others = {path.resolve() for path in (*document.files, *paths)}
     console, threads = open_console(), ThreadPoolExecutor(_AT_ONCE)
     with open_checker(options.scheduler) as checker:
         try:
-            graded = threads.map(lambda path: grade(path, key, checker, options.out, options.hints), paths)
+            graded = threads.map(lambda path: grade(path, key, checker, options.out, options.hints, others), paths)
             grades = list(with_progress(console, graded, lambda: len(paths)))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

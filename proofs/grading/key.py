@@ -1,11 +1,11 @@
-"""The key's answers and their points, and finding a submission's answer to each."""
+"""The key's answers and their points."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass
 
 from derive.errors import DeriveError
-from proofs.documents import Answer, Document, Place
+from proofs.documents import Answer, Document, Place, Step
 
 _POINTS = re.compile(r"(\d+(?:\.\d+)?)\s*(?:points?|pts?|marks?)\b", re.IGNORECASE)
 _NUMBERING = re.compile(r"\d+|(?<![^\W\d_])(?:[a-z]|[ivx]+)(?![^\W\d_])")
@@ -23,14 +23,6 @@ class Expected:
     given: tuple[str, ...]
     varying: tuple[str, ...]
     points: float
-
-
-@dataclass(frozen=True)
-class Offered:
-    question: str
-    answer: str
-    given: tuple[str, ...]
-    boxed: bool = True
 
 
 def problem_number(headings: tuple[str, ...]) -> tuple[str, ...]:
@@ -61,8 +53,7 @@ def read_key(key: Document) -> list[Expected]:
                 f"{name} #{seen[answer.problem]}" if shares[answer.problem] > 1 else name,
                 problem_number(answer.problem),
                 step.head if step else "",
-                step.relation if step else "=",
-                step.right if step else answer.latex,
+                *(exact_result(step) if step else ("=", answer.latex)),
                 tuple(dict.fromkeys([*(step.given if step else ()), *answer.given])),
                 step.varying if step else (),
                 _points(key, answer),
@@ -91,20 +82,8 @@ def _points(key: Document, answer: Answer) -> float:
     return 1.0
 
 
-def offered_answers(submission: Document, problem: tuple[str, ...]) -> list[Offered]:
-    r"""What the submission has in \boxed under that heading, or else its last result there."""
-    steps = submission.steps
-    boxed = [each for each in submission.answers if problem_number(each.problem) == problem]
-    if boxed:
-        return [
-            Offered("", each.latex, each.given)
-            if each.step is None
-            else Offered(steps[each.step].head, steps[each.step].right, each.given)
-            for each in boxed
-        ]
-    results = [step for step in steps if problem_number(step.problem) == problem and step.role != "skipped"]
-    results = [step for step in results if step.relation == "=" or step.role in ("claim", "unreadable")]
-    return [
-        Offered(step.head, step.right, submission.hypotheses(step.problem, step.right), boxed=False)
-        for step in results[-1:]
-    ]
+def exact_result(step: Step) -> tuple[str, str]:
+    r"""The relation and the answer: of `x = \log 2 \approx 0.69`, the value before it is rounded."""
+    if step.relation != r"\approx":
+        return step.relation, step.right
+    return "=", step.left if step.left != step.head or step.role == "condition" else step.right

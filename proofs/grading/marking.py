@@ -1,5 +1,6 @@
 """One final answer against the key's, under the key's hypotheses alone."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -12,11 +13,13 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import children, expand_names, walk
-from proofs.grading.key import Expected, Offered
+from proofs.grading.key import Expected
+from proofs.grading.offers import Offered
 from proofs.result import Case, Result
 
 Outcome = Literal["right", "wrong", "missing", "unknown"]
 _OPERATORS = (t.Law, t.Integral, t.Derivative, t.Limit, t.Optimum, t.Entropy, t.Divergence)
+_SPELLINGS = {r"\leq": r"\le", r"\geq": r"\ge", ":=": "=", r"\equiv": "=", r"\triangleq": "="}
 _LARGEST_ANSWER = 5_000
 """In nodes, with its definitions expanded."""
 
@@ -42,7 +45,7 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
     """As many boxes as the key has are taken in any order. More boxes than that would be guessing."""
     pending, marks = list(offered), []
     for answer in expected:
-        tried = [(_mark(answer, each, judge), each) for each in pending]
+        tried = [(_mark(answer, each, judge), each) for each in pending if not _is_for_another(each, answer, expected)]
         order = ("right", "unknown", "wrong")
         best = min(tried, key=lambda pair: order.index(pair[0].outcome), default=None)
         if best is None:
@@ -56,7 +59,7 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
                     "nothing is boxed, and the last result may be of something else",
                 )
             )
-        elif best[0].outcome == "right" and len(offered) > len(expected) and _has_rival(best[1], tried):
+        elif best[0].outcome == "right" and len(offered) > len(expected) and _has_rival(answer, best[1], tried):
             marks.append(
                 Mark(answer.name, "unknown", answer.points, "several answers are boxed, and only one is right")
             )
@@ -68,28 +71,44 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
 
 
 def _is_same(one: str, other: str) -> bool:
-    return "".join(one.split()) == "".join(other.split())
+    return bool(one) and "".join(one.split()) == "".join(other.split())
 
 
-def _has_rival(right: Offered, tried: list[tuple[Mark, Offered]]) -> bool:
-    """A box for another quantity is no second guess."""
+def _is_for_another(offered: Offered, answer: Expected, expected: list[Expected]) -> bool:
+    named = [each for each in expected if _is_same(offered.question, each.question)]
+    return bool(named) and answer not in named
+
+
+def _has_rival(answer: Expected, right: Offered, tried: list[tuple[Mark, Offered]]) -> bool:
+    """A box for another quantity is no second guess, if the right one is labelled as the key's is."""
+    is_labelled = _is_same(right.question, answer.question)
     return any(
-        mark.outcome != "right" and (each.question == right.question or not each.question) for mark, each in tried
+        mark.outcome != "right" and (not is_labelled or not each.question or _is_same(each.question, right.question))
+        for mark, each in tried
     )
 
 
 def _mark(expected: Expected, offered: Offered, judge: Callable[[Case], Result]) -> Mark:
+    if offered.compound:
+        return Mark(expected.name, "unknown", expected.points, "its box holds several statements")
+    if len({_SPELLINGS.get(each, each) for each in (expected.relation, offered.relation) if each}) > 1:
+        reason = f"it has {offered.relation} where the key has {expected.relation}"
+        return Mark(expected.name, "unknown", expected.points, reason)
     try:
-        claim = _comparison(expected, offered)
+        start, answer = _comparison(expected, offered)
     except _Unmarkable as problem:
         return Mark(expected.name, problem.outcome, expected.points, problem.reason)
     except (ReadError, RecursionError) as error:
         return Mark(expected.name, "unknown", expected.points, f"it cannot be read: {error}")
-    result = judge(Case(claim, expected.given, expected.varying, mend=False, prove=False))
+    result = judge(Case(f"{start} {answer}", expected.given, expected.varying, mend=False, prove=False))
     if result.accepted and "right" in result.undefined:
         return Mark(
             expected.name, "wrong", expected.points, "it is undefined at values where the key's answer is defined"
         )
+    if result.verdict == "wrong" and start.endswith("=") and re.search(r"\.\d", offered.answer + expected.answer):
+        near = rf"20 \left\| ({answer}) - ({expected.answer}) \right\| \le \left\| {expected.answer} \right\|"
+        if judge(Case(near, expected.given, mend=False, prove=False)).verdict != "wrong":
+            return Mark(expected.name, "unknown", expected.points, "it may be the key's answer, rounded")
     if result.verdict == "wrong":
         return Mark(expected.name, "wrong", expected.points, "it differs from the key's answer")
     return (
@@ -99,8 +118,8 @@ def _mark(expected: Expected, offered: Offered, judge: Callable[[Case], Result])
     )
 
 
-def _comparison(expected: Expected, offered: Offered) -> str:
-    """The claim that the answer, with its own definitions written out, is the key's."""
+def _comparison(expected: Expected, offered: Offered) -> tuple[str, str]:
+    """The claim that the answer is the key's: its start, and the answer with its own definitions written out."""
     known = read_model(expected.given)
     given = _with_own_definitions(expected.given, offered.given, known)
     if expected.relation == r"\sim":
@@ -123,7 +142,7 @@ def _comparison(expected: Expected, offered: Offered) -> str:
     names = {symbol.name for symbol in (*known.symbols, *wanted.free)}
     if strangers := sorted({symbol.name for symbol in answer.free} - names):
         raise _Unmarkable("unknown", f"it uses {', '.join(strangers)}, which the key does not have")
-    return f"{start} {latex(answer, known)}"
+    return start, latex(answer, known)
 
 
 def _with_own_definitions(keys: tuple[str, ...], own: tuple[str, ...], known: Hypotheses) -> list[str]:

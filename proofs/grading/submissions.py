@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from hashlib import sha256
@@ -12,10 +12,11 @@ from itertools import groupby
 from pathlib import Path
 
 from derive.errors import DeriveError
-from proofs.documents import SUFFIXES, Document, StepResult, check_document, read_document
+from proofs.documents import Document, StepResult, check_document, read_document
 from proofs.files import write_text
-from proofs.grading.key import Expected, offered_answers, problem_number
+from proofs.grading.key import Expected, problem_number
 from proofs.grading.marking import Mark, mark_problem
+from proofs.grading.offers import has_unplaced_work, offered_answers
 from proofs.reports.html import document_html
 from proofs.running.batch import Checker
 
@@ -32,30 +33,19 @@ class Grade:
     note: str = ""
 
 
-def find_submissions(paths: Iterable[Path], excluded: Iterable[Path]) -> list[Path]:
-    """A folder stands for the documents in it, at any depth."""
-    left_out = [path.resolve() for path in excluded]
-    found: list[Path] = []
-    for path in paths:
-        inside = [each for each in sorted(path.rglob("*")) if _is_document(each, path)] if path.is_dir() else [path]
-        found += [each for each in inside if not any(each.resolve().is_relative_to(other) for other in left_out)]
-    return list(dict.fromkeys(found))
-
-
-def _is_document(path: Path, folder: Path) -> bool:
-    is_hidden = any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-    return path.suffix.lower() in SUFFIXES and path.is_file() and not is_hidden and not path.is_symlink()
-
-
-def grade(path: Path, key: Sequence[Expected], checker: Checker, folder: Path, hints: bool) -> Grade:
+def grade(path: Path, key: Sequence[Expected], checker: Checker, folder: Path, hints: bool, others: Set[Path]) -> Grade:
+    """`others` are the key's files and the submissions, none of which a submission may include."""
     name = re.sub(r"[^\w.-]+", "_", path.name)[:80] + "-" + sha256(bytes(path)).hexdigest()[:8]
     record, report = folder / ".progress" / f"{name}.json", f"reports/{name}.html"
     try:
         document = read_document(path)
+        for each in document.files[1:]:
+            if each.resolve() in others and each.suffix != ".toml":
+                raise DeriveError(f"it includes {each}, which is the key or another submission")
     except DeriveError as error:
         return Grade(
             str(path),
-            [Mark(each.name, "unknown", each.points, "the file cannot be read") for each in key],
+            [Mark(each.name, "unknown", each.points, "the file was not graded") for each in key],
             {},
             [],
             note=str(error),
@@ -79,11 +69,11 @@ def grade(path: Path, key: Sequence[Expected], checker: Checker, folder: Path, h
 def _marks(document: Document, key: Sequence[Expected], checker: Checker) -> list[Mark]:
     marks: list[Mark] = []
     for problem, answers in groupby(key, lambda each: each.problem):
-        marks += mark_problem(
-            list(answers), offered_answers(document, problem), lambda case: checker.submit(case).result()
-        )
-    if all(mark.outcome == "missing" for mark in marks) and document.steps:
-        return [Mark(mark.problem, "unknown", mark.points, "none of its headings matches the key's") for mark in marks]
+        offered = offered_answers(document, problem)
+        found = mark_problem(list(answers), offered, lambda case: checker.submit(case).result())
+        if not offered and has_unplaced_work(document, problem, {each.problem for each in key}):
+            found = [Mark(each.problem, "unknown", each.points, "its headings are not the key's") for each in found]
+        marks += found
     return marks
 
 

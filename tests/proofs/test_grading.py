@@ -23,8 +23,8 @@ def submission(first, second=RIGHT):
     return f"## Q1\nLet $\\lambda > 0$ and $X \\sim \\mathrm{{Exponential}}(\\lambda)$.\n{first}\n\n## Q2\n{second}\n"
 
 
-def grade(folder, submissions, *options):
-    (folder / "key.md").write_text(KEY)
+def grade(folder, submissions, *options, key=KEY):
+    (folder / "key.md").write_text(key)
     (folder / "class").mkdir(exist_ok=True)
     for name, text in submissions.items():
         (folder / "class" / name).write_text(text)
@@ -89,3 +89,35 @@ def test_a_cell_is_never_a_formula(tmp_path, monkeypatch):
 )
 def test_headings_match_by_their_numbers(headings):
     assert problem_number(headings) == ("2", "b")
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "marks"),
+    [
+        (r"$\boxed{\log 2}$", r"$\boxed{\ln 2 \approx 0.693}$", ["1"]),
+        (r"$I = \boxed{\log 2 \approx 0.693}$", r"$\boxed{-\log(1/2)}$", ["1"]),
+        (r"$\boxed{\log 2}$", r"$\boxed{0.693}$", [""]),
+        (r"$\boxed{\log 2}$", r"$\boxed{0.5}$", ["0"]),
+        (r"$\boxed{x^2 / 12}$", r"The variance is $\frac{x^2}{12}$.", ["1"]),
+        (r"$\boxed{x^2}$", r"$\boxed{x^2, \quad x > 0}$", [""]),
+        (r"$\boxed{2}$", r"$\boxed{x = 1 \text{ or } x = 2}$", [""]),
+        (r"$\boxed{2}$", r"$\boxed{f(a, b) = \max(1, 2).}$", ["1"]),
+        (r"$\boxed{2}$", r"$a = \boxed{1}$, $b = \boxed{2}$, $c = \boxed{3}$", [""]),
+        (r"$b = \boxed{2}$", r"$a = \boxed{1}$, $b = \boxed{2}$", ["1"]),
+        (r"$\boxed{x \le 5}$", r"$\boxed{x \ge 5}$", [""]),
+        (r"$\boxed{x \le 5}$", r"$\boxed{x \leq 10 / 2}$", ["1"]),
+        (r"$m = \boxed{1}$ and $v = \boxed{2}$", r"$m = \boxed{2}$ and $v = \boxed{1}$", ["0", "0"]),
+        (r"$\boxed{2}$", "# Answer\n$\\boxed{2}$", [""]),
+    ],
+)
+def test_no_mark_is_unearned_or_unfair(tmp_path, key, answer, marks):
+    (row,) = grade(tmp_path, {"a.md": f"# Problem 1\n{answer}\n"}, key=f"# Problem 1\n{key}\n")
+    assert [mark for name, mark in row.items() if name.startswith("Problem")] == marks
+
+
+def test_each_student_has_one_row_and_only_their_own_work(tmp_path):
+    (tmp_path / "class" / "a").mkdir(parents=True)
+    files = {"a/main.tex": r"\section*{Problem 2} \input{part}", "a/part.tex": RIGHT, "a/main.pdf": ""}
+    files |= {"b.tex": rf"\section*{{Problem 2}} {RIGHT}", "b.pdf": "", "c.tex": r"\input{b}", "d.pdf": ""}
+    rows = [(row["submission"].rpartition("/")[2], row["points"], row["set aside"]) for row in grade(tmp_path, files)]
+    assert rows == [("main.tex", "3", "0"), ("b.tex", "3", "0"), ("c.tex", "0", "5"), ("d.pdf", "0", "5")]
