@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from derive.printer import latex
@@ -20,6 +19,7 @@ from numeric.codegen.verification.calling import Caller
 from numeric.codegen.verification.derivations import check_derivation
 from numeric.codegen.verification.inputs import batches
 from numeric.codegen.verification.precision import Precision, measure_precision
+from proofs.extras import import_extra
 
 _OPERATORS = (t.Derivative, t.Integral, t.Limit, t.Optimum, t.Law, t.Entropy, t.Divergence)
 _LONGEST_SHOWN = 600
@@ -58,8 +58,7 @@ def generate(formula: str, given: Sequence[str] = (), target: str = "numpy") -> 
 def write(text: str, given: Sequence[str], target: str) -> Generated:
     if target not in TARGETS:
         raise GenerationError(f"the target is one of {', '.join(TARGETS)}, not {target!r}")
-    if find_spec(target) is None:
-        raise GenerationError(f"the code is run to verify it, so {target} must be installed: pip install {target}")
+    import_extra(target, target)  # the code is run to verify it
     formula = read_function(text, given)
     try:
         return _written(formula, text, given, target)

@@ -83,7 +83,7 @@ class _Improver:
     def best(self, term: Term) -> Term:
         if term not in self._found:
             self._found[term] = term  # for an attempt that leads back here
-            if _is_risky(term):
+            if term.op not in CONDITIONS and _is_risky(term):
                 self._found[term] = self._search(term)
         return self._found[term]
 
