@@ -28,7 +28,10 @@ def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResu
         if (diagnosed := mended.get(step.number)) and diagnosed.verdict == "wrong":
             result = replace(diagnosed, assuming=result.assuming, seconds=result.seconds + diagnosed.seconds)
         yield StepResult(
-            step, _explained(step, result, outcome.doubt, origin), outcome.attempt and outcome.attempt.case, origin
+            step,
+            _explained(step, result, outcome.doubt, origin),
+            outcome.attempt.case if outcome.attempt else None,
+            origin,
         )
 
 

@@ -178,7 +178,7 @@ class Outline:
                 each.kind == "draw" and each.problem == self.scope.problem
                 for each in self.scope.about(fact.subject.base)
             )
-            if fact.assumed and is_drawn and not fact.kind == "shape":
+            if fact.assumed and is_drawn and fact.kind != "shape":
                 continue
             is_weak = fact.assumed or fact.kind in ("described", "doubt")
             self.scope.add(

@@ -12,7 +12,8 @@ from proofs.documents.context.terms import is_number, tokens_of
 
 _MULTIPLIERS = frozenset([r"\lambda", r"\nu", r"\eta", r"\gamma", r"\alpha", r"\beta", r"\kappa", r"\Lambda"])
 _BRINGS_MORE = re.compile(
-    r"(?i)\b(?:us(?:e|ing)|sum\w*|substitut\w+|plug\w*|combin\w+|together|since|because|constraint|assum\w+|if|when|limit|large|small)\b"
+    r"(?i)\b(?:us(?:e|ing)|sum\w*|substitut\w+|plug\w*|combin\w+|together|since|because|constraint|assum\w+|if|when"
+    r"|limit|large|small)\b"
 )
 
 
@@ -111,7 +112,9 @@ def _as_equation(draft: Draft, premise: Premise) -> Iterator[Attempt | Doubt]:
         )
         yield found.doubting(unsure).provided(follows) if isinstance(found, Attempt) else found
     names = [name for name in view.lexicon.names(follows) if name.base in known]
-    found = attempt(draft, *new, [*facts, Fact("constraint", tuple(names), for_all(follows, [], {}))], relation="=")
+    found = attempt(
+        draft, new[0], new[1], [*facts, Fact("constraint", tuple(names), for_all(follows, [], {}))], relation="="
+    )
     is_plain = (
         draft.words.startswith("implies") and not _BRINGS_MORE.search(draft.words) and not draft.passage.has_multiplier
     )

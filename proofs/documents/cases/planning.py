@@ -66,7 +66,7 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
     densities = [
         each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)
     ]
-    has_definitions = any((found := defined_density(each, view)) and not found[0].assumed for each in densities)
+    has_definitions = any((known := defined_density(each, view)) and not known[0].assumed for each in densities)
     forms = [(left, right), *(tuple(written_out(side, view, each) for side in (left, right)) for each in (True, False))]
     for form in dict.fromkeys(forms):
         for found in _concrete(draft, over_members(form[0]), over_members(form[1]), instead):

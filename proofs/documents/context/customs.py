@@ -1,4 +1,4 @@
-"""What authors leave unsaid because everyone knows it: x̄ is the sample mean, x'β has a transpose, + c₁ is a constant."""
+"""What authors leave unsaid as well known: x̄ is the sample mean, x'β has a transpose, + c₁ is a constant."""
 
 import re
 from collections import Counter
@@ -49,7 +49,7 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
             (fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1), None
         )
         if name.stem.startswith(r"\bar") and not (name.indices or name.label) and member and not scope.definition(name):
-            if size := ranges.get(member.indices[0]):
+            if size := ranges.get(member.indices[0], ""):
                 body = rf"\frac{{1}}{{{size}}} \sum_{{{member.indices[0]}=1}}^{{{size}}} {member.latex}"
                 scope.add(
                     Fact(

@@ -261,7 +261,7 @@ def _other_members(fact: Fact, arguments: list[str], lexicon: Lexicon) -> dict[s
         (lexicon.plain(tokens_of(old)), lexicon.plain(tokens_of(new)))
         for old, new in zip(fact.parameters or (), arguments, strict=False)
     ]
-    values = {}
+    values: dict[str, str] = {}
     for old, new in pairs:
         if old is None or new is None or len(arguments) != len(fact.parameters or ()):
             return {}

@@ -18,7 +18,8 @@ _MEAN = re.compile(
     rf"\b(?:mean|expectation|expected value)(?: vector)? (?P<value>{_VALUE})|(?P<zero>zero[- ]mean|cent(?:er|r)ed)"
 )
 _SPREAD = re.compile(
-    rf"\b(?P<kind>variance|covariance|precision|standard deviation)(?: matrix)? (?P<value>{_VALUE})|(?P<unit>unit variance)"
+    rf"\b(?P<kind>variance|covariance|precision|standard deviation)(?: matrix)? (?P<value>{_VALUE})"
+    rf"|(?P<unit>unit variance)"
 )
 _NAMED = re.compile(
     r"\b(?P<family>bernoulli|poisson|exponential|geometric|categorical|gamma|beta|binomial|dirichlet|laplace)\w*\b"

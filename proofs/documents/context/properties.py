@@ -16,29 +16,37 @@ _INDEXED = Lexicon("ijkn")
 _JOINT = re.compile(r"(?:, and |, | and )")
 _COPULA = re.compile(
     r"(?:'s)?,? ?(?:\((?:which |that )?)?(?:(?:which|that|are all|is also|to|will|must|can) )?"
-    r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?|contains?|satisf\w+)\b"
-    r"|,? (?:the|an?|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues|orthonormal|mean|zero|unit|entries))\b"
-    r"| (?:positive|non-?negative|symmetric|lower|upper|diagonal|orthogonal|orthonormal|invertible|binary|Gaussian|standard)\b"
+    r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?"
+    r"|contains?|satisf\w+)\b"
+    r"|,? (?:the|an?|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues|orthonormal|mean"
+    r"|zero|unit|entries))\b"
+    r"| (?:positive|non-?negative|symmetric|lower|upper|diagonal|orthogonal|orthonormal|invertible|binary|Gaussian"
+    r"|standard)\b"
 )
 _LAW_FOLLOWS = re.compile(
-    r"(?: (?!and|so|then|is|are)[\w-]+){1,7}?(?= (?:is|are|follows|has) (?:an? |then |independent )?(?:[Gg]aussian|[Nn]ormal|Poisson|[Bb]inomial|Bernoulli|[Gg]eometric|[Ee]xponential|[Uu]niform))"
+    r"(?: (?!and|so|then|is|are)[\w-]+){1,7}?(?= (?:is|are|follows|has) (?:an? |then |independent )?(?:[Gg]aussian"
+    r"|[Nn]ormal|Poisson|[Bb]inomial|Bernoulli|[Gg]eometric|[Ee]xponential|[Uu]niform))"
 )
 _NEXT_CLAUSE = re.compile(
-    r"(?:[,;] ?|,? (?:and|while|but) )(?:and |the |each |an? |[a-z-]+ ){0,4}?⟦\d+⟧(?: and ⟦\d+⟧)? (?:is|are|be|the|an?|denotes?|has|have)\b"
+    r"(?:[,;] ?|,? (?:and|while|but) )(?:and |the |each |an? |[a-z-]+ ){0,4}?⟦\d+⟧(?: and ⟦\d+⟧)? (?:is|are|be|the|an?"
+    r"|denotes?|has|have)\b"
     r"|[;:]|,? (?:so|then|where|hence|thus|because|since|and let|and we|we)\b"
 )
 _PREPOSITION = re.compile(r"\b(?:of|for|that|which|with|in|on|from|between|to|at|by|under|over|whose|if|when|as)\b")
 _PHRASE_START = re.compile(
-    r".*(?:[,;:(]|\b(?:of|for|that|with|in|on|from|to|at|by|under|over|if|when|as|is|are|be|and|the|an?|any|let|where|has|have|given)\b)",
+    r".*(?:[,;:(]|\b(?:of|for|that|with|in|on|from|to|at|by|under|over|if|when|as|is|are|be|and|the|an?|any|let|where"
+    r"|has|have|given)\b)",
     re.IGNORECASE,
 )
 _DENIED = re.compile(
-    r"\b(?:not|non-?(?=sym|diag|orth)|n't|no longer)(?: necessarily| assumed| to| be| an?)* ?[\w-]+(?: (?:semi-?)?definite)?"
+    r"\b(?:not|non-?(?=sym|diag|orth)|n't|no longer)(?: necessarily| assumed| to| be"
+    r"| an?)* ?[\w-]+(?: (?:semi-?)?definite)?"
 )
 _SPECIAL = re.compile(
     r"ortho|eigen|singular|normali[sz]ed|cent(?:er|r)ed|standardi[sz]ed|diagonal|triangular|projecti|convex|concave|"
     r"monoton|increasing|decreasing|\bunit\b|whiten|stochastic|permutation|rotation|square root|uncorrelated|unbiased|"
-    r"commut|perpendicular|parallel|zero[- ]mean|mean zero|minimi[sz]e[rs]|maximi[sz]e[rs]|optimal|solution|solves|satisf\w+ \S|"
+    r"commut|perpendicular|parallel|zero[- ]mean|mean zero|minimi[sz]e[rs]|maximi[sz]e[rs]|optimal|solution|solves"
+    r"|satisf\w+ \S|"
     r"\bones\b|identity|inverse|correlation|sorted|ordered|\beven\b|\bodd\b|integer",
     re.IGNORECASE,
 )
@@ -83,7 +91,8 @@ _ABOUT_THE_NOUN = [
     _Rule(r"^\W*(?:(?:is|are|be|all|strictly) )+negative\W*$", "bound", "@ < 0"),
     _Rule(r"\bbinary\b|indicators?\b|\bflags?\b", "bound", r"@ \in \{0, 1\}"),
     _Rule(
-        r"(?:variance|precision|deviation|\brate|scale|bandwidth|temperature|step size|shape|concentration|strength|lengthscale)s?(?: parameters?)?\W*$",
+        r"(?:variance|precision|deviation|\brate|scale|bandwidth|temperature|step size|shape|concentration|strength"
+        r"|lengthscale)s?(?: parameters?)?\W*$",
         "bound",
         "@ > 0",
         True,
@@ -161,7 +170,7 @@ def mentions_in(sentence: Unit, lexicon: Lexicon) -> Iterator[Mention]:
         calls = [call for call in calls if not lexicon.is_index(call.name)]
         if not calls or re.match(r"-|th\b| by | matri", words[mark.end() :]):
             continue
-        is_joined = groups and _JOINT.fullmatch(words, groups[-1][1], mark.start())
+        is_joined = bool(groups and _JOINT.fullmatch(words, groups[-1][1], mark.start()))
         is_joined = is_joined and not re.match(r" (?:is|has|denotes|represents)\b", words[mark.end() :])
         if is_joined and not re.search(r"\b(?:of|mean|with|on|to)\b ?$", words[: groups[-1][0]]):
             groups[-1] = (groups[-1][0], mark.end(), groups[-1][2] + calls, groups[-1][3] | ranges)

@@ -8,7 +8,8 @@ from proofs.documents.context.terms import Name
 _DOTS = r"(?:\\[lc]?dots[cb]?|\.\.\.)"
 _END = r"\{?\s*([A-Za-z]|\d+)\s*(?![\w+\-(])"
 _BOUND = re.compile(
-    r"\\(?:sum|prod)\s*(?:\\(?:no)?limits\s*)?(?:\^\s*(?:\{[^{}]*\}|\w)\s*)?_\s*(?:\{\s*)?([a-z]|\\ell)(?![a-z])(?:\s*,\s*([a-z]))?"
+    r"\\(?:sum|prod)\s*(?:\\(?:no)?limits\s*)?(?:\^\s*(?:\{[^{}]*\}|\w)\s*)?_\s*(?:\{\s*)?([a-z]"
+    r"|\\ell)(?![a-z])(?:\s*,\s*([a-z]))?"
 )
 _SUMMED = re.compile(r"_\s*\{\s*([a-z])\s*=\s*1\s*\}\s*\^\s*(?:\{\s*([A-Za-z])\s*\}|([A-Za-z]))")
 _LISTED = re.compile(rf"(?<![\w\\])([a-z])\s*(?:=|\\in\s*\\\{{)\s*1\s*,(?:\s*2\s*,)?\s*{_DOTS}\s*,?\s*{_END}")

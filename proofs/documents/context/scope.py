@@ -170,7 +170,7 @@ class View:
         return self._known[key]
 
     def _look_up(self, name: Name) -> list[Fact]:
-        facts = self._about(name.base)
+        facts = list(self._about(name.base))
         if name.label[1:].isdigit() and name.label != "_0" and not any(each.is_hypothesis for each in facts):
             member = name._replace(
                 label=FAMILY * (name.stem in self.lexicon.sizes), indices=(*name.indices, *name.label[1:])

@@ -28,7 +28,8 @@ _SPELLINGS |= {
 _DELIMITERS = {
     "()": ("(", ")"), "[]": ("[", "]"), "(]": ("(", "]"), "[)": ("[", ")"), "{}": ("{", "}"), r"\{\}": (r"\{", r"\}"),
     "⟨⟩": (r"\langle ", r"\rangle"), "⌊⌋": (r"\lfloor ", r"\rfloor"), "⌈⌉": (r"\lceil ", r"\rceil"),
-    "||": (r"\lvert ", r"\rvert"), "‖‖": (r"\lVert ", r"\rVert"), ".|": (r"\left.", r"\right|"), r"\{.": (r"\left\{", r"\right."),
+    "||": (r"\lvert ", r"\rvert"), "‖‖": (r"\lVert ", r"\rVert"), ".|": (r"\left.", r"\right|"),
+    r"\{.": (r"\left\{", r"\right."),
 }  # fmt: skip
 _OPERATOR_WORDS = {word.lower() for word in vocabulary.BARE_WORDS} | {"const", "constant", "arg", "mvn", "binom", "eig"}
 REDEFINABLE = frozenset(["erf", "erfc", "softmax", "sigmoid", "logit", "relu", "sign", "sgn"])
@@ -136,7 +137,7 @@ def _is_d(token: Token) -> bool:
 def has_chance(tokens: Tokens) -> bool:
     """Whether there is an expectation, a variance or the probability of an event."""
     for run in runs_in(tokens):
-        for token, following in zip(run, run[1:], strict=False):
+        for token, following in pairwise(run):
             is_plain = token.is_letter("E") and (following.sign in ("[]", r"\{\}", "_") or token.upright)
             if (
                 token.word in _CHANCE_WORDS

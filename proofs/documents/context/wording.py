@@ -8,31 +8,38 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 DEFINES = _words(
-    r"let(?:ting|'s define)?(?! us| me|'s)|defin\w+|denot\w+|where|writ(?:e|ing)(?! out| down| this| it)|put(?:ting)?(?! this| it| these| everything)"
+    r"let(?:ting|'s define)?(?! us| me|'s)|defin\w+|denot\w+|where|writ(?:e|ing)(?! out| down| this| it)"
+    r"|put(?:ting)?(?! this| it| these| everything)"
     r"|call\w*|introduc\w+|abbreviat\w+|shorthand|with|in which|here|model(?:l?ed)?|choose|take|set"
 )
 REDEFINES = _words(
-    r"let(?! us| me|'s)|(?:re)?define[ds]?|denote|now|instead|this time|new|modif\w+|regulari[sz]ed|penali[sz]ed|replac\w+|add(?:ing)?|for (?:class|a single|one)"
+    r"let(?! us| me|'s)|(?:re)?define[ds]?|denote|now|instead|this time|new|modif\w+|regulari[sz]ed|penali[sz]ed"
+    r"|replac\w+|add(?:ing)?|for (?:class|a single|one)"
 )
 INTRODUCES = _words(
-    r"let|where|suppose|assum\w+|here|now|consider|with|given|be|we have|take|denote\w*|define\w*|for|observe|model|data"
+    r"let|where|suppose|assum\w+|here|now|consider|with|given|be|we have|take|denote\w*|define\w*|for|observe|model"
+    r"|data"
 )
 RECALLS = _words(
-    r"as (?:before|above|in|defined)|same|recall\w*|again|since|because|still|previous\w*|earlier|from (?:part|problem|q|exercise|section|\()"
+    r"as (?:before|above|in|defined)|same|recall\w*|again|since|because|still|previous\w*|earlier|from (?:part|problem"
+    r"|q|exercise|section|\()"
 )
 CONCLUDES = _words(
     r"so|thus|hence|therefore|then|gives?|giving|yields?|yielding|get|obtain\w*|find|follows|implies|leads?|becomes?"
-    r"|means|shows|conclude|arrive|end up|solv\w+|rearrang\w+|simplif\w+|reduces|i\.e\.|that is|equivalently|which is|or"
+    r"|means|shows|conclude|arrive|end up|solv\w+|rearrang\w+|simplif\w+|reduces|i\.e\.|that is|equivalently|which is"
+    r"|or"
 )
 SETS_TO_ZERO = re.compile(
     r"\b(?:set|setting|sets|equat\w+|put|putting|forc\w+)\b[^.]{0,90}?\b(?:to|equal|equals|=)\s*(?:zero|0|⟦0⟧)"
-    r"|\bvanish\w*|stationary (?:point|condition|value)|stationarity|first[- ]order (?:optimality )?conditions?|\bFOCs?\b|critical points?|\bKKT\b"
+    r"|\bvanish\w*|stationary (?:point|condition|value)|stationarity|first[- ]order (?:optimality )?conditions?"
+    r"|\bFOCs?\b|critical points?|\bKKT\b"
     r"|(?:is|be|are|equals?) zero (?:when|at|if|for)|score equations?|normal equations?"
     r"|\bat (?:the|a|an) (?:maximum|minimum|optimum|optimal|mode|maximi[sz]er|minimi[sz]er|solution)",
     re.IGNORECASE,
 )
 SOLVES = _words(
-    r"solv\w+|rearrang\w+|isolat\w+|multiply\w*|divid\w+|both sides|maximi[sz]er|minimi[sz]er|solution|update|estimat\w+|MLE|MAP"
+    r"solv\w+|rearrang\w+|isolat\w+|multiply\w*|divid\w+|both sides|maximi[sz]er|minimi[sz]er|solution|update"
+    r"|estimat\w+|MLE|MAP"
 )
 DIFFERENTIATES = _words(r"differentiat\w+|tak\w+ (?:the |its )?(?:partial )?(?:derivative|gradient)s?")
 CONSTRAINS = _words(
@@ -43,24 +50,28 @@ SUPPOSES = _words(r"if|when|whenever|in case|in the (?:special )?case|for|at|iff
 ASKS = _words(r"show(?! that this)|prove|verify|derive|deduce|check that|want to show|claim that")
 ASSERTS = _words(
     r"expand\w*|identity|not(?:e|ice|ing) that|observe|rewrit\w+|we have|fact|us(?:e|ed|ing)|simplif\w+|recall|lemma"
-    r"|complet\w+ the square|by|since|because|can be written|writ\w+ out|factor\w*|formula|rule|inequality|trick|decompos\w+"
+    r"|complet\w+ the square|by|since|because|can be written|writ\w+ out|factor\w*|formula|rule|inequality|trick"
+    r"|decompos\w+"
 )
 USES_CONDITION = _words(
     r"plug\w*|substitut\w+|insert\w+|evaluat\w+ at|at (?:the|this|that|a) \w+|normal equations?|optimal\w*|optimum"
     r"|constraint|stationar\w+|first[- ]order|by assumption|special case|in this case"
 )
 SPECIALISES = re.compile(
-    r"(?i)\b(?:if|when|for|under|with|in the \w+ case)\b.*\b(?:reduces|collapses|simplifies|becomes|recover)|special case|without loss|w\.?l\.?o\.?g|for simplicity"
+    r"(?i)\b(?:if|when|for|under|with|in the \w+ case)\b.*\b(?:reduces|collapses|simplifies|becomes|recover)"
+    r"|special case|without loss|w\.?l\.?o\.?g|for simplicity"
 )
 CONDITIONAL = _words(r"fixed|given|condition(?:al(?:ly)?|ed)|true|frequentist|sampling")
 MARGINAL = _words(r"marginal\w*|total|predictive|unconditional\w*|tower|iterated|conditioning|overall|integrating")
 APPROXIMATES = _words(
-    r"approximat\w+|taylor|asymptotic\w*|to (?:first|second|leading) order|for (?:large|small)|neglect\w*|stirling|roughly|in the limit"
+    r"approximat\w+|taylor|asymptotic\w*|to (?:first|second|leading) order|for (?:large|small)|neglect\w*|stirling"
+    r"|roughly|in the limit"
 )
 MISTAKEN = _words(r"incorrect\w*|wrong\w*|mistake\w*|tempting|not true|is false|erroneous\w*|naively")
 DROPS_CONSTANTS = re.compile(
     r"(?:drop\w*|ignor\w+|omit\w*|discard\w*|neglect\w*|up to|absorb\w*|leav\w+ out|remov\w+|without)\b[^.]{0,50}?"
-    r"\b(?:constants?|terms?|factors?|everything|anything)|(?:keep\w*|retain\w*|collect\w*|look\w*) only|only (?:keep|retain|the \w+ (?:that|which|involv|depend))"
+    r"\b(?:constants?|terms?|factors?|everything|anything)|(?:keep\w*|retain\w*|collect\w*|look\w*) only|only (?:keep"
+    r"|retain|the \w+ (?:that|which|involv|depend))"
     r"|(?:terms?|parts?|factors?) (?:that |which )?(?:do(?:es)? not|don't|involv|depend|contain)|as a function of",
     re.IGNORECASE,
 )
@@ -69,7 +80,8 @@ VARYING = re.compile(
     r"|with respect to|w\.r\.t\.?|(?:mi|ma)\w+i[sz]\w+ over) (?:the \w+ )?(⟦\d+⟧(?:(?:,? and |,? or |, )⟦\d+⟧)*)"
 )
 HOLDS_FIXED = re.compile(
-    r"\bfix(?:ed|ing)?\b|\bheld\b|\bfrozen\b|\bas (?:a )?(?:constants?|known|given)\b|(?:hold|keep)\w* .{0,40}constant|pretend",
+    r"\bfix(?:ed|ing)?\b|\bheld\b|\bfrozen\b|\bas (?:a )?(?:constants?|known|given)\b|(?:hold|keep)\w* .{0,40}constant"
+    r"|pretend",
     re.IGNORECASE,
 )
 M_STEP = _words(r"M[- ]?step|maximi[sz]ation step|expected complete[- ]data|Q[- ]function")

@@ -206,7 +206,7 @@ def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     if has_chance(tokens) and (priors := tuple(fact for fact in draws if fact.subject.base in parents)):
         shown = {name.base for name in draft.view.lexicon.names(failed.sides[1])}
         is_given = any(fact.subject.base in shown or fact.problem < draft.view.problem for fact in priors)
-        is_given = is_given or wording.CONDITIONAL.search(draft.words)
+        is_given = is_given or bool(wording.CONDITIONAL.search(draft.words))
         if not wording.MARGINAL.search(draft.words):
             assumed = f"{priors[0].subject.latex} is given"
             yield Alternative(
