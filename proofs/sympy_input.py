@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from derive.algebra.interchange import from_sympy
-
 from derive.errors import DeriveError
 from derive.printer import claim_latex, hypotheses_latex, latex
 

@@ -32,12 +32,14 @@ from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
     by_structure, by_evaluation, by_common_map, by_triangle, by_witness, by_cases, by_extreme_eigenvalues,
-    by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant, by_coefficient, by_eigenvalues,
+    by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant,
+    by_coefficient, by_eigenvalues,
     by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
     by_tangent_in_each_term, by_each_term, by_minimum, by_cancelling, by_calculus, by_logarithms, by_exponentials,
 )  # fmt: skip
 MATRIX_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_congruence, by_eigenvalues, by_schur_complement, by_extreme_eigenvalues, by_test_vector, by_expanding,
+    by_structure, by_congruence, by_eigenvalues, by_schur_complement, by_extreme_eigenvalues, by_test_vector,
+    by_expanding,
 )  # fmt: skip
 OPERATOR_TACTICS: tuple[Tactic, ...] = (by_structure, by_one_operator, by_convexity_of_a_mean, by_shares)
 """For a goal that still holds an expectation, an integral or a divergence."""
@@ -52,7 +54,11 @@ def _tactics_for(goal: Goal) -> tuple[Tactic, ...]:
 def is_ordered(claim: Claim, ctx: Context) -> bool:
     assert claim.kind in ("<", "<=", ">", ">=", "succ", "succeq")
     search = Search(_tactics_for, _DEPTHS, _BUDGET, record=True)
-    return all(map(search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx.given(*term_bounds(ctx.facts)))))
+    return all(
+        map(
+            search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx.given(*term_bounds(ctx.facts)))
+        )
+    )
 
 
 RULES: dict = {}

@@ -30,7 +30,9 @@ def _first_fork(*exprs: Expr) -> tuple[Expr, list[tuple[t.Relation, Expr]]] | No
                 return node, _either(t.Relation(">=" if name == "max" else "<=", a, b), a, b)
             case t.Indicator(condition) if (test := _first_test(condition)) is not None:
                 return node, _either(test, *(_decided(condition, test, truth, ONE, ZERO) for truth in (True, False)))
-            case t.Cases((condition, *later), (value, *values), otherwise) if (test := _first_test(condition)) is not None:
+            case t.Cases((condition, *later), (value, *values), otherwise) if (
+                test := _first_test(condition)
+            ) is not None:
                 rest = t.Cases(tuple(later), tuple(values), otherwise) if later else otherwise or value
                 return node, _either(test, *(_decided(condition, test, truth, value, rest) for truth in (True, False)))
     return None
@@ -76,7 +78,8 @@ def _cases(ctx: Context, *exprs: Expr) -> list[tuple[Context, list[Expr]]] | Non
 
 def _leaves(ctx: Context, *exprs: Expr) -> list[tuple[Context, list[Expr]]] | None:
     """None where there is no fork, or there are too many."""
-    pending, leaves = _cases(ctx, *exprs), []
+    pending = _cases(ctx, *exprs)
+    leaves: list[tuple[Context, list[Expr]]] = []
     for _ in range(_MOST_CASES):
         if not pending:
             return None if pending is None else leaves
@@ -100,7 +103,9 @@ def by_triangle(goal: Goal, prover: Prover) -> str | None:
     parts = [scaled(factor, term) for factor, term in signed_terms(goal.gap)]
     norms = {place: found for place, part in enumerate(parts) if (found := _weighted_norm(part)) is not None}
     for place, (weight, vector, order) in norms.items():
-        if not goal.facts.negative(weight) or not (order == t.INFINITY or goal.facts.holds(t.Relation(">=", order, ONE))):
+        if not goal.facts.negative(weight) or not (
+            order == t.INFINITY or goal.facts.holds(t.Relation(">=", order, ONE))
+        ):
             continue
         larger = {
             other: multiply(own, each)
@@ -108,7 +113,9 @@ def by_triangle(goal: Goal, prover: Prover) -> str | None:
             if its_order == order and each.shape == vector.shape and goal.facts.nonnegative(own)
         }
         for signs in product((1, -1, 0), repeat=len(larger)) if 0 < len(larger) <= _MOST_NORMS else ():
-            used = {other: scaled(sign, each) for (other, each), sign in zip(larger.items(), signs, strict=True) if sign}
+            used = {
+                other: scaled(sign, each) for (other, each), sign in zip(larger.items(), signs, strict=True) if sign
+            }
             if used and is_zero(add(multiply(weight, vector), *used.values()), goal.facts, quick=True):
                 if prover.signed(add(*(part for at, part in enumerate(parts) if at != place and at not in used))):
                     return "the triangle inequality"

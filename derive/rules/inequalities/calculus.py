@@ -21,7 +21,6 @@ _LARGEST_LIMIT = 40
 """In nodes."""
 
 
-
 def by_calculus(goal: Goal, prover: Prover) -> str | None:
     if goal.path.count(by_calculus) >= _MOST_DERIVATIVES:
         return None
@@ -66,7 +65,12 @@ class _Curve:
 
     def _from_inside(self) -> str | None:
         x, facts = self.x, self.outer.facts
-        for point in [ZERO, ONE, HALF, *(each for each in movable(self.gap) if each != x and each.shape.is_scalar and not each.family)]:
+        for point in [
+            ZERO,
+            ONE,
+            HALF,
+            *(each for each in movable(self.gap) if each != x and each.shape.is_scalar and not each.family),
+        ]:
             if not all(self._admits(point, side) for side in self.ends):
                 continue
             value, slope = (expand(substitute(each, {x: point}), facts) for each in (self.gap, self.slope))
@@ -93,7 +97,9 @@ class _Curve:
                 continue
             if self.prover.signed(scaled(side, self.slope), False, self.interior):
                 inside = side not in self.ends or self.goal.facts.positive(self.ends[side].slack(self.x))
-                rises = self.goal.strict and inside and self.prover.signed(scaled(side, self.slope), True, self.interior)
+                rises = (
+                    self.goal.strict and inside and self.prover.signed(scaled(side, self.slope), True, self.interior)
+                )
                 if self._starts_well(side, self.goal.strict and not rises):
                     return "the gap is not below 0 at one end, and its derivative carries it upwards from there"
         if self._has_no_dip() and all(self._starts_well(side, self.goal.strict) for side in (1, -1)):
@@ -109,7 +115,11 @@ class _Curve:
     def _has_no_dip(self) -> bool:
         """Whether the derivative, but for a positive factor, only falls."""
         facts = self.interior.facts
-        damped = [node for node in outside_binders(self.slope) if isinstance(node, t.Apply) and node.function in ("exp", "phi")]
+        damped = [
+            node
+            for node in outside_binders(self.slope)
+            if isinstance(node, t.Apply) and node.function in ("exp", "phi")
+        ]
         for divisor in damped[:1]:
             if facts.nonpositive(expand(differentiate(expand(t.Div(self.slope, divisor), facts), self.x), facts)):
                 return True
@@ -135,4 +145,6 @@ class _Curve:
 
 
 def _limit(expr: Expr, x: Symbol, end: Expr, side: int, ctx: Context) -> Expr | None:
-    return ctx.attempt(lambda: ctx.close(t.Limit(expr, x, end, "both" if is_infinite(end) else "above" if side > 0 else "below")))
+    return ctx.attempt(
+        lambda: ctx.close(t.Limit(expr, x, end, "both" if is_infinite(end) else "above" if side > 0 else "below"))
+    )

@@ -47,7 +47,11 @@ def convex_conditions(conditions: Iterable[Expr], symbols: Collection[Symbol]) -
     def is_linear(condition: Expr) -> bool:
         if isinstance(condition, t.ForAll):
             return is_linear(condition.condition)
-        sides = (condition.left, condition.right) if isinstance(condition, t.Relation) and condition.operator != "!=" else ()
+        sides = (
+            (condition.left, condition.right)
+            if isinstance(condition, t.Relation) and condition.operator != "!="
+            else ()
+        )
         return condition.free.isdisjoint(symbols) or (bool(sides) and all(is_affine(side, symbols) for side in sides))
 
     return [each for each in plain_conditions(conditions) if is_linear(each)]
@@ -75,7 +79,9 @@ def _composes(expr: Expr, symbols: Collection[Symbol], ctx: Context) -> bool:
         case t.Reduce("sum" | "max", _, lower, upper) if (lower.free | upper.free).isdisjoint(symbols):
             body, inside = entered(core, ctx)
             return (sign > 0 or core.operation == "sum") and is_convex(scaled(sign, body), symbols, inside)
-        case t.Mul(factors) if fixed := [each for each in factors if each.shape.is_scalar and each.free.isdisjoint(symbols)]:
+        case t.Mul(factors) if fixed := [
+            each for each in factors if each.shape.is_scalar and each.free.isdisjoint(symbols)
+        ]:
             weight, rest = multiply(*fixed), multiply(*(each for each in factors if each not in fixed))
             way = 1 if facts.nonnegative(weight) else -1 if facts.nonpositive(weight) else 0
             return bool(way) and is_convex(scaled(sign * way, rest), symbols, ctx)
@@ -97,7 +103,12 @@ def _composes(expr: Expr, symbols: Collection[Symbol], ctx: Context) -> bool:
 def _is_convex_in_a_part(expr: Expr, symbols: Collection[Symbol], ctx: Context) -> bool:
     """A convex function of one affine scalar."""
     for part in outside_binders(expr):
-        if part.shape.is_scalar and not isinstance(part, Symbol) and not part.free.isdisjoint(symbols) and is_affine(part, symbols):
+        if (
+            part.shape.is_scalar
+            and not isinstance(part, Symbol)
+            and not part.free.isdisjoint(symbols)
+            and is_affine(part, symbols)
+        ):
             u = ctx.fresh("u", like=part, avoiding=(expr, *ctx.facts.conditions))
             if (outer := replace_nodes(expr, {part: u})).free.isdisjoint(symbols):
                 return is_convex(outer, [u], ctx.given(*known_range(part, u, ctx.facts)))
@@ -154,7 +165,13 @@ def _entries(term: Term) -> list[Expr]:
     if len(term.indices) != 1:
         return []
     nodes = (node for base, _ in term.factors for node in outside_binders(base))
-    return list(dict.fromkeys(each for each in nodes if isinstance(each, t.Index) and each.shape.is_scalar and term.indices[0] in each.free))
+    return list(
+        dict.fromkeys(
+            each
+            for each in nodes
+            if isinstance(each, t.Index) and each.shape.is_scalar and term.indices[0] in each.free
+        )
+    )
 
 
 def _weighted_function(term: Term, entry: Expr, u: Symbol) -> tuple[Expr, Expr] | None:

@@ -106,7 +106,9 @@ class Search:
     The budget counts the algebra's steps, so the same claim always gets the same answer.
     """
 
-    def __init__(self, tactics: Callable[[Goal], Sequence[Tactic]], depths: Sequence[int], budget: int, record: bool) -> None:
+    def __init__(
+        self, tactics: Callable[[Goal], Sequence[Tactic]], depths: Sequence[int], budget: int, record: bool
+    ) -> None:
         self._tactics, self._depths, self._budget, self._record = tactics, depths, budget, record
         self._limit = self._deadline = 0
         self._cuts = 0
@@ -119,8 +121,8 @@ class Search:
 
     def proves(self, goal: Goal) -> bool:
         self._deadline = goal.facts.work + self._budget
-        for self._limit in self._depths:
-            cuts = self._cuts
+        for limit in self._depths:
+            self._limit, cuts = limit, self._cuts
             if self.shows(goal):
                 return True
             if self._cuts == cuts:

@@ -55,7 +55,9 @@ class Indices:
                     assert isinstance(chain, t.Mul)
                     row, column = chain.factors[0], multiply(*chain.factors[1:])
                     sizes.append(column.shape.rows)
-                    entries = (pick(each.operand if isinstance(each, t.Transpose) else each, index) for each in (row, column))
+                    entries = (
+                        pick(each.operand if isinstance(each, t.Transpose) else each, index) for each in (row, column)
+                    )
                     factors += [(each, Fraction(1)) for each in entries if each != ONE]
         return self.aligned(term._replace(indices=tuple(indices), sizes=tuple(sizes), factors=tuple(factors)))
 
@@ -71,7 +73,8 @@ class Indices:
 
 
 def renamed(term: Term, names: dict[Symbol, Symbol]) -> Term:
-    return term._replace(indices=tuple(names.get(index, index) for index in term.indices),
+    return term._replace(
+        indices=tuple(names.get(index, index) for index in term.indices),
         factors=tuple((substitute(base, names), exponent) for base, exponent in term.factors),
     )
 

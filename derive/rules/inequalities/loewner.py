@@ -37,7 +37,11 @@ def by_test_vector(goal: Goal, prover: Prover) -> str | None:
         return None
     v = goal.ctx.fresh("v", like=t.Filled(0, goal.gap.shape.rows, ONE), avoiding=(goal.gap, *goal.facts.conditions))
     assert isinstance(v, Symbol)
-    return "its quadratic form is never below 0" if prover.signed(expand(multiply(transpose(v), goal.gap, v), goal.facts)) else None
+    return (
+        "its quadratic form is never below 0"
+        if prover.signed(expand(multiply(transpose(v), goal.gap, v), goal.facts))
+        else None
+    )
 
 
 def by_expanding(goal: Goal, prover: Prover) -> str | None:
@@ -54,7 +58,9 @@ def by_schur_complement(goal: Goal, prover: Prover) -> str | None:
     match unnamed(goal.gap):
         case t.Block(((a, b), (c, d))) if a.shape.rows == a.shape.columns and equal(b, transpose(c), facts):
             for pivot, row, other in ((a, b, d), (d, c, a)):
-                if facts.definite(pivot) and prover.signed(expand(difference(other, multiply(transpose(row), inverse(pivot), row)), facts)):
+                if facts.definite(pivot) and prover.signed(
+                    expand(difference(other, multiply(transpose(row), inverse(pivot), row)), facts)
+                ):
                     return "a block is definite, and its Schur complement has that sign"
     parts = [scaled(factor, term) for factor, term in signed_terms(goal.gap)]
     for place, part in enumerate(parts):
@@ -126,10 +132,10 @@ def by_congruence(goal: Goal, prover: Prover) -> str | None:
     if goal.strict or len(parts) < 2 or not all(len(arrays) > 1 for _, arrays in parts):
         return None
     first, last = parts[0][1][0], parts[0][1][-1]
-    if not all((arrays[0], arrays[-1]) == (first, last) for _, arrays in parts) or not equal(first, transpose(last), goal.facts, quick=True):
+    if not all((arrays[0], arrays[-1]) == (first, last) for _, arrays in parts) or not equal(
+        first, transpose(last), goal.facts, quick=True
+    ):
         return None
     unit = [t.Identity(last.shape.rows)] if last.shape.rows != ONE else []
     middle = add(*(multiply(scalar, *(arrays[1:-1] or unit)) for scalar, arrays in parts))
     return "a congruence keeps a matrix semidefinite" if prover.signed(middle) else None
-
-

@@ -60,7 +60,7 @@ def by_tangent(goal: Goal, prover: Prover) -> str | None:
 
 
 def by_tangent_in_each_term(goal: Goal, prover: Prover) -> str | None:
-    """Where Σ (w − v) is 0, take it off: each w log(w / v) − w + v is then of second order, to be set against the rest."""
+    """Where Σ (w − v) is 0, take it off: each w log(w / v) − w + v is then of second order."""
     if goal.path or goal.strict:
         return None
     indices = Indices(goal)
@@ -90,11 +90,14 @@ def _jensen_bound(group: LogSum, inner: tuple[Symbol, ...], indices: Indices, go
 
 
 def _is_uneven(group: LogSum, inner: tuple[Symbol, ...], indices: Indices, goal: Goal) -> bool:
-    """Whether the weights are known not to be proportional to their partners, which makes Jensen's inequality strict."""
+    """Whether the weights are known not to be proportional to their partners: Jensen's bound is then strict."""
     if group.indices != inner or len(inner) != 1:
         return False
     shares = difference(*(quotient(each, indices.summed(inner, each)) for each in (group.weight, group.partner)))
-    return any(goal.facts.nonzero(substitute(shares, {inner[0]: place})) for place in named_places(indices.sizes[inner[0]], goal.ctx))
+    return any(
+        goal.facts.nonzero(substitute(shares, {inner[0]: place}))
+        for place in named_places(indices.sizes[inner[0]], goal.ctx)
+    )
 
 
 def _arrangements(goal: Goal, indices: Indices, summed_only: bool) -> Iterator[tuple[list[LogSum], list[Term]]]:
@@ -141,7 +144,9 @@ def _has_weight(term: Term, weight: Term) -> bool:
     return (
         bool(weight.indices)
         and set(weight.indices) <= set(term.indices)
-        and all(0 < exponent <= own.get(base, 0) or own.get(base, 0) <= exponent < 0 for base, exponent in weight.factors)
+        and all(
+            0 < exponent <= own.get(base, 0) or own.get(base, 0) <= exponent < 0 for base, exponent in weight.factors
+        )
     )
 
 

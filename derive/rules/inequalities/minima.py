@@ -28,7 +28,9 @@ def by_minimum(goal: Goal, prover: Prover) -> str | None:
 
         def bounded(task: Task = task) -> bool:
             found = maximise(task)
-            return found is not None and prover.signed(expand(negated(found.best(task.objective)), task.ctx.facts), ctx=task.ctx)
+            return found is not None and prover.signed(
+                expand(negated(found.best(task.objective)), task.ctx.facts), ctx=task.ctx
+            )
 
         if goal.ctx.attempt(bounded):
             return "the gap is at least its global minimum"

@@ -26,7 +26,9 @@ def by_shares(goal: Goal, prover: Prover) -> str | None:
     if not all((closed := ctx.close(each)) and ctx.facts.positive(closed) for each in (a, b)):
         return None
     share = t.Div(a, total(indices[-1], sizes[-1], a))
-    names = (each for each in walk(b) if isinstance(each, t.Named) and len(each.indices) == len(sizes) and not each.arguments)
+    names = (
+        each for each in walk(b) if isinstance(each, t.Named) and len(each.indices) == len(sizes) and not each.arguments
+    )
     name = next((each.name for each in names if _stands_for(each, indices, share, goal, ctx.facts)), None)
     if name is None:
         return None
@@ -61,4 +63,6 @@ def _summand(term: Expr, indices: tuple[Symbol, ...]) -> tuple[tuple[Expr, ...],
 
 def _stands_for(named: t.Named, indices: tuple[Symbol, ...], share: Expr, goal: Goal, facts: Facts) -> bool:
     own = [each for each in named.indices if isinstance(each, Symbol) and each not in goal.gap.free]
-    return len(set(own)) == len(indices) and equal(substitute(named.body, dict(zip(own, indices, strict=True))), share, facts, quick=True)
+    return len(set(own)) == len(indices) and equal(
+        substitute(named.body, dict(zip(own, indices, strict=True))), share, facts, quick=True
+    )

@@ -24,7 +24,9 @@ def sides(goal: Goal) -> tuple[Expr, Expr]:
 
 def _by_sign(gap: Expr) -> tuple[Expr, Expr]:
     parts = signed_terms(gap)
-    small, large = (add(*(scaled(side * factor, term) for factor, term in parts if side * factor > 0)) for side in (-1, 1))
+    small, large = (
+        add(*(scaled(side * factor, term) for factor, term in parts if side * factor > 0)) for side in (-1, 1)
+    )
     return unnamed(small), unnamed(large)
 
 
@@ -87,7 +89,11 @@ def _squared(side: Expr) -> Expr:
 def by_logarithms(goal: Goal, prover: Prover) -> str | None:
     """Products and powers become sums."""
     small, large = sides(goal)
-    if by_exponentials in goal.path or by_logarithms in goal.path or not (_is_multiplicative(small) or _is_multiplicative(large)):
+    if (
+        by_exponentials in goal.path
+        or by_logarithms in goal.path
+        or not (_is_multiplicative(small) or _is_multiplicative(large))
+    ):
         return None
     if not (goal.facts.positive(small) and goal.facts.positive(large)):
         return None
@@ -111,7 +117,11 @@ def by_exponentials(goal: Goal, prover: Prover) -> str | None:
     """Where the logarithm of a sum stands alone."""
     if by_exponentials in goal.path or by_logarithms in goal.path:
         return None
-    logs = [(factor, term) for factor, term in signed_terms(goal.gap) if isinstance(term, t.Apply) and term.function == "log"]
+    logs = [
+        (factor, term)
+        for factor, term in signed_terms(goal.gap)
+        if isinstance(term, t.Apply) and term.function == "log"
+    ]
     if not any(isinstance(unnamed(term.arguments[0]), t.Add | t.Reduce) for _, term in logs):
         return None
     scale = 1 / min(abs(factor) for factor, _ in logs)

@@ -64,7 +64,9 @@ def is_smooth(expr: Expr, symbols: Collection[Symbol], facts: Facts) -> bool:
         case t.Power(base, exponent):
             whole = exponent.free.isdisjoint(symbols) and facts.integer(exponent)
             if base.shape.is_matrix:
-                return whole and is_smooth(base, symbols, facts) and (facts.positive(exponent) or facts.invertible(base))
+                return (
+                    whole and is_smooth(base, symbols, facts) and (facts.positive(exponent) or facts.invertible(base))
+                )
             needed = _above_zero(base) if not whole else [] if facts.nonnegative(exponent) else _not_zero(base)
         case _ if not isinstance(expr, _POLYNOMIAL):
             return False

@@ -36,7 +36,9 @@ def _symmetric_chains(expr: Expr, facts: Facts) -> Iterator[tuple[Expr, ...]]:
     """A symmetric matrix A, or Bᵀ B, that is the only array in the expression."""
     arrays = [each for each in expr.free if each.axes or each.family]
     if len(arrays) == 1 and (matrix := arrays[0]).shape.is_matrix and not matrix.family:
-        yield from [(matrix,)] if facts.symmetric(matrix) else [(transpose(matrix), matrix), (matrix, transpose(matrix))]
+        yield from (
+            [(matrix,)] if facts.symmetric(matrix) else [(transpose(matrix), matrix), (matrix, transpose(matrix))]
+        )
 
 
 def _eigenvalue_range(matrix: Expr, values: Expr, facts: Facts) -> Iterator[Expr]:
@@ -119,11 +121,22 @@ def equal_by_trace(claim: Claim, ctx: Context) -> bool:
         body, count = unnamed(node.body), difference(node.lower, ONE)
         if not isinstance(body, t.Eigenvalue) or body.index != node.index or node.index in body.operand.free:
             return node
-        limits = (t.Relation("=", node.upper, body.operand.shape.rows), t.Relation("<=", ZERO, count), t.Relation("<=", count, node.upper))
-        return add(t.Trace(body.operand), t.Neg(total(node.index, count, body))) if all(map(ctx.facts.holds, limits)) else node
+        limits = (
+            t.Relation("=", node.upper, body.operand.shape.rows),
+            t.Relation("<=", ZERO, count),
+            t.Relation("<=", count, node.upper),
+        )
+        return (
+            add(t.Trace(body.operand), t.Neg(total(node.index, count, body)))
+            if all(map(ctx.facts.holds, limits))
+            else node
+        )
 
     sides = t.Group((claim.left, claim.right))
-    if not any(isinstance(each, t.Eigenvalue) for each in walk(sides)) or (rewritten := rewrite(sides, leading)) == sides:
+    if (
+        not any(isinstance(each, t.Eigenvalue) for each in walk(sides))
+        or (rewritten := rewrite(sides, leading)) == sides
+    ):
         return False
     assert isinstance(rewritten, t.Group)
     if not equal(rewritten.items[0], rewritten.items[1], ctx.facts):

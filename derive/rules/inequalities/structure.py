@@ -54,8 +54,16 @@ def entered(node: t.Reduce, ctx: Context) -> tuple[Expr, Context]:
     index = node.index
     if any(index in each.free for each in (node.lower, node.upper, *ctx.facts.conditions)):
         index = ctx.fresh("i", like=index, avoiding=(node, *ctx.facts.conditions))
-    ends = [t.Relation("<=", *pair) for pair in ((node.lower, index), (index, node.upper)) if not any(map(is_infinite, pair))]
-    inside = ctx.within(index, node.lower, node.upper) if len(ends) == 2 else ctx.bind([index], [t.Belongs(index, "integers"), *ends])
+    ends = [
+        t.Relation("<=", *pair)
+        for pair in ((node.lower, index), (index, node.upper))
+        if not any(map(is_infinite, pair))
+    ]
+    inside = (
+        ctx.within(index, node.lower, node.upper)
+        if len(ends) == 2
+        else ctx.bind([index], [t.Belongs(index, "integers"), *ends])
+    )
     return substitute(node.body, {node.index: index}), inside
 
 
@@ -88,8 +96,16 @@ def by_witness(goal: Goal, prover: Prover) -> str | None:
     inside = goal.ctx.within(place, node.lower, node.upper).given(t.ForAll(node.index, node.lower, node.upper, beaten))
 
     def named(each: Expr) -> Expr:
-        alike = isinstance(each, t.Reduce) and (each.operation, each.lower, each.upper) == (node.operation, node.lower, node.upper)
-        return best if alike and isinstance(each, t.Reduce) and substitute(each.body, {each.index: place}) == best else each
+        alike = isinstance(each, t.Reduce) and (each.operation, each.lower, each.upper) == (
+            node.operation,
+            node.lower,
+            node.upper,
+        )
+        return (
+            best
+            if alike and isinstance(each, t.Reduce) and substitute(each.body, {each.index: place}) == best
+            else each
+        )
 
     shown = prover.restated(ZERO, rewrite(goal.expanded, named), inside)
     return "name the index at which the extreme is reached" if shown else None
@@ -119,18 +135,32 @@ def by_structure(goal: Goal, prover: Prover) -> str | None:
         case t.Reduce("sum" | "max" | "min", _, lower, upper):
             body, inside = entered(core, ctx)
             finite = not any(map(is_infinite, (lower, upper)))
-            if (not strict or (finite and goal.facts.holds(t.Relation("<=", lower, upper)))) and prover.signed(scaled(sign, body), ctx=inside):
+            if (not strict or (finite and goal.facts.holds(t.Relation("<=", lower, upper)))) and prover.signed(
+                scaled(sign, body), ctx=inside
+            ):
                 return "each term has that sign"
         case t.Expectation(law) if prover.signed(scaled(sign, law.values[0]), ctx=under_law(law, ctx)):
             return "the mean of a quantity has that quantity's sign"
         case t.Integral(body, x, lower, upper, domain) if not strict:
-            ends = [t.Relation("<", *pair) for pair in ((lower, x), (x, upper)) if pair[0] and pair[1] and not any(map(is_infinite, pair))]
-            ordered = lower is None or upper is None or goal.facts.holds(t.Relation("<=", lower, upper))
-            if ordered and not any(end and x in end.free for end in (lower, upper)):
-                return "the integrand has that sign" if prover.signed(scaled(sign, body), ctx=ctx.bind([x], [*ends, *domain])) else None
+            ends = [
+                t.Relation("<", pair[0], pair[1])
+                for pair in ((lower, x), (x, upper))
+                if pair[0] and pair[1] and not (is_infinite(pair[0]) or is_infinite(pair[1]))
+            ]
+            is_rising = lower is None or upper is None or goal.facts.holds(t.Relation("<=", lower, upper))
+            if is_rising and not any(end and x in end.free for end in (lower, upper)):
+                return (
+                    "the integrand has that sign"
+                    if prover.signed(scaled(sign, body), ctx=ctx.bind([x], [*ends, *domain]))
+                    else None
+                )
         case t.Apply("min" | "max" as name, arguments) if core.shape.is_scalar:
             needed = all if (name == "min") == (sign > 0) else any
-            return "compare with each argument" if needed(prover.signed(scaled(sign, each)) for each in arguments) else None
+            return (
+                "compare with each argument"
+                if needed(prover.signed(scaled(sign, each)) for each in arguments)
+                else None
+            )
         case t.Trace(matrix) | t.Eigenvalue(matrix) if goal.facts.symmetric(matrix):
             return "the matrix has that sign" if prover.signed(scaled(sign, matrix)) else None
         case _ if sign > 0:
@@ -148,7 +178,9 @@ def _of_positive_node(core: Expr, goal: Goal, prover: Prover) -> str | None:
             return "a density is not below 0"
         case t.Det(inner) if goal.facts.symmetric(inner) and prover.signed(inner):
             return "a determinant is the product of the eigenvalues"
-        case t.Apply("sqrt", (inner,)) | t.Power(inner) if inner.shape == core.shape and (core.shape.is_scalar or isinstance(core, t.Power)):
+        case t.Apply("sqrt", (inner,)) | t.Power(inner) if inner.shape == core.shape and (
+            core.shape.is_scalar or isinstance(core, t.Power)
+        ):
             return "a power has the sign of its base" if prover.signed(inner) else None
     return None
 

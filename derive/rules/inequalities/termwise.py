@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
 
 from derive.algebra import Facts, Term, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
@@ -56,7 +55,12 @@ def by_pairs_of_terms(goal: Goal, prover: Prover) -> str | None:
         for weight in [ONE] if complete else _unit_weights(i, size, goal):
             spread = {i: weight, j: substitute(weight, {i: j})}
             both = [each for term in terms for each in (term, renamed(term, {i: j, j: i}))]
-            body = add(*(multiply(body_of(term, [i, j]), *(spread[k] for k in (i, j) if k not in term.indices)) for term in both))
+            body = add(
+                *(
+                    multiply(body_of(term, [i, j]), *(spread[k] for k in (i, j) if k not in term.indices))
+                    for term in both
+                )
+            )
             if prover.signed(body, ctx=inside):
                 return "write it as a double sum, and pair the terms (i, j) and (j, i)"
     return None
@@ -86,7 +90,9 @@ def term_bounds(facts: Facts) -> Iterator[Expr]:
         while isinstance(condition, t.ForAll):
             ranges.append((condition.index, condition.lower, condition.upper))
             condition = condition.condition
-        if not (isinstance(condition, t.Relation) and condition.operator == "=" and isinstance(condition.left, t.Reduce)):
+        if not (
+            isinstance(condition, t.Relation) and condition.operator == "=" and isinstance(condition.left, t.Reduce)
+        ):
             continue
         term: Expr = condition.left
         while isinstance(term, t.Reduce) and term.operation == "sum" and term.index not in condition.right.free:
@@ -94,7 +100,9 @@ def term_bounds(facts: Facts) -> Iterator[Expr]:
             term = term.body
         if term.shape.is_scalar and term != condition.left:
             signed, bounded = t.Relation("<=", ZERO, term), t.Relation("<=", term, condition.right)
-            quantified = [reduce(lambda inner, at: t.ForAll(*at, inner), reversed(ranges), each) for each in (signed, bounded)]
+            quantified: list[Expr] = [signed, bounded]
+            for index, lower, upper in reversed(ranges):
+                quantified = [t.ForAll(index, lower, upper, each) for each in quantified]
             if facts.holds(quantified[0]):
                 yield quantified[1]
 
@@ -111,7 +119,10 @@ def _unit_weights(index: Symbol, size: Expr, goal: Goal) -> Iterator[Expr]:
     weights: list[Expr] = [
         t.Index(each, (index,))
         for each in vectors
-        if each.shape == (size, ONE) and size != ONE and each.free <= goal.gap.free and not (isinstance(each, Symbol) and each.family)
+        if each.shape == (size, ONE)
+        and size != ONE
+        and each.free <= goal.gap.free
+        and not (isinstance(each, Symbol) and each.family)
     ]
     weights = [each for each in weights if equal(t.Reduce("sum", index, ONE, size, each), ONE, goal.facts, quick=True)]
     yield from weights[:_MOST_WEIGHTS]
@@ -133,7 +144,11 @@ def by_one_operator(goal: Goal, prover: Prover) -> str | None:
     if any(body is None for body in bodies) or any(not weight.free.isdisjoint(bound) for weight, _ in parts):
         return None
     body = add(*(multiply(weight, each) for (weight, _), each in zip(parts, bodies, strict=True) if each is not None))
-    whole = t.Expectation(replace(widest.law, values=(body,))) if isinstance(widest, t.Expectation) else replace(widest, body=body)
+    whole = (
+        t.Expectation(replace(widest.law, values=(body,)))
+        if isinstance(widest, t.Expectation)
+        else replace(widest, body=body)
+    )
     return "by linearity" if prover.signed(whole) else None
 
 
@@ -168,7 +183,9 @@ def _body_under(widest: Operator, operator: Operator | None) -> Expr | None:
             return None
         law, other = widest.law, operator.law
         alike = replace(other, values=law.values) == law
-        plain = not (law.events or law.observed or other.events or other.observed) and set(other.model) <= set(law.model)
+        plain = not (law.events or law.observed or other.events or other.observed) and set(other.model) <= set(
+            law.model
+        )
         return other.values[0] if alike or (plain and operator.free.isdisjoint(law.binds)) else None
     if operator is None or isinstance(operator, t.Expectation):
         return None

@@ -55,10 +55,21 @@ def by_generalising(goal: Goal, prover: Prover) -> str | None:
     for part in parts:
         symbols[part] = goal.ctx.fresh("u", like=part, avoiding=(goal.gap, *goal.facts.conditions, *symbols.values()))
     ranges = [each for part, u in symbols.items() for each in known_range(part, u, goal.facts)]
-    ranges += [t.Relation("<=", symbols[a], symbols[b]) for a, b in permutations(parts, 2) if goal.facts.holds(t.Relation("<=", a, b))]
-    restated = [new for each in goal.facts.conditions if (new := replace_nodes(each, symbols)) != each and not any(compound_scalars(new))]
+    ranges += [
+        t.Relation("<=", symbols[a], symbols[b])
+        for a, b in permutations(parts, 2)
+        if goal.facts.holds(t.Relation("<=", a, b))
+    ]
+    restated = [
+        new
+        for each in goal.facts.conditions
+        if (new := replace_nodes(each, symbols)) != each and not any(compound_scalars(new))
+    ]
     general = replace_nodes(goal.expanded, symbols)
-    ctx, only_entries = goal.ctx.given(*ranges, *restated), all(isinstance(each, t.Index) and isinstance(each.base, Symbol | t.Index) for each in parts)
+    ctx, only_entries = (
+        goal.ctx.given(*ranges, *restated),
+        all(isinstance(each, t.Index) and isinstance(each.base, Symbol | t.Index) for each in parts),
+    )
     shown = prover.restated(ZERO, general, ctx) if only_entries else prover.signed(general, ctx=ctx)
     return "it holds for any numbers in these ranges" if shown else None
 
@@ -71,12 +82,15 @@ def compound_scalars(expr: Expr) -> Iterator[Expr]:
         yield expr
 
 
-
 def by_standardising(goal: Goal, prover: Prover) -> str | None:
     """Take the argument a x + b of a function as the variable, in place of x."""
     if by_standardising in goal.path:
         return None
-    functions = [each for each in outside_binders(goal.expanded) if isinstance(each, t.Apply) and each.function not in ("exp", "log", "sqrt")]
+    functions = [
+        each
+        for each in outside_binders(goal.expanded)
+        if isinstance(each, t.Apply) and each.function not in ("exp", "log", "sqrt")
+    ]
     argument = next((each.arguments[0] for each in functions if len(each.arguments[0].free) > 1), None)
     if argument is None or any(compound_scalars(argument)):
         return None
@@ -98,12 +112,16 @@ def by_induction(goal: Goal, prover: Prover) -> str | None:
     if by_induction in goal.path or any(each.axes or each.family for each in goal.gap.free):
         return None
     lengths = [each.upper for each in walk(goal.gap) if isinstance(each, t.Reduce)]
-    for n in sorted({symbol for length in lengths for symbol in length.free} & goal.gap.free, key=lambda each: each.name):
+    for n in sorted(
+        {symbol for length in lengths for symbol in length.free} & goal.gap.free, key=lambda each: each.name
+    ):
         if not (goal.facts.integer(n) and goal.facts.nonnegative(n)):
             continue
         start = ONE if goal.facts.positive(n) else ZERO
         ctx = goal.ctx.within(n, start, INFINITY)
-        if all(map(ctx.facts.holds, implied(goal.gap))) and prover.signed(expand(substitute(goal.gap, {n: start}), ctx.facts), ctx=ctx):
+        if all(map(ctx.facts.holds, implied(goal.gap))) and prover.signed(
+            expand(substitute(goal.gap, {n: start}), ctx.facts), ctx=ctx
+        ):
             step = expand(difference(_grown(goal.gap, n, ctx.facts), goal.gap), ctx.facts)
             if not contains(step, t.Reduce) and prover.signed(step, False, ctx):
                 return "by induction on the number of terms"

@@ -33,7 +33,10 @@ def by_kernel(flat: Flat) -> Solution | None:
     if kernel.parts.keys() not in ({"log", "inverse"}, {"log", "linear"}):
         return None
     inverted = "inverse" in kernel.parts
-    count, spread = scaled(-1 if inverted else 1, kernel.parts["log"]), negated(kernel.parts["inverse" if inverted else "linear"])
+    count, spread = (
+        scaled(-1 if inverted else 1, kernel.parts["log"]),
+        negated(kernel.parts["inverse" if inverted else "linear"]),
+    )
     if not task.ctx.facts.symmetric(spread):
         spread = quotient(add(spread, transpose(spread)), TWO)
     if not (side.positive(count) and side.positive(spread)):
@@ -60,7 +63,9 @@ def matrix_quadratic(flat: Flat) -> Solution | None:
             side = SideConditions(task)
             sides = (left, negated(right)) if flip else (negated(left), right)
             if all(map(side.positive, sides)):
-                point = constant if is_nothing(constant) else multiply(reciprocal(sides[0]), constant, reciprocal(sides[1]))
+                point = (
+                    constant if is_nothing(constant) else multiply(reciprocal(sides[0]), constant, reciprocal(sides[1]))
+                )
                 return side.solution({x: point}, _QUADRATIC, task.conditions)
     return None
 
@@ -76,7 +81,11 @@ def _factorings(pairs: list[tuple[Expr, Expr]], facts: Facts) -> list[tuple[Expr
         if all(matrix.shape == common.shape and equal(matrix, common, facts, quick=True) for _, matrix, _ in parts):
             square = next((other for _, _, other in parts if other.shape.is_matrix), None)
             others = [
-                multiply(scalar, other, t.Identity(square.shape.rows) if square is not None and other.shape.is_scalar else ONE)
+                multiply(
+                    scalar,
+                    other,
+                    t.Identity(square.shape.rows) if square is not None and other.shape.is_scalar else ONE,
+                )
                 for scalar, _, other in parts
             ]
             found.append((add(*others), common) if shared else (common, add(*others)))

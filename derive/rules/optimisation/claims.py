@@ -81,10 +81,17 @@ def _matches_solution(posed: Posed, points: Points, solved: list[Solution], ctx:
     inner = ctx.given(*map(posed.written, found.assumed))
     if found.points:
         derived = [inner.close(posed.written(found.points[x])) for x in points]
-        if all(each is not None and equal(each, given, inner.facts) for each, given in zip(derived, points.values(), strict=True)):
+        if all(
+            each is not None and equal(each, given, inner.facts)
+            for each, given in zip(derived, points.values(), strict=True)
+        ):
             return True
     task = posed.task
-    if len(points) < len(task.variables) or posed.originals.keys() - set(points) or not _is_feasible(task, points, inner):
+    if (
+        len(points) < len(task.variables)
+        or posed.originals.keys() - set(points)
+        or not _is_feasible(task, points, inner)
+    ):
         return False
     reached, best = inner.close(substitute(task.objective, points)), inner.close(found.best(task.objective))
     if reached is None or best is None or not equal(reached, best, inner.facts):
@@ -103,10 +110,16 @@ def _is_stationary(task: Task, points: Points, ctx: Context) -> bool:
         flat = Flat(form).task
         region = flat.ctx.given(*convex_conditions(flat.conditions, flat.variables))
         objective = flat.inside.close(flat.objective)
-        if objective is None or not is_smooth(objective, flat.variables, region.facts) or not _is_feasible(flat, points, ctx):
+        if (
+            objective is None
+            or not is_smooth(objective, flat.variables, region.facts)
+            or not _is_feasible(flat, points, ctx)
+        ):
             continue
         gradients = (substitute(differentiate(objective, x), points) for x in flat.variables)
-        if all(is_zero(each, ctx.facts) for each in gradients) and is_convex(negated(objective), flat.variables, region):
+        if all(is_zero(each, ctx.facts) for each in gradients) and is_convex(
+            negated(objective), flat.variables, region
+        ):
             return True
     return False
 
@@ -131,7 +144,10 @@ def _share_optima(first: Posed, second: Posed) -> bool:
     for one in tasks[0]:
         for other in tasks[1]:
             theirs = [substitute(each, names) for each in other.conditions]
-            if not (all(map(one.inside.facts.holds, theirs)) and all(map(one.ctx.facts.given(*theirs).holds, one.conditions))):
+            if not (
+                all(map(one.inside.facts.holds, theirs))
+                and all(map(one.ctx.facts.given(*theirs).holds, one.conditions))
+            ):
                 continue
             ours, others = (one.inside.close(each) for each in (one.objective, substitute(other.objective, names)))
             if ours is not None and others is not None and _proportional(ours, others, one):
@@ -148,8 +164,13 @@ def _proportional(first: Expr, second: Expr, task: Task) -> bool:
         return False
 
     def weight(term: Term) -> Expr:
-        fixed = [(base, power) for base, power in term.factors if not task.moves(base) and base.free.isdisjoint(term.indices)]
+        fixed = [
+            (base, power) for base, power in term.factors if not task.moves(base) and base.free.isdisjoint(term.indices)
+        ]
         return term._replace(indices=(), sizes=(), factors=tuple(fixed)).expr
 
     ratios = dict.fromkeys([t.ONE, *(t.Div(weight(ours[0]), weight(each)) for each in theirs)])
-    return any(facts.positive(ratio) and is_zero(difference(first, t.Mul((ratio, second))), facts, quick=True) for ratio in ratios)
+    return any(
+        facts.positive(ratio) and is_zero(difference(first, t.Mul((ratio, second))), facts, quick=True)
+        for ratio in ratios
+    )

@@ -81,7 +81,10 @@ def cleared(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, dict[Expr, Expr]
         for base, exponent in part.factors:
             if x in base.free and exponent < 0 and base.free.isdisjoint(part.indices):
                 lowest[base] = min(exponent, lowest.get(base, exponent))
-    signs = {base: 1 if exponent % 2 == 0 and facts.nonzero(base) else sign_of(base, facts) for base, exponent in lowest.items()}
+    signs = {
+        base: 1 if exponent % 2 == 0 and facts.nonzero(base) else sign_of(base, facts)
+        for base, exponent in lowest.items()
+    }
     if not all(signs.values()):
         return None
     multiplier = multiply(*(power(base if signs[base] > 0 else negated(base), -low) for base, low in lowest.items()))
@@ -103,7 +106,9 @@ def cleared(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, dict[Expr, Expr]
 
 def _without_logarithms(constant: Expr, statistics: dict[Expr, Expr], facts: Facts) -> Expr | None:
     """k + c (log a − log b) has the sign of a exp(k / c) − b, where c is positive."""
-    logs = [(each.arguments[0], c) for each, c in statistics.items() if isinstance(each, t.Apply) and each.function == "log"]
+    logs = [
+        (each.arguments[0], c) for each, c in statistics.items() if isinstance(each, t.Apply) and each.function == "log"
+    ]
     if not len(statistics) == len(logs) == 2:
         return None
     (a, c), (b, opposite) = logs if facts.positive(logs[0][1]) else logs[::-1]
@@ -120,5 +125,3 @@ def _root(value: Expr, exponent: Expr) -> Expr:
     if (order := rational_value(exponent)) is None:
         return t.Power(value, t.Div(ONE, exponent))
     return apply("sqrt", value) if order == 2 else power(value, 1 / order)
-
-

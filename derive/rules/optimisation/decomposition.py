@@ -40,10 +40,12 @@ def entry_by_entry(flat: Flat, solve: Solver) -> Solution | None:
     if x in part.objective.free or (found := solve(part)) is None or not found.points:
         return None
     point = found.points[u]
-    shown, assumed = (tuple(_for_each(indices, sizes, each) for each in group) for group in (found.shown, found.assumed))
+    shown, assumed = (
+        tuple(_for_each(indices, sizes, each) for each in group) for group in (found.shown, found.assumed)
+    )
     if x.family:  # a whole family has no tree
-        value = _with_members(task.objective, x, indices, point)
-        return None if coupled or x in value.free else Solution({}, _SEPARATE, shown, assumed, value=value)
+        best = _with_members(task.objective, x, indices, point)
+        return None if coupled or x in best.free else Solution({}, _SEPARATE, shown, assumed, value=best)
     whole = t.Tabulate(indices, sizes, point)
     value = None
     if found.value is not None:
@@ -85,7 +87,9 @@ def written_out(task: Task, solve: Solver) -> Solution | None:
     for place in range(1, int(length) + 1):
         entries.append(task.fresh(f"u_{{{place}}}", ONE, *entries))
     column = {x: t.Block(tuple((each,) for each in entries))}
-    conditions = [each for condition in task.conditions for each in _per_entry(substitute(condition, column), len(entries))]
+    conditions = [
+        each for condition in task.conditions for each in _per_entry(substitute(condition, column), len(entries))
+    ]
     objective = expand(substitute(task.objective, column), task.ctx.facts)
     found = solve(Task(objective, tuple(entries), tuple(conditions), task.ctx, task.exact))
     if found is None or not found.points:
@@ -146,7 +150,9 @@ def _profiled(task: Task, x: Symbol, solve: Solver) -> Solution | None:
     settled = tuple(each for each in first.assumed if not task.moves(each))
     facts = task.ctx.facts.given(*theirs, *first.assumed)
     points = {x: simplify(first.points[x], facts)} if first.points else {}
-    profile = Task(replace(first, points=points).best(task.objective), others, theirs, task.ctx.given(*settled), task.exact)
+    profile = Task(
+        replace(first, points=points).best(task.objective), others, theirs, task.ctx.given(*settled), task.exact
+    )
     second = solve(profile)
     if second is None:
         return None
@@ -161,5 +167,3 @@ def _profiled(task: Task, x: Symbol, solve: Solver) -> Solution | None:
     shared = [each for each in own if not each.free.isdisjoint(others)]
     joint = {x: substitute(points[x], second.points), **second.points}
     return side.solution(joint, reason, shared, None if first.value is None else second.best(profile.objective))
-
-

@@ -53,7 +53,9 @@ class Masks:
                 known.append(t.Relation(">", symbol, ZERO))
             elif value.shape.is_matrix and value.shape.rows == value.shape.columns and facts.symmetric(value):
                 definite = facts.definite(value)
-                known.append(t.Relation("succ", symbol, ZERO) if definite else t.Relation("=", symbol, t.Transpose(symbol)))
+                known.append(
+                    t.Relation("succ", symbol, ZERO) if definite else t.Relation("=", symbol, t.Transpose(symbol))
+                )
         return facts.given(*known) if known else facts
 
 

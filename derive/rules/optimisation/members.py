@@ -76,7 +76,12 @@ def _matched(use: Expr, member: Expr, ranges: dict[Symbol, tuple[Expr, Expr]]) -
     values: dict[Symbol, Expr] = {}
     equations: list[Expr] = []
     for index, wanted, size in zip(indices_of(use), indices_of(member), _sizes(member), strict=True):
-        runs = isinstance(index, Symbol) and index in ranges and ranges[index][0] == ONE and same_size(ranges[index][1], size)
+        runs = (
+            isinstance(index, Symbol)
+            and index in ranges
+            and ranges[index][0] == ONE
+            and same_size(ranges[index][1], size)
+        )
         if runs and isinstance(index, Symbol) and index not in values:
             values[index] = wanted
         elif index != wanted:
@@ -95,7 +100,9 @@ def _member_term(summand: Summand, member: Expr, u: Symbol, conditions: Sequence
     masks = Masks(_root(member), summand.expr, member, u, *summand.ctx.facts.conditions)
     core = masks.hide(summand.core)
     # With its equations, what is known of the array could move terms from one entry to another.
-    known = [each for each in summand.ctx.facts.conditions if _root(member) not in each.free or _instance(each, member, u)]
+    known = [
+        each for each in summand.ctx.facts.conditions if _root(member) not in each.free or _instance(each, member, u)
+    ]
     facts = masks.facts(summand.ctx.facts.replaced([*known, *conditions]))
     entrywise = focused(add(*(term.expr for term in terms(core, facts))), member, u)
     return wrapped(summand.layers, masks.restore(split(entrywise, [u], facts)[1]))

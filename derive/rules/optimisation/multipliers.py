@@ -30,7 +30,7 @@ _REASON = "the point is feasible and optimises the Lagrangian globally, with the
 
 def coupling_constraints(task: Task) -> list[Expr]:
     """The equations and weak inequalities that are more than a bound on one scalar, or on each entry."""
-    found = []
+    found: list[Expr] = []
     for condition in filter(task.moves, task.conditions):
         match condition:
             case t.ForAll(_, t.ONE, _, t.Relation("=", left, right)) if left.shape.is_scalar and right.shape.is_scalar:
@@ -93,7 +93,9 @@ def _enforced(task: Task, constraints: list[Expr], solve: Solver) -> Solution | 
         ranges = [None] if _is_equation(first) else []
     for operator in ranges:
         known = [t.Relation(operator, multiplier, ZERO)] if operator else []
-        lagrangian = replace(task, objective=add(task.objective, _weighted(multiplier, slack)), ctx=task.ctx.given(*known))
+        lagrangian = replace(
+            task, objective=add(task.objective, _weighted(multiplier, slack)), ctx=task.ctx.given(*known)
+        )
         inner = task.ctx.attempt(partial(_enforced, lagrangian, others, solve))
         if inner is None or not inner.points or any(multiplier in each.free for each in inner.assumed):
             continue
@@ -101,7 +103,9 @@ def _enforced(task: Task, constraints: list[Expr], solve: Solver) -> Solution | 
         residual = Task(substitute(slack, inner.points), (multiplier,), tuple(known), side.ctx)
         value = _multiplier(residual, side, may_rest=operator == ">=")
         if value is not None:
-            points = {x: simplify(substitute(point, {multiplier: value}), side.ctx.facts) for x, point in inner.points.items()}
+            points = {
+                x: simplify(substitute(point, {multiplier: value}), side.ctx.facts) for x, point in inner.points.items()
+            }
             return side.solution(points, _REASON, inner.pending)
     return None
 
@@ -151,8 +155,6 @@ def _multiplier(residual: Task, side: SideConditions, may_rest: bool) -> Expr | 
     return inversion.root if all(side.positive(scaled(sign, inversion.root)) for sign in signs) else None
 
 
-
-
 def _one_by_one(residual: Task, side: SideConditions) -> Expr | None:
     """The multipliers, where each constraint has only its own left in it."""
     multiplier, size = residual.variable, residual.variable.shape.rows
@@ -160,6 +162,12 @@ def _one_by_one(residual: Task, side: SideConditions) -> Expr | None:
     own, ctx = t.Index(multiplier, (k,)), side.ctx.within(k, ONE, size)
     u = residual.fresh("u", own)
     entry = add(*(term.expr for term in terms(pick(residual.objective, k), ctx.facts.given(*residual.conditions))))
-    part = Task(replace_nodes(entry, {own: u}), (u,), tuple(substitute(each, {multiplier: u}) for each in residual.conditions), ctx, exact=True)
+    part = Task(
+        replace_nodes(entry, {own: u}),
+        (u,),
+        tuple(substitute(each, {multiplier: u}) for each in residual.conditions),
+        ctx,
+        exact=True,
+    )
     value = None if multiplier in part.objective.free else _multiplier(part, SideConditions(part), may_rest=False)
     return None if value is None else t.Tabulate((k,), (size,), value)

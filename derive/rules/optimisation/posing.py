@@ -74,8 +74,15 @@ def pose(node: t.Optimum, ctx: Context) -> Posed:
         return _entries_posed(whole, node, body, variables, originals, outer)
     # The other members keep their values, of which the hypotheses still speak.
     kept = [each for each in whole.conditions if each not in plain_conditions(node.constraints)]
-    rest = outer.given(*(each for each in kept if any(symbol in each.free for symbol in originals) and _is_about_members(each, variables)))
-    task, members = next(forms(whole))[0], {}
+    rest = outer.given(
+        *(
+            each
+            for each in kept
+            if any(symbol in each.free for symbol in originals) and _is_about_members(each, variables)
+        )
+    )
+    task = next(forms(whole))[0]
+    members: dict[Symbol, Expr] = {}
     for place, variable in enumerate(variables):
         if isinstance(variable, t.Index):
             variables[place] = u = task.fresh("u", variable, node)
@@ -101,7 +108,9 @@ def _for_member(task: Task, member: t.Index, u: Symbol) -> Task:
     others = [each for each in flat.task.conditions if root not in each.free]
     variables = tuple(u if each == root else each for each in task.variables)
     objective = member_objective(flat, member, u, own)
-    return replace(task, objective=objective, variables=variables).subject_to([*own, *_focused(coupled, member, u), *others])
+    return replace(task, objective=objective, variables=variables).subject_to(
+        [*own, *_focused(coupled, member, u), *others]
+    )
 
 
 def _focused(conditions: list[Expr], member: Expr, u: Symbol) -> list[Expr]:
@@ -115,9 +124,12 @@ def _entries_posed(
     whole: Task, node: t.Optimum, body: Expr, variables: list[Expr], originals: dict[Symbol, Expr], ctx: Context
 ) -> Posed:
     """Several entries of one array, each named by a number."""
-    if originals or not all(isinstance(each, t.Index) and not any(index.free for index in each.indices) for each in variables):
+    if originals or not all(
+        isinstance(each, t.Index) and not any(index.free for index in each.indices) for each in variables
+    ):
         raise Stuck("two variables may be the same entry")
-    objective, conditions, members = whole.objective, list(whole.conditions), {}
+    objective, conditions = whole.objective, list(whole.conditions)
+    members: dict[Symbol, Expr] = {}
     for member in variables:
         u = whole.fresh("u", member, node, *members)
         earlier = [each for each in conditions if root_symbol(member) not in each.free]

@@ -41,7 +41,12 @@ def among_options(task: Task) -> Solution | None:
     """The better of two values."""
     x = task.variable
     for condition in task.conditions:
-        if isinstance(condition, t.OneOf) and condition.value == x and x.shape.is_scalar and len(condition.options) == 2:
+        if (
+            isinstance(condition, t.OneOf)
+            and condition.value == x
+            and x.shape.is_scalar
+            and len(condition.options) == 2
+        ):
             pending = [each for each in task.conditions if each != condition]
             return _better(task, *condition.options, "compare the two values", pending)
     return None
@@ -173,7 +178,9 @@ class _PeakSearch:
     def _confined(self, peak: Expr) -> Expr | None:
         point = peak
         for bound in self.interval.bounds:
-            if not bound.strict and not (point is peak and bound in self._slacks and self.side.nonnegative(self._slacks[bound])):
+            if not bound.strict and not (
+                point is peak and bound in self._slacks and self.side.nonnegative(self._slacks[bound])
+            ):
                 point = self._clipped(point, bound)
         if is_infinite(point):
             return None

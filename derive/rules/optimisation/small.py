@@ -39,7 +39,9 @@ def by_kkt_conditions(task: Task) -> Solution | None:
     return None
 
 
-def _certified(objective: Any, equations: list[Any], active: list[Any], inequalities: list[Any], unknowns: list[Any]) -> Any:
+def _certified(
+    objective: Any, equations: list[Any], active: list[Any], inequalities: list[Any], unknowns: list[Any]
+) -> Any:
     """A feasible point that maximises a Lagrangian of these constraints everywhere."""
     import sympy
 

@@ -40,14 +40,20 @@ def _of_form(task: Task, form: Task) -> Solution | None:
     flat = Flat(form)
     if len(flat.summands) + len(flat.constants) > 1 and flat.constants:
         reason = "drop the terms that are constant"
-        task.ctx.step(task.node(), flat.task.node(), reason if form is task else f"apply an increasing map, and {reason}")
+        task.ctx.step(
+            task.node(), flat.task.node(), reason if form is task else f"apply an increasing map, and {reason}"
+        )
     elif form is not task:
         task.ctx.step(task.node(), flat.task.node(), "an increasing map does not move the optimum")
     for method in _methods(flat):
         if (found := task.ctx.attempt(partial(_settled, flat.task, method))) is not None:
             # The flat objective is the simpler where the point is known to lie in the supports.
             inside = bool(flat.supports) and all(map(task.moves, flat.supports))
-            return replace(found, value=add(found.best(flat.task.objective), flat.constant)) if inside or found.value else found
+            return (
+                replace(found, value=add(found.best(flat.task.objective), flat.constant))
+                if inside or found.value
+                else found
+            )
     return None
 
 
@@ -58,11 +64,15 @@ def _methods(flat: Flat) -> Iterator[Method]:
     if coupling_constraints(task):
         yield partial(by_elimination, task, maximise)
         yield from [partial(on_sphere, flat)] if single else []
-        if not is_affine(task.objective, task.variables) or len(convex_conditions(task.conditions, task.variables)) < len(task.conditions):
+        if not is_affine(task.objective, task.variables) or len(
+            convex_conditions(task.conditions, task.variables)
+        ) < len(task.conditions):
             yield partial(by_multipliers, task, maximise)
         yield partial(by_kkt_conditions, task)
     elif single:
-        yield from (partial(method, flat) for method in (on_interval, by_kernel, on_orthonormal_columns, matrix_quadratic))
+        yield from (
+            partial(method, flat) for method in (on_interval, by_kernel, on_orthonormal_columns, matrix_quadratic)
+        )
         yield partial(entry_by_entry, flat, maximise)
     if not single:
         yield partial(by_profile, task, maximise)
@@ -91,13 +101,18 @@ def _of_absolute_value(task: Task) -> Solution | None:
     factor, core = split_number(unnamed(task.objective))
     if factor <= 0 or not (isinstance(core := unnamed(core), t.Apply) and core.function == "abs"):
         return None
-    branches = [replace(task, objective=scaled(factor, each)) for each in (core.arguments[0], negated(core.arguments[0]))]
+    branches = [
+        replace(task, objective=scaled(factor, each)) for each in (core.arguments[0], negated(core.arguments[0]))
+    ]
     above = maximise(branches[0])
     below = above and maximise(branches[1])
     if above is None or below is None:
         return None
     side = SideConditions(task, above, below)
-    values = [expand(found.best(branch.objective), side.ctx.facts) for found, branch in zip((above, below), branches, strict=True)]
+    values = [
+        expand(found.best(branch.objective), side.ctx.facts)
+        for found, branch in zip((above, below), branches, strict=True)
+    ]
     reason = "the largest |f| is the larger of the largest f and the largest −f"
     for found, (value, other) in zip((above, below), (values, values[::-1]), strict=True):
         if side.nonnegative(difference(value, other)):

@@ -43,7 +43,7 @@ def of_ratio(task: Task) -> Solution | None:
     x, (factor, ratio) = task.variable, split_number(task.objective)
     if not (isinstance(ratio := unnamed(ratio), t.Div) and x.shape.is_vector and not x.family):
         return None
-    if not all(isinstance(each, t.Relation) and each.operator == "!=" and each.left == x and not each.right.free - x.free
+    if not all(isinstance(each, t.Relation) and (each.operator, each.left) == ("!=", x) and each.right.free <= x.free
                and is_zero(each.right, task.ctx.facts) for each in task.conditions):  # fmt: skip
         return None
     forms = [_form(each, task) for each in (scaled(factor, ratio.numerator), ratio.denominator)]
@@ -54,7 +54,9 @@ def of_ratio(task: Task) -> Solution | None:
     if not side.positive(bottom):
         return None
     value = _largest_ratio(top, bottom, side.ctx.facts)
-    if (rank_one := _rank_one(top, side.ctx.facts)) is not None and side.positive(t.Power(t.Norm(rank_one[1], TWO), TWO)):
+    if (rank_one := _rank_one(top, side.ctx.facts)) is not None and side.positive(
+        t.Power(t.Norm(rank_one[1], TWO), TWO)
+    ):
         reason = "by Cauchy–Schwarz, (aᵀx)² ≤ (aᵀB⁻¹a) (xᵀBx), with equality at x = B⁻¹a"
         return side.solution({x: multiply(inverse(bottom), rank_one[1])}, reason, value=value)
     return side.solution({}, _RAYLEIGH, value=value)
@@ -69,7 +71,9 @@ def on_orthonormal_columns(flat: Flat) -> Solution | None:
     constraint, gram = task.conditions[0], multiply(transpose(x), x)
     if not (isinstance(constraint, t.Relation) and constraint.operator == "=" and constraint.left.shape == gram.shape):
         return None
-    if not equal(difference(constraint.left, constraint.right), difference(gram, t.Identity(columns)), facts, quick=True):
+    if not equal(
+        difference(constraint.left, constraint.right), difference(gram, t.Identity(columns)), facts, quick=True
+    ):
         return None
     objective = expand(task.objective, task.inside.facts)
     gradient = linear_map(differentiate(objective, x), x, facts)
@@ -89,7 +93,9 @@ def on_orthonormal_columns(flat: Flat) -> Solution | None:
     value = add(constant, scaled(factor, chosen))
     if is_zero(add(flat.constant, constant, scaled(factor, t.Trace(matrix))), facts, quick=True):
         value = add(negated(flat.constant), scaled(-factor, left_out))
-    return Solution({}, "over orthonormal columns, the extremes of tr(XᵀAX) are sums of extreme eigenvalues", value=value)
+    return Solution(
+        {}, "over orthonormal columns, the extremes of tr(XᵀAX) are sums of extreme eigenvalues", value=value
+    )
 
 
 def _form(expr: Expr, task: Task) -> Kernel | None:
@@ -128,7 +134,9 @@ def _rank_one(matrix: Expr, facts: Facts) -> tuple[Expr, Expr] | None:
     vector = multiply(*arrays[: len(arrays) // 2])
     if not (vector.shape.is_vector and facts.positive(weight)):
         return None
-    return (weight, vector) if equal(multiply(*arrays), multiply(vector, transpose(vector)), facts, quick=True) else None
+    return (
+        (weight, vector) if equal(multiply(*arrays), multiply(vector, transpose(vector)), facts, quick=True) else None
+    )
 
 
 def _extreme_eigenvalue(matrix: Expr, largest: bool, facts: Facts) -> Expr:

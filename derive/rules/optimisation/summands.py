@@ -57,7 +57,11 @@ def _summed(layer: t.Reduce, body: Expr) -> Expr:
     counted = inside == ONE and layer.lower == ONE and layer.body == ONE
     whole = layer.upper if counted else replace(layer, body=inside)
     outside = [each for each in scalars if layer.index not in each.free]
-    product = multiply(*outside, whole, *arrays[:first]) if whole.shape.is_scalar else multiply(*outside, *arrays[:first], whole)
+    product = (
+        multiply(*outside, whole, *arrays[:first])
+        if whole.shape.is_scalar
+        else multiply(*outside, *arrays[:first], whole)
+    )
     return scaled(factor, divide(product, multiply(*(each for each in below if layer.index not in each.free))))
 
 
@@ -68,7 +72,8 @@ def _fraction(value: Expr) -> tuple[list[Expr], list[Expr]]:
             (above, below), (under, over) = _fraction(numerator), _fraction(denominator)
             return [*over, *above], [*below, *under]
         case t.Mul(factors):
-            above, below, chain = [], [], []
+            above, below = [], []
+            chain: list[Expr] = []
             for own, under in map(_fraction, factors):
                 below += under
                 for each in own:
@@ -187,7 +192,9 @@ class Flat:
                 self._supported(part, condition)
             case t.Density() if (closed := _without_operators(part)) != core:
                 yield from self._logarithm(part.of(closed))
-            case t.Mul(factors) if all(each.shape.is_scalar and (not moves(each) or _signed(each, part)) for each in factors):
+            case t.Mul(factors) if all(
+                each.shape.is_scalar and (not moves(each) or _signed(each, part)) for each in factors
+            ):
                 for factor in factors:
                     yield from self._logarithm(part.of(factor))
             case t.Div(above, below) if all(not moves(each) or _signed(each, part) for each in (above, below)):

@@ -134,7 +134,9 @@ class SideConditions:
                 return self._stripped(numerator)
             case t.Mul(factors):
                 alone = sum(not each.shape.is_scalar for each in factors) == 1
-                kept = [each for each in factors if not ((alone or each.shape.is_scalar) and self.ctx.facts.definite(each))]
+                kept = [
+                    each for each in factors if not ((alone or each.shape.is_scalar) and self.ctx.facts.definite(each))
+                ]
                 return self._stripped(multiply(*kept)) if len(kept) < len(factors) else rest
             case t.Apply("sqrt", (operand,)):
                 return self._stripped(operand)
