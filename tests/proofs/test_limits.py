@@ -78,7 +78,10 @@ def test_ctrl_c_stops_the_run_and_its_workers(tmp_path):
     cases = [{"claim": rf"\int_0^\infty \int_0^\infty e^{{-x - y - {k} x y}} \, dx \, dy < 1"} for k in range(1, 2000)]
     (path := tmp_path / "slow.jsonl").write_text("\n".join(map(json.dumps, cases)))
     with subprocess.Popen(
-        [sys.executable, "-m", "proofs", "check", "--json", path], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [sys.executable, "-m", "proofs", "check", "--json", path],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
     ) as process:
         process.stdout.readline()
         workers = [int(each.name) for each in Path("/proc").glob("[0-9]*") if _parent(each) == process.pid]

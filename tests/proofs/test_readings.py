@@ -75,6 +75,8 @@ PARTITIONED = [
         ([], "[0, 1] = (0, 1)", "unknown"),
         (PAIR, r"\mathbb{E}[X \mid X > -30] = 0", "unknown"),
         ([r"H := I - \frac{1}{n} \mathbf{1} \mathbf{1}^\top"], "H^2 = H", "true"),
+        ([SQUARE], r"\|L\|_F = \|L\|_2", "wrong"),
+        ([SQUARE], r"\|L\|_2^2 = \operatorname{tr}(L^\top L)", "unknown"),
         (["0 < a, b < 1"], "a b < b", "true"),
         ([SQUARE, r"L_{ij} = 0, \quad i < j"], r"\det L = \prod_{i=1}^n L_{ii}", "true"),
         ([SQUARE, r"L_{ij} = 0 \text{ for } i < j"], r"\det L = 0", "wrong"),

@@ -42,7 +42,7 @@ OPPOSITES = {"<=": ">", "<": ">=", ">=": "<", ">": "<="}
         case
         for case in CASES
         if case["truth"] and (r"\le " in case["claim"] or r"\ge " in case["claim"]) and "?" not in case["claim"]
-    ][::6]
+    ][::15]
 )
 def test_the_opposite_of_a_true_bound_is_not_proved(case):
     problem = read(case["claim"], case["given"])

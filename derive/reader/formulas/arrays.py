@@ -137,8 +137,8 @@ def _norm(parser: Parser, value: Expr, below: Tokens, place: Token) -> Expr:
     if order == TWO:
         if not below and context.choose(place, "‖A‖ is Frobenius' norm", "‖A‖ is the spectral norm"):
             return t.Norm(value, TWO)
-        if below and not context.choose(place, "‖A‖₂ is the spectral norm", "‖A‖₂ is Frobenius' norm"):
-            return t.Norm(value, TWO)
+        if below and "F" not in context.survey.letters:
+            context.doubts.append(r"‖A‖₂ is read as the spectral norm: write \|A\|_F for Frobenius' norm")
         return derived(r"\sigma_{\max}", value)
     if order not in (ONE, INFINITY) or not context.choose(
         place, "‖A‖ is the induced norm", "‖A‖ is taken over all entries"

@@ -71,10 +71,16 @@ def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: T
         return t.Expectation(law)
     covariance = fit(context, t.Covariance(law), place)
     if operator == "correlation":
-        return t.Div(
-            covariance, apply("sqrt", multiply(*(t.Covariance(replace(law, values=(value,))) for value in values)))
-        )
+        return t.Div(covariance, apply("sqrt", multiply(*(t.Covariance(_of_one(law, value)) for value in values))))
     return covariance if operator == "variance" else apply("sqrt", covariance)
+
+
+def _of_one(law: t.Law, value: Expr) -> t.Law:
+    """With only the draws that this value needs."""
+    needed = {symbol for each in (value, *law.events, *law.observed) for symbol in each.free}
+    for draw in reversed(law.model):
+        needed |= draw.free if draw.symbol in needed else set()
+    return replace(law, values=(value,), model=tuple(draw for draw in law.model if draw.symbol in needed))
 
 
 def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tuple[Symbol, Expr] | None, list[Tokens]]:
