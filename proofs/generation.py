@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from derive.printer import latex
-from derive.reader import read_function
+from derive.reader import read_function, read_model
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Formula, Hypotheses
@@ -79,7 +79,10 @@ def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> 
     names = [_output_name(each, place) for place, each in enumerate(written)]
     description = _description(text, given, [form for _, _, form in derived])
     outputs = [_output(name, expr, formula) for name, expr in zip(names, closed, strict=True)]
-    plan = planned(Definition(formula.name, formula.parameters, outputs, hypotheses, description=description), target)
+    inferred = set(hypotheses.facts).difference(read_model(given).facts)
+    whole = [each for each in formula.parameters if t.Belongs(each, "integers") in inferred]
+    definition = Definition(formula.name, formula.parameters, outputs, hypotheses, description=description, whole=whole)
+    plan = planned(definition, target)
     name = plan.signature.name
 
     # Verification changes only the docstring, so what is verified is what is handed over.

@@ -34,3 +34,5 @@ class Definition:
     """The arguments that may arrive as SciPy sparse matrices."""
     description: str = ""
     """For the docstring."""
+    whole: Sequence[Symbol] = ()
+    """The arguments that only their use shows to be integers. The user never promised that, so it is checked."""

@@ -14,11 +14,11 @@ from numeric.codegen.lowering.context import Lowering, Place, Rule
 from numeric.codegen.stability.shifts import logarithm, normalised
 from numeric.codegen.terms import matrices
 from numeric.codegen.terms.core import (
-    FALSE,
     HALF,
     INFINITY,
     ONE,
     PI,
+    TRUE,
     ZERO,
     Axis,
     Term,
@@ -108,8 +108,11 @@ def _binomial(n: Term, k: Term) -> Term:
     value = call("gamma", n + 1) / (call("gamma", k + 1) * call("gamma", n - k + 1))
     if not k.bounds.integer:
         return value
-    beyond = call("and", call("<", n, k), call("<=", ZERO, n)) if n.bounds.integer else FALSE
-    return where(call("or", call("<", k, ZERO), beyond), 0, value)
+    whole = TRUE if n.bounds.integer else call("==", call("floor", n), n)
+    beyond = call("and", call("and", call("<=", n - k + 1, ZERO), call("<=", ZERO, n)), whole)
+    sign = 1 - 2 * k + 4 * call("floor", k / 2)
+    reflected = sign * call("gamma", k - n) / (call("gamma", k + 1) * call("gamma", -n))  # clear of Γ's poles
+    return where(call("or", call("<", k, ZERO), beyond), 0, where(call("<=", n, -ONE), reflected, value))
 
 
 def _polygamma(order: Term, x: Term) -> Term:

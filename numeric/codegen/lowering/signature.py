@@ -51,6 +51,7 @@ class Signature:
     """The arguments that pick a member, and how many members there are."""
     rows: Term | None
     user_names: dict[Term, str]
+    whole: tuple[Input, ...]
 
     @property
     def sizes(self) -> tuple[str, ...]:
@@ -105,7 +106,8 @@ def signature_of(definition: Definition) -> Signature:
     gathers = [(each.args[1], each.bound[0].size) for each in terms if each.op == "gather"]
     labels = {place.data.name: size for place, size in gathers if place.op == "input" and place.data.name not in needed}
     rows = low.rows or _likely_rows(described)
-    return Signature(name, described, tuple(results), measured, fixed, counted, labels, rows, low.names)
+    whole = tuple(inputs[each] for each in definition.whole if inputs[each].name not in (*counted, *labels))
+    return Signature(name, described, tuple(results), measured, fixed, counted, labels, rows, low.names, whole)
 
 
 def _measurement(symbol: Symbol, size: Term, parameters: tuple[Parameter, ...]) -> Measurement:

@@ -253,11 +253,13 @@ class Arrays:
         return name
 
     def returned(self, plan: Plan, always_tuple: bool = False) -> str:
-        values = []
+        values, computed = [], {name for step in plan.steps for name in step.names}
         for result in plan.results:
             code = self.full(result.term, result.axes)
             if set(result.axes) != set(result.term.axes):
                 code += ".clone()" if self.target == "torch" else ".copy()"
+            elif result.term.op == "stored" and result.term.data not in computed:  # never the caller's own memory
+                code = f"1.0 * {code}"
             values.append(code)
         return f"return {listed(values) if always_tuple and len(values) == 1 else ', '.join(values)}"
 

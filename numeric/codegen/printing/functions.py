@@ -111,6 +111,7 @@ class _Function:
             ]
             if self.target not in DIFFERENTIABLE:
                 lines.append(f"{', '.join(scalars)} = {', '.join(f'{name}[()]' for name in scalars)}")
+        lines += [f'_check_whole("{x.name}", {x.name}, {x.bounds.nonnegative})' for x in signature.whole]
         lines += [f'{name} = _whole_number("{name}", {name})' for name in signature.counted]
         sizes = {name: str(value) for name, value in signature.fixed.items()}
         for name, (parameter, dimension, offset) in signature.measured.items():

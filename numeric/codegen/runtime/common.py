@@ -30,6 +30,11 @@ def _check_labels(name: str, labels: Any, count: int) -> None:
         raise ValueError(f"{name} must hold whole numbers from 1 to {count}")
 
 
+def _check_whole(name: str, values: Any, nonnegative: bool) -> None:
+    if ((values % 1 != 0) | ((values < 0) & nonnegative)).any():
+        raise ValueError(f"{name} was read as an integer{' from 0 up' * nonnegative}: if it is not, declare it real")
+
+
 def _whole_number(name: str, value: Any) -> int:
     if value % 1 != 0:
         raise ValueError(f"{name} must be a whole number, but is {value}")

@@ -17,6 +17,11 @@ def _check_labels(name: str, labels: Any, count: int) -> None:
         raise ValueError(f"{name} must hold whole numbers from 1 to {count}")
 
 
+def _check_whole(name: str, values: Any, nonnegative: bool) -> None:
+    if not isinstance(values, jax.core.Tracer) and ((values % 1 != 0) | ((values < 0) & nonnegative)).any():
+        raise ValueError(f"{name} was read as an integer{' from 0 up' * nonnegative}: if it is not, declare it real")
+
+
 def _triangular_inverse(lower: Any) -> Any:
     return linalg.solve_triangular(lower, jnp.broadcast_to(jnp.eye(lower.shape[-1]), lower.shape), lower=True)
 

@@ -37,9 +37,8 @@ def _elementwise(formula: Callable[..., Any], *arguments: Any) -> Any:
     """Broadcasts the arguments, and takes large ones in blocks that fit the cache."""
     spread, step = np.broadcast(*arguments), 16_000
     if spread.size <= 2 * step:
-        return [
-            each[()] if np.shape(each) == spread.shape else np.full(spread.shape, each) for each in formula(*arguments)
-        ]
+        arrays = map(np.asarray, formula(*arguments))
+        return [each[()] if each.shape == spread.shape else np.full(spread.shape, each) for each in arrays]
     whole = [each if each.shape in ((), spread.shape) else np.broadcast_to(each, spread.shape) for each in arguments]
     flat = [each.reshape(-1) if each.ndim else each for each in whole]
     results: list[Any] = []

@@ -97,6 +97,9 @@ def _spread(term: Term) -> Term:
 def logarithm(term: Term, rows: Term | None) -> Term:
     if term.op == "product":
         return total(term.bound, logarithm(call("abs", term.args[0]), rows))
+    for base, power in term.factors:  # where a logarithm is defined, the signs of its factors do not matter
+        if (inner := base.args[0] if base.op == "abs" else base).op == "product":
+            return logarithm(inner, rows) * power + logarithm(call("abs", term / base**power), rows)
     term = substitute(term, {part: found.value for part, found in _shifts(term, rows).items()})
     masses = [(base, power) for base, power in term.factors if _is_mass(base)]
     return add(call("log", term / product(masses)), *(_log_of_mass(base) * power for base, power in masses))

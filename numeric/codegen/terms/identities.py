@@ -66,6 +66,8 @@ def _power(base: Term, exponent: Term) -> Term | None:
 def _abs(x: Term) -> Term | None:
     if x.bounds.nonnegative or x.bounds.upper <= 0:
         return x if x.bounds.nonnegative else -x
+    if exponential := next((base for base, _ in x.factors if base.op == "exp"), None):  # a logarithm may undo it
+        return exponential * call("abs", x / exponential)
     return call("abs", -x) if x.addends[0].coefficient < 0 else None
 
 

@@ -103,6 +103,10 @@ def spelt_out(term: Term, differentiable: bool) -> Term:
     if term.op not in ("larger", "gap"):
         return term
     x, y = term.args
+    nothing_cancels = len((x - y).addends) == len(x.addends) + len(y.addends)
+    if term.op == "gap" and nothing_cancels and not x.is_constant and not y.is_constant:
+        huge = number(10**308 + HALF)  # a whole number this large would be written as infinity
+        x = call("max", call("min", x, huge), -huge)  # ∞ − ∞ would be NaN
     if not differentiable:
         return term if term.op == "larger" else call("abs", y - x if x == ZERO else x - y)
     return where(call("<", x, y), *((y, x) if term.op == "larger" else (y - x, x - y)))

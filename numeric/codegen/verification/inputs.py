@@ -19,6 +19,7 @@ from numeric.codegen.verification.sampling import hard_points, within
 from numeric.oracle import Inconclusive, draw_point, satisfies
 
 _SCALAR_POINTS = 480
+_WHOLE_POINTS = 40
 _SIZES = ((6, 2), (2, 3), (3, 5), (1, 1))
 """The first size, and the others: so that each of a function's plans is run."""
 _VARIANTS = 14
@@ -62,6 +63,7 @@ def batches(parameters: Sequence[Symbol], exprs: Sequence[Expr], hypotheses: Hyp
     rng, found = np.random.default_rng(1), 0
     if parameters and not sizes and not any(symbol.axes or symbol.family for symbol in parameters):
         columns = hard_points(list(bounds.values()), _SCALAR_POINTS, rng)
+        columns = np.hstack([columns, np.round(columns[:, :_WHOLE_POINTS])])  # poles and ties lie at whole numbers
         batch = _allowed(
             Batch(parameters, dict(zip(parameters, columns, strict=True)), _SCALAR_POINTS // 6, inexact), hypotheses
         )

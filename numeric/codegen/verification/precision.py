@@ -62,12 +62,17 @@ def measure_precision(run: Runner, closed: Sequence[Expr], tried: Sequence[Batch
     if {example.output for example in found.examples} != set(range(len(closed))):
         raise GenerationError("the function could not be verified: the formula has a value at none of the inputs tried")
     for output in range(len(closed)):
-        wrong = [each for each in found.failures if each.ordinary and each.output == output and each.error > _GROSS]
+        wrong = [each for each in found.failures if each.ordinary and each.output == output and _is_gross(each)]
         if len(wrong) <= sum(batch.ordinary for batch in tried) / 10:
             continue
         at = describe_point(tried[0].parameters, wrong[0].arguments)
         raise GenerationError(f"no form of this formula was accurate even at ordinary inputs, such as {at}")
     return found
+
+
+def _is_gross(failure: Example) -> bool:
+    """Beside an exact 0, a rounding error is an inaccuracy, and no sign of a wrong function."""
+    return failure.error > _GROSS + (0 if failure.true.any() else 1)
 
 
 def _values(run: Runner, batch: Batch, outputs: int, broadcasts: bool) -> list[list[Floats]]:
