@@ -78,7 +78,8 @@ class Entries(Block):
         return first, -first * np.tanh(u / 2)
 
     def pull(self, u: Array, gradient: Array) -> Array:
-        return np.ravel(gradient) * self.derivatives(u)[0]
+        is_free = self.lower == -inf and self.upper == inf
+        return gradient if is_free else np.ravel(gradient) * self.derivatives(u)[0]
 
     def contains(self, value: Array) -> bool:
         least, most, slack = value.min(), value.max(), 1e-12
@@ -207,10 +208,13 @@ class Chart:
 
     def jacobian(self, u: Array) -> Array:
         """Of the flat entries in the coordinates."""
+        entries = [(block, self.slices[name]) for name, block in self.blocks.items() if isinstance(block, Entries)]
+        if len(entries) == len(self.blocks):
+            return np.diag(_joined(block.derivatives(u[place])[0] for block, place in entries))
         steps = 1e-5 * np.where(self.logarithmic, 1, 1 + np.abs(u))
         columns = [self.flat(self.values(u + step)) - self.flat(self.values(u - step)) for step in np.diag(steps)]
         return np.stack(columns, axis=1) / (2 * steps)
 
 
 def _joined(arrays: Iterable[Any]) -> Array:
-    return np.concatenate([np.zeros(0), *(np.ravel(each) for each in arrays)])
+    return np.concatenate([np.zeros(0), *arrays], axis=None)

@@ -1,6 +1,7 @@
 """Telling a maximum from its impostors: a collapse, a ridge, a run to infinity."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def rests_on_rounding(task: Task, values: Values, objective: float) -> bool:
     """At a true maximum the last digits of the unknowns do not matter. Where a variance has collapsed, they do."""
     rng, nudged = np.random.default_rng(0), {}
     for name, value in values.items():
-        factors = 1 + 1e-13 * rng.choice([-1, 1], np.shape(value)) * (1 + rng.random(np.shape(value)))
+        draws = rng.uniform(-1, 1, np.shape(value))
+        factors = 1 + 1e-13 * (draws + np.sign(draws))
         nudged[name] = np.where(np.abs(value) < 1e-50, 2 * value, value * factors)
     return not abs(task.objective(task.chart.inside(nudged)) - objective) < 1e-3 + 1e-11 * abs(objective)
 
@@ -38,7 +40,7 @@ def explain(task: Task, breakdown: Breakdown) -> str:
         following = values
     is_mixture = task.outline.hidden == "discrete"
     advice = (
-        "use fewer components, or give it a prior"
+        "use fewer components, look for outliers and repeated rows, or give it a prior"
         if is_mixture
         else "the data may fit the model exactly, or be too few"
     )
@@ -90,23 +92,49 @@ def refuse_singular_design(task: Task, columns: dict[str, list[str]]) -> None:
         matrix = task.data[symbol.name]
         if matrix.shape[1] > 2000:
             continue
-        gram = (matrix.T @ matrix).toarray() if is_sparse(matrix) else matrix.T @ matrix
-        scales = np.sqrt(np.where(np.diagonal(gram) > 0, np.diagonal(gram), 1))
-        eigenvalues, eigenvectors = np.linalg.eigh(gram / np.outer(scales, scales))
-        if eigenvalues[0] < 1e-13:
+        if involved := _dependent(matrix, columns.get(symbol.name)):
             name = plain_name(symbol.name)
-            if len(gram) > task.rows:
-                raise FitError(f"the design is singular: {name} has {len(gram)} columns but only {task.rows} rows")
-            labels = columns.get(symbol.name) or [str(place + 1) for place in range(len(gram))]
-            involved = [labels[place] for place in np.flatnonzero(np.abs(eigenvectors[:, 0]) > 1e-4)]
+            if matrix.shape[1] > task.rows:
+                raise FitError(
+                    f"the design is singular: {name} has {matrix.shape[1]} columns but only {task.rows} rows"
+                )
             fault = (
-                f"columns {', '.join(involved[:12])} of {name} are linearly dependent"
+                f"columns {', '.join(involved)} of {name} are linearly dependent, or too nearly so"
                 if involved[1:]
                 else f"column {involved[0]} of {name} is all 0"
             )
             raise FitError(
                 f"the design is singular: {fault}. Drop one, centre one that varies little, or give the weights a prior"
             )
+
+
+def refuse_flat_data(task: Task, columns: dict[str, list[str]]) -> None:
+    """After a failure: no covariance fits rows that lie in a plane, however few components there are."""
+    for each in task.model.observations:
+        matrix, distribution = task.data[each.symbol.name], each.draw.distribution
+        if distribution.name != "normal" or np.ndim(matrix) != 2 or is_sparse(matrix) or matrix.shape[1] > 2000:
+            continue
+        unknowns = (task.chart.blocks.get(symbol.name) for symbol in distribution.parameters[1].free)
+        if len(matrix) <= matrix.shape[1] or not any(isinstance(block, Definite) for block in unknowns):
+            continue
+        if involved := _dependent(matrix - matrix[0], columns.get(each.symbol.name)):
+            name = plain_name(each.symbol.name)
+            raise FitError(
+                f"the covariance is singular: columns {', '.join(involved)} of {name} determine each other. Drop one"
+                if involved[1:]
+                else f"the covariance is singular: column {involved[0]} of {name} is constant. Drop it"
+            ) from None
+
+
+def _dependent(matrix: Any, labels: list[str] | None) -> list[str]:
+    """Some columns that are linearly dependent, as far as a Hessian made of them could tell."""
+    gram = (matrix.T @ matrix).toarray() if is_sparse(matrix) else matrix.T @ matrix
+    scales = np.sqrt(np.where(np.diagonal(gram) > 0, np.diagonal(gram), 1))
+    eigenvalues, eigenvectors = np.linalg.eigh(gram / np.outer(scales, scales))
+    if eigenvalues[0] >= 1e-11:
+        return []
+    places = np.flatnonzero(np.abs(eigenvectors[:, 0]) > 1e-4)[:12]
+    return [labels[place] if labels else str(place + 1) for place in places]
 
 
 def refuse_total_censoring(task: Task) -> None:

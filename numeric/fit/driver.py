@@ -13,7 +13,7 @@ from numeric.fit.em import Breakdown, iterate, slack
 from numeric.fit.ending import Ending, examine
 from numeric.fit.newton import newton
 from numeric.fit.search import search
-from numeric.fit.starts import start
+from numeric.fit.starts import start, usual_starts
 from numeric.fit.surfaces import Point
 from numeric.fit.task import Task
 
@@ -85,12 +85,11 @@ def maximise(task: Task, settings: Settings) -> Outcome:
 
 
 def _count_starts(task: Task, settings: Settings) -> int:
-    outline = task.outline
     if task.is_solved or isinstance(settings.start, dict):
         return 1
     if settings.restarts is not None:
         return max(settings.restarts, 1)
-    return 10 if outline.hidden == "discrete" else 1 if outline.is_closed else 8
+    return usual_starts(task)
 
 
 def _from_starts(task: Task, settings: Settings, count: int) -> tuple[list[Run], list[str]]:

@@ -35,7 +35,8 @@ class Curvature:
             & (np.abs(point.gradient) < _ON_BOUNDARY)
         )
         scales = np.sqrt(np.where(diagonal > 0, diagonal, 1))[free]
-        eigenvalues, eigenvectors = np.linalg.eigh(-hessian[np.ix_(free, free)] / np.outer(scales, scales))
+        kept = hessian if len(scales) == len(free) else hessian[np.ix_(free, free)]
+        eigenvalues, eigenvectors = np.linalg.eigh(kept / (-scales[:, None] * scales))
         return Curvature(free, scales, eigenvalues, eigenvectors, 1e-13 if surface.is_exact else 1e-7)
 
     def step(self, gradient: Array) -> Array:

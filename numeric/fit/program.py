@@ -55,6 +55,7 @@ class Program:
         self.model, self._key = model, key
         self._lock = RLock()
         self._functions: dict[tuple[Any, ...], Function] = {}
+        self._remembered: dict[object, Any] = {}
 
     @cached_property
     def algorithm(self) -> "Algorithm":
@@ -72,7 +73,9 @@ class Program:
 
     def remember(self, what: object, compute: Callable[[], Any]) -> Any:
         with self._lock:
-            return remembered((self._key, what), compute)
+            if what not in self._remembered:
+                self._remembered[what] = remembered((self._key, what), compute)
+            return self._remembered[what]
 
     def function(
         self, name: str, sparse: tuple[str, ...] = (), sizes: tuple[tuple[str, int], ...] | None = None

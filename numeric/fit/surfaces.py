@@ -87,10 +87,13 @@ class Surface:
         for (one, other), block in zip(
             combinations_with_replacement(self.chart.slices.values(), 2), blocks, strict=True
         ):
-            hessian[one, other] = np.reshape(block, hessian[one, other].shape)
-            hessian[other, one] = hessian[one, other].T
+            hessian[one, other].flat = block
+            if one != other:
+                hessian[other, one] = hessian[one, other].T
         for name, entries in self.chart.blocks.items():
             assert isinstance(entries, Entries)
             place = self.chart.slices[name]
             first[place], second[place] = entries.derivatives(u[place])
-        return hessian * np.outer(first, first) + np.diag(gradient * second)
+        hessian *= first[:, None] * first
+        hessian.flat[:: len(u) + 1] += gradient * second
+        return hessian

@@ -12,11 +12,12 @@ import numpy as np
 from derive.reader import read_model
 from derive.rules.fitting.errors import FitError
 from derive.rules.fitting.model import analyse, with_limits
+from derive.rules.fitting.noise import absorb_noise
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
 from numeric.fit.charts import Values
-from numeric.fit.diagnosis import refuse_singular_design, refuse_total_censoring
+from numeric.fit.diagnosis import refuse_flat_data, refuse_singular_design, refuse_total_censoring
 from numeric.fit.driver import Progress, Settings, maximise
 from numeric.fit.program import Program
 from numeric.fit.starts import WAYS
@@ -53,11 +54,14 @@ def fit(
     several values, each is fitted: the result is the best, and has them all in `comparison`.
     """
     given = (given,) if isinstance(given, str) else tuple(given)
-    hypotheses = _read(given)
+    drawn = {plain_name(draw.symbol.name) for draw in _read(given).model}
     _check_options(iterations, restarts, seed, start, target)
-    bound = binding.bind(as_table(data), hypotheses, bind or {}, where, censored)
+    table = as_table(data)
+    supplied = tuple(sorted(drawn.intersection(map(plain_name, (*table.columns, *(bind or ()), *(set or ()))))))
+    hypotheses = _without_noise(given, supplied)
+    bound = binding.bind(table, hypotheses, bind or {}, where, censored)
     choices = {binding.symbol_called(name, hypotheses): value for name, value in (set or {}).items()}
-    program = _program(given, frozenset((*bound.arrays, *choices)), censored is not None)
+    program = _program(given, supplied, frozenset((*bound.arrays, *choices)), censored is not None)
     settings = Settings(
         iterations, restarts, seed, start if isinstance(start, str) else None, accelerate, history, progress
     )
@@ -66,9 +70,13 @@ def fit(
         task = Task(program, complete(program, bound, fixed), target)
         refuse_singular_design(task, bound.labels)
         refuse_total_censoring(task)
-        checks = program.remember("checks", lambda: _checks(program))
+        checks = dict(program.remember("checks", lambda: _checks(program)))
         begin = _starting_values(task, start) if isinstance(start, Mapping) else settings.start
-        outcome = maximise(task, replace(settings, start=begin))
+        try:
+            outcome = maximise(task, replace(settings, start=begin))
+        except FitError:
+            refuse_flat_data(task, bound.labels)
+            raise
         constants = {symbol: value for symbol, value in (bound.arrays | fixed).items() if not value.ndim}
         reader = Rereader(task, constants, bind or {}, censored)
         return Fit(
@@ -102,10 +110,15 @@ def _read(given: tuple[str, ...]) -> Hypotheses:
 
 
 @lru_cache(maxsize=64)
-def _program(given: tuple[str, ...], present: frozenset[Symbol], flagged: bool) -> Program:
+def _without_noise(given: tuple[str, ...], supplied: tuple[str, ...]) -> Hypotheses:
+    return absorb_noise(_read(given), supplied)
+
+
+@lru_cache(maxsize=64)
+def _program(given: tuple[str, ...], supplied: tuple[str, ...], present: frozenset[Symbol], flagged: bool) -> Program:
     """Sizes are always known, so setting one changes nothing that is derived."""
-    model = analyse(_read(given), present, flagged)
-    return Program(model, (given, [each.name for each in model.known], flagged))
+    model = analyse(_without_noise(given, supplied), present, flagged)
+    return Program(model, (given, supplied, [each.name for each in model.known], flagged))
 
 
 def _checks(program: Program) -> dict[str, str]:

@@ -147,6 +147,9 @@ class Fit:
             notes.append(
                 f"{len(outcome.failures)} of {outcome.starts} starts broke down and were dropped; {outcome.failures[0]}"
             )
+        for each in self.task.model.observations:
+            if each.flag and not np.any(self.task.data[each.flag.symbol.name]):
+                notes.append(f"no value of {plain_name(each.symbol.name)} is censored: check the limit")
         return notes + self.refusals
 
     @cached_property

@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
@@ -96,8 +96,20 @@ def as_table(data: Any) -> Table:
         names = [str(name) for name in data.columns]
         return Table({str(name): data[name] for name in data.columns}, repeated=_repeated(names))
     if isinstance(data, Mapping):
+        _check_row_labels(data)
         return Table({str(name): value for name, value in data.items()}, has_arrays=True)
     raise FitError('the data must be a path, a data frame, or a dict by symbol, such as {"x": array}')
+
+
+def _check_row_labels(data: Mapping[Any, Any]) -> None:
+    """Rows are paired by position, which is not what pandas objects with different indexes mean."""
+    indexes = [(name, value.index) for name, value in data.items() if hasattr(getattr(value, "index", None), "equals")]
+    for (name, index), (other, other_index) in combinations(indexes, 2):
+        if len(index) == len(other_index) and not index.equals(other_index):
+            raise FitError(
+                f"the rows of {name} and {other} have different indexes: "
+                "align them, or pass .to_numpy() to pair the rows by position"
+            )
 
 
 def _read_npz(path: Path) -> Table:

@@ -7,7 +7,7 @@ import numpy as np
 
 from derive.rules.fitting.domains import Domain
 from derive.rules.fitting.errors import FitError
-from derive.rules.fitting.model import ABOVE, BELOW, IMPOSSIBLE, Model, trials
+from derive.rules.fitting.model import Model, trials
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
@@ -15,7 +15,8 @@ from numeric.fit.charts import Definite, Simplex, Values
 from numeric.fit.extents import limit_of, shape_of, size_of
 from numeric.fit.program import Program
 from numeric.fit.task import is_sparse
-from proofs.fitting.binding import BLOCK, Bound, first_row
+from proofs.fitting.binding import BLOCK, Bound
+from proofs.fitting.censoring import censoring_flags
 
 _MOST_ENTRIES = 10**8
 """Of one unknown."""
@@ -41,7 +42,7 @@ def complete(program: Program, bound: Bound, fixed: Mapping[Symbol, Any], with_f
     observed = [each.symbol for each in model.observations]
     for symbol in sorted((each for each in model.known if each.name in values), key=lambda each: each not in observed):
         check_values(model, symbol, values, bound)
-    return values | _flags(program, values, bound) if with_flags else values
+    return values | censoring_flags(program, values, bound) if with_flags else values
 
 
 def filled(number: Any, shape: tuple[int, ...], domain: Domain) -> Any:
@@ -154,22 +155,3 @@ def _demands(
                 gap <= 0 if each.strict else gap < 0,
                 f"{words[each.strict]} {_written(each.limit) if np.ndim(limit) else f'{limit:g}'}",
             )
-
-
-def _flags(program: Program, values: Values, bound: Bound) -> Values:
-    censored = [each for each in program.model.observations if each.flag and each.symbol.name in values]
-    if not censored:
-        return {}
-    if bound.censored is not None:
-        (each,) = censored
-        assert each.flag is not None
-        if values[each.symbol.name].shape != bound.censored.shape:
-            raise FitError("--censored marks whole rows, so the censored variable must be one column")
-        return {each.flag.symbol.name: bound.censored * float(ABOVE if each.tails[0].operator == ">=" else BELOW)}
-    flags = program.function("flags")(values)
-    for each, flag in zip(censored, flags.values(), strict=True):
-        if (row := first_row(np.atleast_1d(flag), lambda block: block == IMPOSSIBLE)) is not None:
-            raise FitError(
-                f"{plain_name(each.symbol.name)} is beyond the limit at which it is censored in {bound.place(row)}"
-            )
-    return flags

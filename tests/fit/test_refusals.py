@@ -25,8 +25,13 @@ def with_value(array, row, value):
 
 @pytest.mark.parametrize(("given", "data", "fixed", "message"), [
     ("gaussian-mixture", {"x": np.repeat([[0.1, 0.3], [5, 7], [2, 9]], 20, axis=0)}, {"K": 3}, r"collapsed: Sigma\[\d\] became singular"),
-    ("gaussian-mixture", {"x": X}, {"K": 2}, "became singular"),
-    ("gaussian-mixture", {"x": X[:3]}, {"K": 5}, "starts failed"),
+    ("gaussian-mixture", {"x": X}, {"K": 2}, "column 1 of x is constant"),
+    ("gaussian-mixture", {"x": np.column_stack([Y, X[:, 1], 2 * Y + 1])}, {"K": 2}, "columns 1, 3 of x determine each other"),
+    ("linear-regression", {"x": X + np.array([0, 1e6]), "y": Y}, {}, "too nearly so.*centre"),
+    ("left-censored", {"x": X, "y": np.maximum(Y, np.log(0.5))}, {"c": -0.6932}, "just short of it, such as -0.693147"),
+    ("left-censored", {"x": X, "y": np.maximum(Y, np.log(0.5))}, {"c": -0.693}, "beyond the limit.*where it is -0.693147"),
+    ([r"e_i \sim \mathcal{N}(0, s^2)" + EACH, r"y_i := a + e_i" + EACH, r"v_i \sim \mathcal{N}(e_i, 1)" + EACH], {"y": Y, "v": Y}, {}, "cannot be observed"),
+    ("gaussian-mixture", {"x": Y[:6].reshape(3, 2)}, {"K": 5}, "starts failed"),
     ("gaussian-mixture", {"x": X}, {}, "--set K=2"),
     ("gaussian-mixture", {"x": X}, {"K": 1.5}, "whole number"),
     ("gaussian-mixture", {"x": X}, {"K": 2, "d": 3}, "make d 3"),

@@ -188,7 +188,8 @@ def _through_definition(definition: t.Named, symbol: Symbol, draws: list[t.Draw]
     body = expand_names(definition.body)
     refusal = FitError(
         f"{plain_name(symbol.name)} cannot be observed: a defined variable must be a minimum or a maximum of a drawn"
-        r" one and a limit, or the indicator of a comparison, as in y_i := \min(z_i, c_i)"
+        r" one and a limit, as in y_i := \min(z_i, c_i), the indicator of a comparison,"
+        " or a sum with normal or Laplace noise of mean 0 that nothing else uses"
     )
     inside = [draw for draw in draws if draw.symbol in body.free]
     if len(inside) != 1 or not inside[0].target.shape.is_scalar:
