@@ -4,6 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from numeric.codegen import TARGETS
 from proofs import generate
@@ -57,6 +58,14 @@ def test_an_argument_that_was_taken_for_a_count_is_checked(target, x):
     assert float(choose(4)) == pytest.approx(6)
     with pytest.raises(ValueError, match="x was read as an integer from 0 up"):
         choose(x)
+
+
+def test_a_product_of_two_sparse_matrices_can_be_factorised():
+    counts = np.random.default_rng(0).poisson(1, (30, 3))
+    function = generate(r"f(X) := \log \det(X^\top X + I_d)", [r"X \in \mathbb{N}_0^{n \times d}"])
+    gram = generate(r"f(X) := X^\top X", [r"X \in \mathbb{N}_0^{n \times d}"])(sparse.csr_array(counts))
+    assert isinstance(gram, np.ndarray)
+    assert function(sparse.csr_array(counts)) == pytest.approx(np.linalg.slogdet(gram + np.eye(3))[1])
 
 
 def test_a_constant_output_at_a_plain_number():

@@ -165,6 +165,8 @@ class Arrays:
         code = f"{self.view(left, [*batch, *rows, inner])} @ {self.view(right, [*batch, inner, column])}"
         if not row:
             code = f"({code})[..., 0, :]"
+        elif left.data in self.sparse and right.data in self.sparse:
+            code = f"_dense({code})"
         elif [*batch, *row, column] != list(order):
             code = f"({code})"
         return self.arranged(code, [*batch, *row, column], order)
