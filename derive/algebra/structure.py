@@ -73,6 +73,11 @@ def _visible_sign(read: Reader, expr: Expr) -> int:
             return sign(read, base) if base.shape.rows == base.shape.columns else ANY
         case t.Hadamard(left, right) | t.Kronecker(left, right) if left.shape.rows == left.shape.columns:
             return signs.multiplied(sign(read, left), sign(read, right))
+        case t.Reduce("sum", i, t.ONE, rows, t.Reduce("sum", j, t.ONE, columns, t.Index(base, indices) as entry)) if (
+            i != j and set(indices) == {i, j} and _is_entry(entry) and base.free.isdisjoint(indices)
+            and base.shape == (rows, columns) == (columns, rows) and (found := sign(read, base)) in STRICT
+        ):  # fmt: skip
+            return found  # 1ᵀ A 1
         case t.Reduce("sum", index, lower, upper, body) if not contains(t.Group((lower, upper)), t.Constant):
             found = sign(_within(read, index, lower, upper), body)
             nonempty = signs.is_nonnegative(read.ring, read.size(upper) - read.size(lower))
