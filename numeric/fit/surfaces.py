@@ -87,7 +87,7 @@ class Surface:
         for (one, other), block in zip(
             combinations_with_replacement(self.chart.slices.values(), 2), blocks, strict=True
         ):
-            hessian[one, other].flat = block
+            hessian[one, other] = np.asarray(block).reshape(one.stop - one.start, -1)
             if one != other:
                 hessian[other, one] = hessian[one, other].T
         for name, entries in self.chart.blocks.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import optimize, sparse, stats
 
 from proofs.fitting import FitError, fit
 
@@ -84,3 +84,8 @@ def test_an_empty_category_is_a_bound_wherever_it_stands(labels):
     fitted = fit(given, {"y": np.repeat(labels, (20, 60))}, {"K": 3})
     assert fitted.free == 2
     assert fitted.standard_errors["pi"][np.array(labels) - 1] == pytest.approx(np.sqrt(0.25 * 0.75 / 80))
+
+
+def test_a_design_may_be_sparse(model):
+    fitted = fit(model("linear-regression"), {"x": sparse.csr_array(X), "y": Y})
+    assert fitted.parameters["w"] == pytest.approx(np.linalg.lstsq(X, Y)[0])
