@@ -34,6 +34,15 @@ def test_a_logarithm_undoes_a_long_product(formula, times):
 
 
 @on_each_target
+def test_a_root_or_a_quotient_of_long_products_stays_in_range(target):
+    function = generate(
+        r"f(x) := ((\prod_{i=1}^n x_i)^{1/n}, \frac{\prod_{i=1}^n x_i}{\prod_{i=1}^n (x_i + 10^{-4})})", SQUARE, target
+    )
+    assert [float(each) for each in function(np.full(1000, -0.1))] == pytest.approx([0.1, 0.999**-1000])
+    assert [float(each) for each in function([0, 2])] == [0, 0]
+
+
+@on_each_target
 def test_two_infinite_exponents(target):
     values = [-np.inf, np.inf, np.nan, 0]
     found = generate(r"f(a, b) := \log(e^a + e^b)", target=target)(values, values)

@@ -81,12 +81,30 @@ def _mul(low: Lowering, expr: t.Mul, place: Place) -> Term:
 
 
 def _div(low: Lowering, expr: t.Div, place: Place) -> Term:
-    return normalised(low.value(expr.numerator, place) / low.value(expr.denominator, place), low.rows)
+    above, below = low.value(expr.numerator, place), low.value(expr.denominator, place)
+    quotient = above / below
+    if "product" in above.ops and "product" in below.ops:
+        quotient = multiply(*_with_magnitude_apart(quotient))
+    return normalised(quotient, low.rows)
+
+
+def _with_magnitude_apart(term: Term) -> tuple[Term, Term]:
+    """The term with its products over an index reduced to their signs, and their magnitude in log space."""
+    magnitude = ZERO
+    for base, power in term.factors:
+        if base.op == "product" and power.denominator == 1:
+            signs = bind("product", (call("sign", *base.args),), base.bound)
+            term = term * (signs / base) ** power
+            magnitude += total(base.bound, call("log", call("abs", *base.args))) * power
+    return term, call("exp", magnitude)
 
 
 def _power(low: Lowering, expr: t.Power, place: Place) -> Term:
     if not expr.base.shape.is_matrix:
-        return call("power", low.value(expr.base, place), low.value(expr.exponent, place))
+        base, power = low.value(expr.base, place), low.value(expr.exponent, place)
+        if "product" in base.ops and not power.bounds.integer:  # a root brings a long product back into range
+            return multiply(*(call("power", each, power) for each in _with_magnitude_apart(base)))
+        return call("power", base, power)
     exponent, row, column = rational_value(expr.exponent), place.row, place.column
     if exponent == 0:
         return delta(row, column)
