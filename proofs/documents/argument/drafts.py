@@ -24,6 +24,10 @@ class Passage:
     """What a note says that constants are free of."""
     has_independence: bool = False
     has_multiplier: bool = False
+    names_law: bool = False
+    """Its words speak of a distribution, and not of going on with an earlier problem."""
+    structure: tuple[int, str] | None = None
+    """When its words first speak of eigenvectors or the like, and the word."""
     shapes: dict[tuple[str, int], Fact] = field(default_factory=dict)
     """What the steps so far have shown to be a vector or a matrix."""
 

@@ -24,6 +24,7 @@ _FUNCTION = re.compile(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", r
 
 class Outline:
     def __init__(self, units: Sequence[Unit]) -> None:
+        customs.join_acronyms(units)
         self.lexicon = Lexicon(index_letters(_formulas(units)), usual_sizes(_formulas(units)))
         self.scope = Scope(self.lexicon)
         self.argument = Argument(self.scope)
@@ -45,12 +46,14 @@ class Outline:
                 self.endings |= {titles[:length]: view for length in range(len(titles) + 1)}
 
     def _start(self, problem: Sequence[Unit]) -> None:
+        customs.name_constants(problem)
         formulas, words = list(_formulas(problem)), " ".join(unit.words for unit in problem)
         passage = Passage(self.argument.passage.ranges | usual_ranges(formulas))
         passage.has_independence = bool(
             wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas)
         )
         passage.has_multiplier = bool(wording.MULTIPLIER.search(words))
+        passage.names_law = bool(wording.NAMES_LAW.search(words)) and not wording.CONTINUES.search(words)
         self.scope.problem += 1
         self.scope.random = set()
         for tokens in (
@@ -73,7 +76,6 @@ class Outline:
             passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
             self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
         self.argument.start_problem(passage)
-        customs.name_constants(problem)
         customs.start_problem(problem, self.scope, passage.ranges)
 
     def _heading(self, unit: Unit) -> None:
@@ -90,6 +92,7 @@ class Outline:
         self._said = ""
         self.argument.heading_time = self.argument.heading_time if unit.level >= PART_LEVEL else self.scope.time
         self._notice_steps_of_em(unit.words)
+        self._notice_structure(unit.words)
 
     def _note(self, unit: Unit) -> None:
         formula = unit.formulas[0]
@@ -104,6 +107,7 @@ class Outline:
 
     def _display(self, unit: Unit) -> None:
         customs.notice_covariances(unit, self.scope)
+        customs.notice_decompositions(unit, self.scope, unit.words)
         self.argument.read(unit.formulas[0], unit, self._with_earlier(unit.words) if unit.lead else "")
         self._said = ""
 
@@ -112,6 +116,8 @@ class Outline:
         ranges = self.argument.passage.ranges | dict(stated_ranges(" ".join(_formulas([unit]))))
         mentions = [*mentions_in(unit, self.lexicon), *unnamed_mentions(unit, self._last_formulas, self.lexicon)]
         customs.notice_covariances(unit, self.scope)
+        self._notice_structure(words)
+        self._notice_changes(unit)
         for number, formula in enumerate(unit.formulas, 1):
             before, _, after = words.partition(f"⟦{number}⟧")
             for mention in [each for each in mentions if each.end <= len(before)]:
@@ -125,8 +131,26 @@ class Outline:
         for mention in mentions:
             self._mention(mention, unit, ranges)
         self._notice_steps_of_em(words)
+        customs.notice_decompositions(unit, self.scope, words)
         has_relation = any(chain.signs for formula in unit.formulas for chain in formula.chains)
         self._said = "" if has_relation else words
+
+    def _notice_structure(self, words: str) -> None:
+        passage = self.argument.passage
+        if passage.structure is None and (match := wording.STRUCTURE.search(words)):
+            passage.structure = (self.scope.time, match[0])
+
+    def _notice_changes(self, sentence: Unit) -> None:
+        """Words that end a case, or give a name a meaning that no formula states."""
+        if wording.NEW_MEANING.search(sentence.words):
+            self.argument.change_time = self.scope.time
+        if match := wording.OTHER_CASE.search(sentence.words):
+            for fact in [each for each in self.scope.recent if each.is_case and each.problem == self.scope.problem]:
+                self.scope.change(fact, replace(fact, kind="doubt", latex=match[0]))
+        if match := wording.NAMES_SOMETHING.search(sentence.words):
+            call = self.lexicon.call(tokens_of(sentence.formula(match[1] or match[2]).strip(" .,")))
+            if call and not any(fact.problem == self.scope.problem for fact in self.scope.about(call.name.base)):
+                self.scope.add(Fact("doubt", (call.name,), re.sub(r"⟦\d+⟧", "…", match[0])))
 
     def _with_earlier(self, words: str) -> str:
         """ "Set this to zero. We get …" is one thought."""
@@ -178,11 +202,15 @@ class Outline:
                 each.kind == "draw" and each.problem == self.scope.problem
                 for each in self.scope.about(fact.subject.base)
             )
-            if fact.assumed and is_drawn and fact.kind != "shape":
+            if is_drawn and (r"\mathbb{N}" in fact.latex if fact.kind == "shape" else fact.assumed):
                 continue
             is_weak = fact.assumed or fact.kind in ("described", "doubt")
             self.scope.add(
-                replace(fact, explains=sentence.explains or fact.kind == "definition"),
+                replace(
+                    fact,
+                    explains=sentence.explains or fact.kind == "definition",
+                    is_case=fact.kind == "bound" and not fact.assumed and bool(wording.OPENS_CASE.search(before)),
+                ),
                 introduces=introduces and (is_explained or not is_weak),
             )
 

@@ -51,10 +51,13 @@ class Argument:
         self._chains = 0
         self._skips = False
         self.heading_time = 0
+        self.change_time = 0
+        """When the words last said that something is done differently."""
+        self._has_varied = False
         self._moments = statements.Moments(scope)
 
     def start_problem(self, passage: Passage) -> None:
-        self.passage, self._equation = passage, None
+        self.passage, self._equation, self._has_varied = passage, None, False
         self._provisional.clear()
         self._derivatives.clear()
 
@@ -171,7 +174,8 @@ class Argument:
             if is_supposed or is_concluded or wording.ASKS.search(draft.words):
                 self._provisional.append(replace(fact, time=self.scope.time))
             else:
-                self.scope.add(fact, introduces=not wording.RECALLS.search(last_words))
+                is_case = fact.kind == "bound" and bool(wording.OPENS_CASE.search(last_words))
+                self.scope.add(replace(fact, is_case=is_case), introduces=not wording.RECALLS.search(last_words))
 
     def _relation(self, draft: Draft, previous: Draft | None, ranges: dict[str, str], stacked: bool) -> None:
         kind, left, right = draft.sign.kind, tokens_of(draft.left.string), tokens_of(draft.right.string)
@@ -216,6 +220,8 @@ class Argument:
     def _first(self, draft: Draft, left: Tokens, right: Tokens, ranges: dict[str, str], stacked: bool) -> None:
         kind, words = draft.sign.kind, draft.words
         target = statements.target_of(left, self.lexicon) if kind in ("=", ":=") else None
+        if target and has(target.call.arguments or (), ["+", "-"]) and wording.SETS_TO_ZERO.search(words):
+            target = None  # a product, such as n(1 − p)
         is_zero = kind in ("=", "!=0") and (is_number(right, "0") or is_number(left, "0"))
         if is_zero and (self._is_stationary(draft) or (is_number(left, "0") and has_derivative(right))):
             self._follow(draft, stacked)
@@ -315,7 +321,8 @@ class Argument:
         says_so = (
             stacked or words.startswith("implies") or wording.CONCLUDES.search(words) or wording.SOLVES.search(words)
         )
-        if equation and is_near and says_so:
+        goes_on = not words.strip() and not draft.inline and self._derivatives
+        if equation and is_near and (says_so or goes_on):
             draft.premises = (equation,)
         return bool(draft.premises) or words.startswith("implies")
 
@@ -367,6 +374,8 @@ class Argument:
             draft.inline
             or words.startswith("where")
             or wording.REDEFINES.search(words)
+            or wording.PRESENTS.match(words)
+            or (old.time < self.change_time and not wording.ASSERTS.search(words))
             or wording.SUPPOSES.search(_last(words, 2))
         ):
             return False
@@ -385,6 +394,7 @@ class Argument:
     ) -> None:
         name, words = target.call.name, draft.words
         is_index = len(right) == 1 and right[0].text in self.lexicon.indices
+        is_index = is_index and (bool(name.indices) or not self.scope.about(right[0].text))
         is_value = (
             is_number(right)
             or is_index
@@ -396,6 +406,10 @@ class Argument:
         is_circular = name.base in draft.view.depends(unfolded, only_definitions=True) and not statements.has_namesake(
             target, draft.right.string, self.lexicon
         )
+        is_solved = name.base in self.passage.varied and name.base in self.passage.used
+        is_solved = is_solved and (
+            self._has_varied or bool(wording.SOLVES.search(words) or wording.CONCLUDES.search(words))
+        )
         if is_circular or wording.ASKS.search(words):
             _label(
                 draft,
@@ -403,12 +417,12 @@ class Argument:
                 "an equation" if is_circular else "what the exercise asks to show",
                 tentative=True,
             )
-        elif is_value or (name.base in self.passage.varied and name.base in self.passage.used and not is_explicit):
+        elif is_value or (is_solved and not is_explicit):
             _label(draft, "condition", "a special case" if is_value else "a solution")
             self._provisional.append(replace(fact, time=self.scope.time, explains=bool(is_value)))
-        elif statements.is_listing(right):
+        elif statements.is_listing(right) and (target.call.arguments is None or has(right[0].inside, ["..."])):
             _label(draft, "definition", "")
-            self.scope.add(Fact("described", (name,), "a list"))
+            self.scope.add(Fact("described" if target.call.arguments is None else "doubt", (name,), "a list"))
         else:
             is_built_in = name.called and name.base not in draft.view.depends(draft.left.string)
             _label(draft, "definition", "", tentative=is_built_in)
@@ -429,6 +443,11 @@ class Argument:
             return False
         name = target.call.name
         plain = statements.plain_base(name)
+        is_moved = any(
+            each.base == plain and each.indices == name.indices for each in self.lexicon.names(draft.right.string)
+        )
+        if plain != name.base and is_moved and not wording.SETS_TO_ZERO.search(draft.words):
+            return False  # a step from the old value, which solves nothing
         is_estimate = plain != name.base or draft.sign.kind == "<-"
         own = [each for each in reversed(self._derivatives) if each.variable and each.variable.name.base == plain]
         is_said = self._follow(draft, stacked)
@@ -508,6 +527,7 @@ class Argument:
     def _note_chain(self, drafts: list[Draft], ranges: dict[str, str]) -> None:
         """Keeps its last side: a derivative may be set to zero, and a name may be used in this form."""
         last, head = drafts[-1], drafts[0].head
+        self._has_varied |= has_operator(tokens_of(head)) or "'" in head
         for draft in drafts:
             self.passage.used.update(
                 name.base for side in (draft.left, draft.right) for name in self.lexicon.names(side.string)

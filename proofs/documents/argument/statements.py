@@ -336,6 +336,9 @@ def is_observation(definition: Fact, view: View) -> bool:
         return False
     names = view.mentioned(definition)
     has_noise = any(name.stem in NOISE or any(fact.kind == "draw" for fact in view.about(name)) for name in names)
+    terms = split(tokens_of(definition.body), "+")
+    last = view.lexicon.plain(terms[-1]) if terms[1:] else None
+    has_noise = has_noise or bool(last and last.name.stem in ("e", "u", "r", r"\eta", r"\xi", r"\nu"))
     return has_noise and (definition.subject.stem in "yYt" or not any(name.stem == r"\mu" for name in names))
 
 

@@ -332,6 +332,8 @@ def _customary_bound(name: Name, draft: Draft) -> str:
         index not in draft.view.lexicon.indices for index in name.indices
     ):
         return ""
+    if any(fact.kind == "draw" for fact in draft.view.about(name)):
+        return ""
     if name.letter == r"\Sigma" and len(name.indices) < 2:
         return rf"{name.latex} \succ 0"
     is_weight = name.letter == r"\pi" and len(name.indices) == 1

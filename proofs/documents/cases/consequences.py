@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from proofs.documents.argument import statements
 from proofs.documents.argument.drafts import Draft, Premise
 from proofs.documents.cases.attempts import Attempt, Doubt, attempt, facts_for
+from proofs.documents.context import wording
 from proofs.documents.context.ranges import for_all
 from proofs.documents.context.scope import Fact, is_same
-from proofs.documents.context.terms import is_number, tokens_of
+from proofs.documents.context.terms import has_operator, is_number, tokens_of
 
 _MULTIPLIERS = frozenset([r"\lambda", r"\nu", r"\eta", r"\gamma", r"\alpha", r"\beta", r"\kappa", r"\Lambda"])
 _BRINGS_MORE = re.compile(
@@ -67,6 +68,8 @@ def _by_substitution(draft: Draft, premise: Premise, solved: Fact) -> Iterator[A
     has_multiplier = draft.passage.has_multiplier and (_MULTIPLIERS & known.keys()) - brought.keys()
     if is_constrained or has_multiplier or (premise.variable is None and _BRINGS_MORE.search(draft.words)):
         doubts.append(Doubt("it may rest on a constraint as well"))
+    if wording.RESTRICTS.search(wording.SETS_TO_ZERO.sub("", re.sub(r"(?i)(?<=zero|shes) when", "", draft.words))):
+        doubts.append(Doubt("it is said of a special case"))
     if premise.variable and premise.variable.name.base != solved.subject.base:
         doubts.append(Doubt("it is unclear which equation it solves"))
     doubts += [
@@ -115,8 +118,11 @@ def _as_equation(draft: Draft, premise: Premise) -> Iterator[Attempt | Doubt]:
     found = attempt(
         draft, new[0], new[1], [*facts, Fact("constraint", tuple(names), for_all(follows, [], {}))], relation="="
     )
-    is_plain = (
-        draft.words.startswith("implies") and not _BRINGS_MORE.search(draft.words) and not draft.passage.has_multiplier
+    is_rearranged = premise.variable and len(draft.premises) == 1 and not has_operator(tokens_of(draft.head))
+    is_plain = draft.words.startswith("implies") or bool(is_rearranged and wording.SETS_TO_ZERO.search(draft.words))
+    is_plain = is_plain and not _BRINGS_MORE.search(draft.words) and not draft.passage.has_multiplier
+    is_plain = is_plain and not any(
+        fact.kind == "definition" and fact.subject.base in known for fact in draft.provisional
     )
     is_plain = is_plain and not any(fact.kind == "doubt" for fact in facts) and not any(name.indices for name in names)
     if isinstance(found, Attempt):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from derive.errors import ReadError
-from derive.reader.survey import mentions_freely, survey
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import Cursor, has, runs_in, split
 from proofs.documents.argument import constants
@@ -13,11 +12,11 @@ from proofs.documents.argument.drafts import Draft
 from proofs.documents.argument.statements import has_constant, without_constant
 from proofs.documents.cases.attempts import Attempt, Doubt, Plan, attempt, facts_for, over_members, remember_shapes
 from proofs.documents.cases.consequences import consequence_attempts
+from proofs.documents.cases.doubts import borrowed, doubts_about
 from proofs.documents.cases.tables import Tabled, as_tables, as_unknowns
-from proofs.documents.context import wording
 from proofs.documents.context.densities import defined_density, densities_in, is_abstract, written_out
 from proofs.documents.context.scope import Fact, View
-from proofs.documents.context.terms import Name, has_chance, has_operator, tokens_of, written
+from proofs.documents.context.terms import Name, has_chance, tokens_of, written
 from proofs.documents.source.macros import RUNAWAY
 
 _MOST_ATTEMPTS = 3
@@ -53,7 +52,7 @@ def all_attempts(draft: Draft) -> Iterator[Attempt | Doubt]:
         for found in attempts_at(draft, draft.left.string, draft.right.string):
             if isinstance(found, Attempt) and is_restated and found.problem is None:
                 found = found.doubting(Doubt("the name may have a new meaning here"))
-            yield found.doubting(*_doubts(draft)) if isinstance(found, Attempt) else found
+            yield found.doubting(*doubts_about(draft), *borrowed(draft, found)) if isinstance(found, Attempt) else found
     yield from consequence_attempts(draft)
 
 
@@ -102,6 +101,8 @@ def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> I
     if draft.sign.kind != "propto" and not (has_constant(left) or has_constant(right)):
         yield attempt(draft, left, right, facts)
         return
+    if has_constant(left) and has_constant(right) and not any(fact.subject.latex == "C" for fact in facts):
+        left, right = without_constant(left), without_constant(right) + r" + \text{const}"  # C may change
     varying, is_sure = constants.varying_in(draft)
     found = attempt(draft, left, right, facts, varying=varying)
     if draft.sign.kind == "propto" and constants.is_logarithm(draft):
@@ -261,74 +262,3 @@ def _same_optimum(
         yield from (
             replace(each.doubting(doubt), is_exact=False) if isinstance(each, Attempt) else each for each in found
         )
-
-
-def _doubts(draft: Draft) -> Iterator[Doubt]:
-    """Why the step may be true in a way that was not read."""
-    view, left, right = draft.view, draft.left.string, draft.right.string
-    if draft.doubt:
-        yield Doubt(draft.doubt)
-    if draft.tentative:
-        yield Doubt(f"it may be {draft.reason or 'a definition'}")
-    head = tokens_of(draft.head)
-    if draft.inline and not (has_operator(head) or "'" in draft.head):
-        yield Doubt("a formula in running text may be an example or a special case")
-    if (lone := view.lexicon.plain(tokens_of(right))) and lone.name.base in view.depends(
-        right, only_definitions=True
-    ).keys() - view.depends(left).keys():
-        yield Doubt(f"it may only say what {lone.latex} is")
-    has_formula = draft.lead and any(chain.signs for formula in draft.lead.formulas for chain in formula.chains)
-    if not draft.earlier and wording.SPECIALISES.search(draft.words) and not has_formula:
-        yield Doubt("it is said of a special case that was not read")
-    if wording.APPROXIMATES.search(draft.words):
-        yield Doubt("the text calls it an approximation")
-    if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
-        yield Doubt("it rests on a side remark that was not read")
-    before, after = view.depends(*draft.earlier, left), view.depends(right)
-    items = [
-        item.name
-        for side in (left, right)
-        for each in densities_in(tokens_of(side), view.lexicon)
-        for item in each.items
-    ]
-    if items and is_abstract(draft.claim, view):
-        variables = view.depends(
-            *(name.latex for name in items), *(name.stem.swapcase() for name in items if len(name.stem) == 1)
-        )
-        before, after = before | variables, after | variables
-    is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
-    shown = {name.base for name in view.lexicon.names(without_constant(right))}
-    for base, name in view.depends(without_constant(right)).items():
-        if base not in before and not _is_grounded(name, draft, is_loose or base not in shown):
-            yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
-    if not is_loose and not has_operator(tokens_of(left)):
-        for base, name in view.depends(left).items():
-            if base not in after and not _is_grounded(name, draft, True):
-                yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
-    bound = survey([tokens_of(left), tokens_of(right)]).indices
-    for fact in view.select(left, right):
-        if (
-            fact.kind == "definition"
-            and not fact.bundled
-            and mentions_freely(
-                tokens_of(fact.body), bound - set(fact.subject.indices) - set(draft.passage.ranges.values())
-            )
-        ):
-            yield Doubt(f"the definition of {fact.subject.latex} has an index that its name lacks")
-        is_idle = "triangular" in fact.latex and not re.search(re.escape(fact.subject.stem) + r"\}?_", left + right)
-        if fact.kind == "doubt" and not is_idle:
-            yield Doubt(
-                f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …"
-            )
-
-
-def _is_grounded(name: Name, draft: Draft, is_enough: bool) -> bool:
-    """Whether the document has said what kind of thing it is."""
-    is_size = name.latex in draft.passage.ranges.values()
-    kinds = {fact.kind for fact in draft.view.about(name) if not fact.assumed or fact.kind != "shape"}
-    return is_enough and (
-        is_size
-        or name.base in draft.passage.varied
-        or bool(kinds & {"shape", "bound", "draw", "constraint", "definition"})
-        or name.letter in (r"\sigma", r"\Sigma", r"\mu")
-    )

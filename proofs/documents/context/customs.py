@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from derive.reader.tokens import has, runs_in, split
+from proofs.documents.context.properties import diagonal
 from proofs.documents.context.ranges import for_all, usual_sizes
 from proofs.documents.context.scope import Fact, Scope
 from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
@@ -14,9 +15,47 @@ from proofs.documents.source.sentences import Unit
 
 _LAST_TERM = re.compile(r"(?<=\+)\s*([cCK])(?:_\d|_\{\d\}|'{1,3})?\Z")
 
+_ACRONYM = re.compile(r"\s*([A-Z]{3,5})\s*(?:\([^()]*\)|_\w|_\{[^{}]*\})?\s*")
+_PRODUCT_OF_THREE = re.compile(
+    r"(?P<left>[UVQPWE])\}?\s*(?P<middle>(?:\\[a-z]+\s*\{)?(?:[DSL]|\\Sigma|\\Lambda))\}?\s*(?:\\[a-z]+\s*\{)?"
+    r"(?P<right>[UVQPWE])\}?\s*(?:\^.{1,16}|')"
+)
+
 
 def _chains(units: Sequence[Unit]) -> Iterator[Chain]:
     return (chain for unit in units for formula in unit.formulas for chain in formula.chains)
+
+
+def join_acronyms(units: Sequence[Unit]) -> None:
+    """Capitals that stand alone left of a sign, as in RSS = …, are one name if they are no names apart."""
+    chains = list(_chains(units))
+    found = {match[1] for chain in chains if chain.signs and (match := _ACRONYM.fullmatch(chain.sides[0].string))}
+    for word in sorted(found):
+        pattern = re.compile(rf"(?<![A-Za-z\\])(?<!rm\{{)(?<!text\{{)(?<!name\{{){word}(?![A-Za-z])")
+        rest = " ".join(pattern.sub("", side.string) for chain in chains for side in chain.sides)
+        if not set(word) <= set(re.sub(r"\\[A-Za-z]+", "", rest)):
+            for chain in chains:
+                chain.sides[:] = [side.sub(pattern, rf"\mathrm{{{word}}}") for side in chain.sides]
+
+
+def notice_decompositions(unit: Unit, scope: Scope, words: str) -> None:
+    """In an SVD or an eigendecomposition the outer factors are orthonormal and the middle one is diagonal."""
+    if not re.search(r"(?i)SVD|singular value|eigen-? ?decomp|spectral|diagonali[sz]", words):
+        return
+    for side in (chain.sides[-1].string for chain in _chains([unit]) if chain.signs):
+        names = [name for name in scope.lexicon.names(side) if not name.indices]
+        if len(names) < 2 or not _PRODUCT_OF_THREE.search(side) or has(tokens_of(side), ["+", "-"]):
+            continue
+        first, middle, *last = (name._replace(latex=name.latex.rstrip("'")) for name in names[:3])
+        is_thin = re.search(r"(?i)thin|reduced|compact|economy|truncated", words)
+        for name in (first, *last):
+            is_square = not is_thin or (name != first and is_thin[0].lower() not in ("compact", "truncated"))
+            statement = (
+                rf"{name.latex}^\top {name.latex} = I" + rf", \quad {name.latex} {name.latex}^\top = I" * is_square
+            )
+            scope.add(Fact("constraint", (name,), statement, assumed=statement))
+        for fact in diagonal(middle, is_positive=bool(last)):
+            scope.add(fact)
 
 
 def name_constants(problem: Sequence[Unit]) -> None:
@@ -43,13 +82,14 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
         for fact in scope.about(size):
             if fact.kind in ("definition", "draw") or re.search(r"\^|matrix|succ|symmetric", fact.latex):
                 scope.change(fact, None)
-    families = {name.base: name for name in names if len(name.indices) == 1 and ranges.get(name.indices[0])}
+    families = {name.base: name for name in names if len(name.indices) == 1}
+    count = next((name.latex for name in names if name.latex in ("n", "N") and not scope.lexicon.is_index(name)), "")
     for name in names:
         member = families.get(name.letter) or next(
             (fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1), None
         )
         if name.stem.startswith(r"\bar") and not (name.indices or name.label) and member and not scope.definition(name):
-            if size := ranges.get(member.indices[0], ""):
+            if size := ranges.get(member.indices[0]) or count:
                 body = rf"\frac{{1}}{{{size}}} \sum_{{{member.indices[0]}=1}}^{{{size}}} {member.latex}"
                 scope.add(
                     Fact(

@@ -56,10 +56,14 @@ def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[s
     noise = mention.before if re.search(r"variables?|noise|errors?|samples?|draws?", mention.before) else ""
     for call in (call for call in mention.calls if call.arguments is None):
         name = call.name
-        chance = re.search(rf"(?:equals?|is|to) {F} with probability {F}", words)
+        chance = re.search(rf"(?:equals?|is|to) (⟦\d+⟧|1) with probability {F}", words)
         if chance and (weights := scope.lexicon.plain(tokens_of(sentence.formula(chance[2])))):
-            yield from _label(call, sentence.formula(chance[1]), weights.name, ranges)
-            yield from _component(name, sentence.formula(chance[1]), mention, sentence, scope, ranges)
+            value = _value(chance[1], sentence)
+            if value.strip() != "1" or not re.search(
+                r"-\s*1", " ".join(each.text.string for each in sentence.formulas)
+            ):
+                yield from _label(call, value, weights.name, ranges)
+            yield from _component(name, value, mention, sentence, scope, ranges)
         elif _ONE_DRAW.search(words) and not name.indices and not _law(words, sentence):
             yield from _one_more(name, scope)
         elif law := _law(f"{noise} {words}", sentence):

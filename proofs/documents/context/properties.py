@@ -18,7 +18,8 @@ _COPULA = re.compile(
     r"(?:'s)?,? ?(?:\((?:which |that )?)?(?:(?:which|that|are all|is also|to|will|must|can) )?"
     r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?"
     r"|contains?|satisf\w+)\b"
-    r"|,? (?:the|an?|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues|orthonormal|mean"
+    r"|,? (?:the|an?|its|their|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues"
+    r"|orthonormal|mean"
     r"|zero|unit|entries))\b"
     r"| (?:positive|non-?negative|symmetric|lower|upper|diagonal|orthogonal|orthonormal|invertible|binary|Gaussian"
     r"|standard)\b"
@@ -275,11 +276,9 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
             r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: \w*)?(?: matrix)?(?:\W*$| of | with | and )", phrase
         )
     ):
-        yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}(\check{{{name.stem}}}_{{0}})")
-        if "positive" in phrase:
-            yield Fact("bound", (name,), rf"\check{{{name.stem}}}_{{0}} > 0")
+        yield from diagonal(name, "positive" in phrase)
         return ""
-    if match := re.search(rf"(?:with|has) eigenvalues {F}", phrase):
+    if not name.indices and (match := re.search(rf"(?:with|has) eigenvalues {F}", phrase)):
         listed = re.sub(r"\\[gl]eq?(?![a-z])|>", ",", re.sub(r"(?:\\geq?|>)\s*0\W*$", "", sentence.formula(match[1])))
         members, sizes = listed_names(tokens_of(listed), _INDEXED)
         for each in members:
@@ -310,6 +309,13 @@ def _derived(phrase: str, call: Call, sentence: Unit, ranges: Mapping[str, str])
     return ""
 
 
+def diagonal(name: Name, is_positive: bool) -> Iterator[Fact]:
+    entries = rf"\check{{{name.stem}}}_{{0}}"
+    yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}({entries})")
+    if is_positive:
+        yield Fact("bound", (name,), f"{entries} > 0")
+
+
 def _slice(name: Name, matrix: str, kind: str) -> Fact:
     """Filed under the matrix: without it, the rows are any vectors."""
     index = name.indices[0]
@@ -330,7 +336,9 @@ def on_simplex(call: Call, ranges: Mapping[str, str], binary: bool = False) -> I
         )
         if name.label or name.latex.endswith(")}"):
             return
-        name = name._replace(indices=(*name.indices, "k"), latex=entry, bold=False)
+        if not name.indices:  # a vector has its own length, whatever k runs over elsewhere
+            entry, ranges = f"{name.latex}_j", {}
+        name = name._replace(indices=(*name.indices, "k" if name.indices else "j"), latex=entry, bold=False)
     last = name.indices[-1]
     limits = rf"_{{{last}=1}}^{{{ranges[last]}}}" if ranges.get(last) else f"_{{{last}}}"
     bound = name.latex + (r" \in \{0, 1\}" if binary else " > 0")

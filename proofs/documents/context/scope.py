@@ -14,6 +14,8 @@ from proofs.documents.context.terms import FAMILY, REDEFINABLE, Lexicon, Name, h
 Kind = Literal["shape", "bound", "constraint", "draw", "definition", "density", "doubt", "described"]
 """A `density` defines something like p(x | θ). A `doubt` is what was said of a name and not understood."""
 
+PREAMBLE = 1
+"""What stands before the first problem counts as one, and holds for all."""
 _MOST_ABOUT_ONE_NAME = 16
 _MOST_IN_ONE_CASE = 80
 _LOOKAHEAD = 20
@@ -46,6 +48,8 @@ class Fact:
     """A function whose arguments, such as `{x_n}` or `x_1, …, x_n`, only list what it depends on."""
     explains: bool = False
     """It is offered as what a name means, so it also holds for the formulas just before."""
+    is_case: bool = False
+    """It is one case among others, as "for w > 0" is."""
     problem: int = 0
     time: int = 0
 
@@ -101,9 +105,10 @@ class Scope:
         self.recent.append(fact)
         for name in fact.subjects:
             before = self.about(name.base)
-            if fact.kind != "definition" and any((old.kind, old.latex) == (fact.kind, fact.latex) for old in before):
+            same = [old for old in before if (old.kind, old.latex) == (fact.kind, fact.latex)]
+            if fact.kind != "definition" and any(old.problem in (PREAMBLE, self.problem) for old in same):
                 continue
-            kept = [old for old in before if not _replaces(fact, old, name, introduces)]
+            kept = [old for old in before if old not in same and not _replaces(fact, old, name, introduces)]
             self.set(name.base, (*kept[-_MOST_ABOUT_ONE_NAME:], fact))
 
     def change(self, old: Fact, new: Fact | None) -> None:
@@ -137,6 +142,8 @@ def _replaces(new: Fact, old: Fact, name: Name, introduces: bool) -> bool:
             if new.kind in ("described", "doubt")
             else new.kind != "constraint" or old.kind == "definition"
         )
+    if new.is_case and old.is_case:
+        return new.time > old.time + 1
     if new.kind == "definition":
         return old.kind in ("definition", "draw", "doubt", "constraint") or (old.kind == "bound")
     if new.kind == "draw":
@@ -176,6 +183,8 @@ class View:
                 label=FAMILY * (name.stem in self.lexicon.sizes), indices=(*name.indices, *name.label[1:])
             )
             return [*facts, *(each for each in self.about(member) if each.subject.indices or each.kind == "shape")]
+        if labels := self._random_labels(name):
+            return [*self.about(name._replace(label="", indices=(*name.indices, "k"))), *labels]
         facts = [fact for fact in facts if fact.kind != "density" and not self._is_out_of_reach(fact, name)]
         subjects = [next(each for each in fact.subjects if each.base == name.base) for fact in facts]
         pairs = list(zip(facts, subjects, strict=True))
@@ -207,18 +216,29 @@ class View:
         ]
         return [fact for fact, _ in own] + others
 
+    def _random_labels(self, name: Name) -> list[Fact]:
+        """How the z of μ_z is drawn, if it picks a member of a family."""
+        facts = self._about(name.label[1:]) if name.label.startswith("_") else ()
+        return [fact for fact in facts if fact.kind == "draw" and "Cat" in fact.body and fact.problem == self.problem]
+
     def _is_out_of_reach(self, fact: Fact, name: Name) -> bool:
         """What another problem said of a letter holds for that letter in that font, and a bold family is no vector."""
         subject = next(each for each in fact.subjects if each.base == name.base)
         if subject.bold and name.bold and subject.indices and not name.indices and fact.kind != "draw":
             return True
+        if name.latex == "I" and not name.called and fact.parameters is not None:
+            return True
         if fact.problem == self.problem:
             return False
+        if name.latex in ("E", "P") and name.called and fact.kind == "definition" and fact.parameters is None:
+            return True
+        if fact.problem > PREAMBLE and (r"\check" in fact.latex or (fact.kind == "constraint" and fact.assumed)):
+            return True
         is_small = len(subject.base) == 1 and subject.base.islower() and not subject.indices
         if fact.kind == "definition" and fact.parameters is not None and not fact.bundled:
             return subject.bold != name.bold
         if self.forgets or (
-            fact.problem > 1
+            fact.problem > PREAMBLE
             and self.problem - fact.problem > (2 if is_small and fact.kind in ("definition", "doubt") else _MEMORY)
         ):
             return True
@@ -228,6 +248,9 @@ class View:
                 and fact.kind in ("definition", "shape")
                 and (is_small or bool(name.indices) or fact.kind == "definition")
             )
+        is_family = bool(subject.indices) and fact.kind == "shape" and "^" in fact.latex
+        if fact.problem > PREAMBLE and (subject.stem in "xyzt" or is_family) and not name.bold and not subject.bold:
+            return True  # x and x_i are the data of one problem
         return fact.kind == "definition" and (
             len(subject.indices) > len(name.indices) or name.bold or (is_small and not subject.bold)
         )

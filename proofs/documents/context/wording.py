@@ -44,7 +44,8 @@ SOLVES = _words(
 DIFFERENTIATES = _words(r"differentiat\w+|tak\w+ (?:the |its )?(?:partial )?(?:derivative|gradient)s?")
 CONSTRAINS = _words(
     r"subject to|s\.t\.|such that|constrain\w+|satisf\w+|suppos\w+|assum\w+|requir\w+|impos\w+|need|must|provided"
-    r"|want|conditions?|given that|obey\w*|restrict\w+|normali[sz]ed so|so that|equation|boundary|there exists?"
+    r"|want|conditions?|given that|obey\w*|restrict\w+|normali[sz]ed so|(?<=[\w⟧] )so that|equation|boundary"
+    r"|there exists?"
 )
 SUPPOSES = _words(r"if|when|whenever|in case|in the (?:special )?case|for|at|iff|unless|e\.g\.|say|example")
 ASKS = _words(r"show(?! that this)|prove|verify|derive|deduce|check that|want to show|claim that")
@@ -94,3 +95,27 @@ EXPLAINS = re.compile(
 )
 ANNOUNCES = re.compile(r"(?:where|with|and|defin\w+|given by|is|are|as|set|introduced|here)\W*$", re.IGNORECASE)
 PROBLEM_TITLE = re.compile(r"\W*(?:problem|exercise|question|task|aufgabe|ex\.?|q|p)\s*\d", re.IGNORECASE)
+NEW_MEANING = _words(r"instead|this time|alternatively|a different|another|replac\w+|switch\w*|chang\w+ (?:the|to)")
+PRESENTS = re.compile(r"\W*(?:The|Its|Our) [\w -]{0,40}(?:loss|likelihood|objective|cost|error|Lagrangian) is\W*$")
+OPENS_CASE = re.compile(r"(?i)\b(?:for|if|when|case|on)\b(?: \w+){0,2}\W*$")
+OTHER_CASE = _words(
+    r"(?:other|opposite|remaining|second|left|right) (?:side of|case|branch|half|sign|region)s?|otherwise|elsewhere"
+    r"|(?<!non-)(?:for|when|if|is|are) negative(?! log)|in general"
+)
+NAMES_SOMETHING = re.compile(
+    r"(?i)\b(?:call|denot|name|abbreviat|writ)\w*\b[^⟦]{0,20}?"
+    r"\b(?:this|these|it|that|former|latter|first|second|last|bracket\w*|terms?|sum|integral|above)\b[^⟦,]{0,30}⟦(\d+)⟧"
+    r"|⟦(\d+)⟧ (?:for|be|is|denotes?) (?:this|that|the (?:former|latter|above|bracket\w*|expression|term|quantity))\b"
+)
+STRUCTURE = _words(
+    r"eigen\w*|ortho\w+|SVD|singular (?:value|vector)s?|spectral|QR|principal|diagonal\w*|whiten\w*|basis"
+    r"|project(?:ion|or)s?"
+)
+NAMES_LAW = _words(
+    r"bernoulli|poisson|exponential(?! family)|geometric|uniform\w*|gamma|binomial|laplace|multinomial|categorical"
+    r"|dirichlet|gaussian|normal(?:ly)?(?! equation)|with probability|distributed|density|pmf|pdf"
+)
+CONTINUES = _words(
+    r"as (?:before|above|in)|same|previous\w*|earlier|continu\w+|(?:from|of|in) (?:problem|part|exercise)"
+)
+RESTRICTS = _words(r"if|when|assum\w+|suppos\w+|cent(?:er|r)ed|special|case|limit|large|small")

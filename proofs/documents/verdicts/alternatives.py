@@ -16,12 +16,13 @@ from proofs.documents.context import wording
 from proofs.documents.context.densities import is_abstract, written_out
 from proofs.documents.context.properties import on_simplex
 from proofs.documents.context.ranges import for_all
-from proofs.documents.context.scope import Fact
+from proofs.documents.context.scope import PREAMBLE, Fact
 from proofs.documents.context.terms import Call, Name, has_chance, has_derivative, tokens_of
 
 _NEEDS_SIGNS = re.compile(
     r"log|ln|sqrt|\\int|\\lim|\\infty|[<>|]|\\[lg]eq?\b|vert|Vert|\^\{?[^2T\\{]|\^\{?\\(?!top)|max|min|succ"
 )
+_ANY = re.compile(r"\b(?:matri|arbitrary|any|general|square)")
 _NEAR = 4
 
 
@@ -100,7 +101,9 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         if (
             rank == 2
             and not is_transposed
-            and not any(fact.kind in ("bound", "described") and fact.latex for fact in facts)
+            and not any(
+                fact.kind == "bound" or (fact.kind == "described" and _ANY.search(fact.latex)) for fact in facts
+            )
         ):
             statement = rf"{name.latex} \succ 0"
             yield Alternative(
@@ -202,9 +205,12 @@ def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         )
         yield Alternative(_varied(draft, failed, [], without=inherited), excuse if has_derivative(tokens) else None)
     draws = [fact for fact in failed.facts if fact.kind == "draw"]
+    older = tuple(fact for fact in draws if PREAMBLE < fact.problem < draft.view.problem)
+    shown = {name.base for name in draft.view.lexicon.names(failed.sides[1])}
+    if len(older) < len(draws) and any(fact.subject.base in shown for fact in older):
+        yield Alternative(_varied(draft, failed, [], f"{older[0].subject.latex} is given", without=older))
     parents = {name.base for fact in draws for name in draft.view.lexicon.names(fact.body)}
     if has_chance(tokens) and (priors := tuple(fact for fact in draws if fact.subject.base in parents)):
-        shown = {name.base for name in draft.view.lexicon.names(failed.sides[1])}
         is_given = any(fact.subject.base in shown or fact.problem < draft.view.problem for fact in priors)
         is_given = is_given or bool(wording.CONDITIONAL.search(draft.words))
         if not wording.MARGINAL.search(draft.words):
