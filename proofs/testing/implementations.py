@@ -184,14 +184,24 @@ def _is_smoothly_off(comparison: _Comparison, mismatch: _Mismatch) -> bool:
     if mismatch.found.dtype != float:
         return False
     error = np.abs(mismatch.found.ravel() - mismatch.expected.ravel()).max()
-    for step in (1e-7, -1e-7):  # each way by itself, since a smallest failure often sits on the edge of a branch
+    for way in (1, -1):  # each by itself, since a smallest failure often sits on the edge of a branch
         with suppress(Exception), np.errstate(all="ignore"):
-            moved = (comparison.call(comparison.nudged(mismatch.point, count * step, 0)) for count in range(3))
-            here, near, far = (np.concatenate([each.ravel() for each in results]) for results in moved)
-            slope, bend = np.abs(far - here).max(), np.abs(far - 2 * near + here).max()
-            if 1e3 * bend < min(slope, error):
+            close = [comparison.nudged(mismatch.point, way * count * 1e-7, 0) for count in range(3)]
+            values = np.array([_flat(comparison.call(point)) for point in close])
+            # A smooth part over a rounded one is smooth close by, but its error jumps about further out.
+            further = [comparison.nudged(mismatch.point, way * count * 1e-2, 0) for count in range(5)]
+            errors = [
+                _flat(comparison.call(point)) - _flat([evaluate(each, point).value for each in comparison.outputs])
+                for point in further
+            ]
+            slope, bend = np.abs(values[2] - values[0]).max(), np.abs(np.diff(values, 2, axis=0)).max()
+            if 1e3 * bend < min(slope, error) and 10 * np.abs(np.diff(errors, 2, axis=0)).max() < error:
                 return True
     return False
+
+
+def _flat(arrays: list[Array]) -> Array:
+    return np.concatenate([each.ravel() for each in arrays])
 
 
 def _describe(formula: Formula, mismatch: _Mismatch, is_wrong: bool) -> str:

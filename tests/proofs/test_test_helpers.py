@@ -61,6 +61,13 @@ def test_a_slip_in_one_branch_is_a_wrong_formula():
         assert_implements(lambda x: abs(x) if x > -20 else -x - 1, r"f(x) := |x|")
 
 
+def test_a_smooth_part_over_a_rounded_one_loses_precision():
+    with pytest.raises(AssertionError, match="loses precision"):
+        assert_implements(
+            lambda x: stats.norm.pdf(x) / (1 - stats.norm.cdf(x)), r"f(x) := \frac{\phi(x)}{1 - \Phi(x)}", ["x < 8.1"]
+        )
+
+
 def test_overflow_is_found_whatever_is_drawn():
     with pytest.raises(AssertionError, match="loses precision"):
         assert_implements(lambda x: np.log(1 + np.exp(x)), r"f(x) := \log(1 + e^x)")

@@ -1,6 +1,6 @@
 """Logarithms of two sums, compared through the shares of one sum's terms."""
 
-from derive.algebra import Facts, equal
+from derive.algebra import Facts, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.weights import difference, scaled, signed_terms
 from derive.tree import nodes as t
@@ -9,12 +9,12 @@ from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import fresh_indices, rewrite, substitute, unnamed, walk
 
 
-def by_shares(goal: Goal, prover: Prover) -> str | None:
+def by_shares(goal: Goal, _: Prover) -> str | None:
     """log Σ b − log Σ a ≥ Σ r log(b / a), where r = a / Σ a has a name. Only that r is a distribution is then used."""
     parts = signed_terms(goal.gap)
     if len(parts) != 2 or parts[0][0] != -parts[1][0]:
         return None
-    (_, lower), (factor, upper) = sorted(parts, key=lambda part: part[0])
+    (lower, upper), factor = (term for _, term in sorted(parts, key=lambda part: part[0])), abs(parts[0][0])
     indices = fresh_indices(2, goal.gap, *goal.facts.conditions)
     old, new = (_summand(each, indices) for each in (lower, upper))
     if old is None or new is None or old[0] != new[0]:
@@ -39,7 +39,9 @@ def by_shares(goal: Goal, prover: Prover) -> str | None:
         bound = total(index, size, bound)
     normalised = t.Relation("=", total(indices[-1], sizes[-1], t.Index(r, indices)), ONE)
     known = goal.ctx.given(t.Relation(">", r, ZERO), for_all(indices[:-1], sizes[:-1], normalised))
-    if (closed := known.close(scaled(factor, bound))) is not None and prover.signed(closed, ctx=known):
+    # What is left has nothing of the mixture in it, and gets a search of its own.
+    closed = known.close(scaled(factor, bound))
+    if closed is not None and known.holds(t.Relation("<" if goal.strict else "<=", ZERO, expand(closed, known.facts))):
         return "Jensen's inequality, weighted by the shares of the first sum's terms"
     return None
 
