@@ -158,7 +158,7 @@ def _halves(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
 
 def _numbers(site: Site, _: Sequence[Expr]) -> Iterator[Edit]:
     if isinstance(site.expr, t.Number) and site.expr.value.denominator == 1:
-        old = site.expr.value
+        old = int(site.expr.value)
         for value in dict.fromkeys([old + 1, old - 1, old * 2, old + 2, old - 2, old // 2]):
             yield Edit(site, number(value), "a number", "{site} should be {0}", (number(value),))
 

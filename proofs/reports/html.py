@@ -1,5 +1,6 @@
 """Self-contained pages: no script, no outside file, and everything from the input escaped."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from proofs.result import Result
 if TYPE_CHECKING:
     from proofs.documents import Document, StepResult
 
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _MARKS = {
     "proved": "✓",
     "holds": "✓",
@@ -65,6 +67,11 @@ def document_html(
     )
 
 
+def _without_controls(value: Any) -> Any:
+    """Control characters are not allowed in HTML, escaped or not."""
+    return type(value)(_CONTROLS.sub("\ufffd", value)) if isinstance(value, str) else value
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -72,6 +79,7 @@ def _environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
+        finalize=_without_controls,
         lstrip_blocks=True,
     )
     environment.filters |= {"math": mathml, "details": details, "mark": _MARKS.get}

@@ -34,6 +34,13 @@ class _Mismatch:
     expected: Array
     found: Array | Exception
 
+    @property
+    def is_gross(self) -> bool:
+        """Off in the first digit; or in single precision, where nudging the input shows nothing, off at all."""
+        if isinstance(self.found, Exception) or self.found.dtype != float:
+            return True
+        return not np.abs(self.found.ravel() - self.expected.ravel()).max() < 0.1 * np.abs(self.expected).max()
+
 
 @dataclass
 class _Comparison:
@@ -136,7 +143,8 @@ def assert_implements(
     mismatch = (smallest and comparison.mismatch(smallest)) or next(iter(mismatches), None)
     mismatch = mismatch or next(filter(None, map(comparison.mismatch, _extremes(read, ordinary[0]))), None)
     if mismatch:
-        is_wrong = len(mismatches) > _ORDINARY_POINTS / 4 or _is_smoothly_off(comparison, mismatch)
+        is_often_far_off = sum(each.is_gross for each in mismatches) > _ORDINARY_POINTS / 4
+        is_wrong = is_often_far_off or any(_is_smoothly_off(comparison, each) for each in (mismatch, *mismatches))
         raise AssertionError(_describe(read, mismatch, is_wrong))
     if not comparison.compared:
         raise AssertionError(f"{formula} could not be evaluated at any input, so nothing was compared")

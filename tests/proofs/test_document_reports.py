@@ -82,8 +82,8 @@ def test_in_a_browser_the_evidence_is_a_click_away(page, tmp_path):
 
 
 def test_markup_in_a_document_stays_text(tmp_path):
-    (path := tmp_path / "notes.md").write_text(HOSTILE)
+    (path := tmp_path / "notes.md").write_text(HOSTILE + "\x1b[2J")
     main(["check", "--html", str(report := tmp_path / "report.html"), str(path)])
     html = report.read_text()
     assert "&lt;script&gt;" in html
-    assert not any(markup in html for markup in ("<script", "<img", 'href="javascript', 'style="color'))
+    assert not any(markup in html for markup in ("\x1b", "<script", "<img", 'href="javascript', 'style="color'))

@@ -7,7 +7,7 @@ from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.weights import negated, quotient, scaled, signed_terms
-from derive.rules.probability.trees import replace_nodes
+from derive.rules.trees import replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Expr

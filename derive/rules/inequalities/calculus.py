@@ -10,7 +10,7 @@ from derive.rules.inequalities.smoothness import is_smooth
 from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.variables import compound_scalars, movable
 from derive.rules.inequalities.weights import difference, negated, scaled
-from derive.rules.probability.trees import MINUS_INFINITY, is_infinite
+from derive.rules.trees import MINUS_INFINITY, is_infinite
 from derive.tree import nodes as t
 from derive.tree.nodes import HALF, INFINITY, ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import substitute, walk

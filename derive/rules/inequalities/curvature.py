@@ -11,7 +11,7 @@ from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.smoothness import is_smooth
 from derive.rules.inequalities.structure import entered, evident, outside_binders, under_law
 from derive.rules.inequalities.weights import quotient, scaled, signed_terms, split_number
-from derive.rules.probability.trees import power, replace_nodes
+from derive.rules.trees import power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol

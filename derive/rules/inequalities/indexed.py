@@ -6,7 +6,7 @@ from fractions import Fraction
 from derive.algebra import Term
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal
-from derive.rules.probability.trees import pick
+from derive.rules.trees import pick
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, total
 from derive.tree.nodes import ONE, Expr, Symbol

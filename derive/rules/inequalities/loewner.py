@@ -6,7 +6,7 @@ from derive.algebra import Facts, collect, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.variables import movable
 from derive.rules.inequalities.weights import difference, negated, quotient, scaled, signed_terms
-from derive.rules.probability.trees import reciprocal
+from derive.rules.trees import reciprocal
 from derive.tree import nodes as t
 from derive.tree.build import add, inverse, multiply, transpose
 from derive.tree.nodes import ONE, TWO, Expr, Symbol

@@ -8,7 +8,7 @@ from derive.algebra import Facts, Term, equal, expand, terms
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, is_rectangular, named_places, sum_of
 from derive.rules.inequalities.weights import difference, negated, quotient, scaled
-from derive.rules.probability.trees import power
+from derive.rules.trees import power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number
 from derive.tree.nodes import Expr, Symbol

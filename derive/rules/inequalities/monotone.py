@@ -5,7 +5,7 @@ from fractions import Fraction
 from derive.algebra import expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.weights import is_nothing, negated, scaled, signed_terms, split_number
-from derive.rules.probability.trees import power
+from derive.rules.trees import power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, rational_value
 from derive.tree.nodes import ONE, TWO, ZERO, Expr

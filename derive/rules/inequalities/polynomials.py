@@ -5,7 +5,7 @@ from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.variables import movable
 from derive.rules.inequalities.weights import difference, scaled
-from derive.rules.probability.trees import power
+from derive.rules.trees import power
 from derive.tree import nodes as t
 from derive.tree.build import multiply, rational_value
 from derive.tree.nodes import ZERO

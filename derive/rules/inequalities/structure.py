@@ -6,7 +6,7 @@ from dataclasses import replace
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover, Search
 from derive.rules.inequalities.weights import is_nothing, negated, scaled, signed_terms, split_number
-from derive.rules.probability.trees import is_infinite, pick
+from derive.rules.trees import is_infinite, pick
 from derive.tree import nodes as t
 from derive.tree.build import multiply, transpose
 from derive.tree.distributions import draw_support

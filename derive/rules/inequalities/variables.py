@@ -11,7 +11,7 @@ from derive.rules.inequalities.curvature import known_range
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.weights import difference, quotient
-from derive.rules.probability.trees import replace_nodes
+from derive.rules.trees import replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol

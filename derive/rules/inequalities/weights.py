@@ -3,7 +3,7 @@
 from dataclasses import replace
 from fractions import Fraction
 
-from derive.rules.probability.trees import divide
+from derive.rules.trees import divide
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, rational_value, zeros
 from derive.tree.nodes import ONE, ZERO, Expr

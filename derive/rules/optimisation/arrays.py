@@ -7,7 +7,7 @@ from derive.rules.inequalities.weights import is_nothing, negated, quotient, sca
 from derive.rules.optimisation.kernel import kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution
-from derive.rules.probability.trees import reciprocal
+from derive.rules.trees import reciprocal
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, inverse, multiply, transpose, zeros
 from derive.tree.nodes import ONE, TWO, ZERO, Expr

@@ -7,7 +7,7 @@ from fractions import Fraction
 from derive.algebra import Facts, expand, is_zero, terms
 from derive.rules.inequalities.weights import difference, is_nothing, negated, quotient, split_number
 from derive.rules.optimisation.kernel import collected
-from derive.rules.probability.trees import divide, power
+from derive.rules.trees import divide, power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value
 from derive.tree.functions import derived

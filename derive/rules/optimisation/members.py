@@ -7,7 +7,7 @@ from derive.algebra import focus, split, terms
 from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.optimisation.kernel import Masks
 from derive.rules.optimisation.summands import Flat, Summand, Weight, wrapped
-from derive.rules.probability.trees import pick, replace_nodes
+from derive.rules.trees import pick, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add
 from derive.tree.nodes import ONE, Expr, Symbol

@@ -17,7 +17,7 @@ from derive.rules.optimisation.kernel import kernel_of
 from derive.rules.optimisation.members import member_conditions
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
-from derive.rules.probability.trees import pick, replace_nodes
+from derive.rules.trees import pick, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, total, transpose
 from derive.tree.functions import filled_like

@@ -10,7 +10,7 @@ from derive.rules.optimisation.crossing import cleared, invert, sign_of
 from derive.rules.optimisation.kernel import Masks, kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
-from derive.rules.probability.trees import MINUS_INFINITY, is_infinite, power
+from derive.rules.trees import MINUS_INFINITY, is_infinite, power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply
 from derive.tree.nodes import INFINITY, ONE, TWO, ZERO, Expr

@@ -17,7 +17,7 @@ from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.smoothness import domain_conditions
 from derive.rules.inequalities.weights import difference, is_nothing, scaled, split_number
 from derive.rules.optimisation.task import Task
-from derive.rules.probability.trees import divide, is_infinite
+from derive.rules.trees import divide, is_infinite
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number
 from derive.tree.distributions import draw_support

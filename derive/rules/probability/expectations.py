@@ -25,7 +25,7 @@ from derive.rules.probability.reasoning import (
 )
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.ranges import Interval, has_switch
-from derive.rules.probability.trees import depends, divide, natural, power, replace_nodes
+from derive.rules.trees import depends, divide, natural, power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract, transpose
 from derive.tree.distributions import validity

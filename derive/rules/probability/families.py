@@ -6,7 +6,7 @@ from functools import cache
 from math import comb, factorial
 from typing import Literal, NamedTuple
 
-from derive.rules.probability.trees import (
+from derive.rules.trees import (
     divide,
     exp,
     half,

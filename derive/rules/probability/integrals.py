@@ -13,7 +13,7 @@ from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import by_cases, closed, conclude, expectation, first, inside, require
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.ranges import Interval, at_most, over_pieces
-from derive.rules.probability.trees import conjunction, negate
+from derive.rules.trees import conjunction, negate
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply
 from derive.tree.distributions import DISTRIBUTIONS, validity

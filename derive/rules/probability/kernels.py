@@ -6,7 +6,7 @@ from typing import NamedTuple
 from derive.algebra import Stuck, collect, expand
 from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, Region, widened
-from derive.rules.probability.trees import exp, power
+from derive.rules.trees import exp, power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract, zeros
 from derive.tree.nodes import ONE, ZERO, Distribution, Expr, Symbol

@@ -12,7 +12,7 @@ from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, log_density, normal, title, widened
 from derive.rules.probability.kernels import Recognised, coefficients, recognise, region_of
 from derive.rules.probability.reasoning import expectation, names_for, require
-from derive.rules.probability.trees import exp, logarithm, partitions, power, replace_nodes, times
+from derive.rules.trees import exp, logarithm, partitions, power, replace_nodes, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, inverse, multiply
 from derive.tree.distributions import DISTRIBUTIONS, validity

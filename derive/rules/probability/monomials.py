@@ -8,7 +8,7 @@ from typing import NamedTuple
 from derive.algebra import Stuck, expand
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import names_for
-from derive.rules.probability.trees import (
+from derive.rules.trees import (
     Names,
     depends,
     divide,

@@ -13,7 +13,7 @@ from derive.rules.probability.scalar.counts import count_mean
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.normal_integrals import normal_integral, of_any_order
 from derive.rules.probability.scalar.ranges import Interval, interval_of, piecewise_linearly
-from derive.rules.probability.trees import divide, is_infinite
+from derive.rules.trees import divide, is_infinite
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, subtract
 from derive.tree.distributions import support

@@ -16,7 +16,7 @@ from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import closed, first, inside, names_for, require
 from derive.rules.probability.scalar.counts import sum_of_series
 from derive.rules.probability.scalar.ranges import Interval, has_switch, line_of
-from derive.rules.probability.trees import depends, power, replace_nodes, root
+from derive.rules.trees import depends, power, replace_nodes, root
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, subtract, transpose
 from derive.tree.distributions import DISTRIBUTIONS, support, validity

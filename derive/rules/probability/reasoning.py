@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from derive.algebra import Stuck, equal, is_zero
 from derive.rules.context import Context, is_closed, is_operator
-from derive.rules.probability.trees import Names, depends
+from derive.rules.trees import Names, depends
 from derive.tree import nodes as t
 from derive.tree.build import for_all
 from derive.tree.distributions import DISTRIBUTIONS, support, validity

@@ -27,7 +27,7 @@ from derive.rules.probability.models.structure import (
 )
 from derive.rules.probability.reasoning import closed, inside, names_for, unshown, with_spread, within
 from derive.rules.probability.scalar.ranges import line_of
-from derive.rules.probability.trees import (
+from derive.rules.trees import (
     depends,
     divide,
     factors_of,

@@ -22,7 +22,7 @@ from derive.rules.probability.one_draw import expect
 from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
 from derive.rules.probability.scalar.ranges import chart, line_of
 from derive.rules.probability.scalar.recognition import continuous_law
-from derive.rules.probability.trees import depends, divide, half, negate, only_where, power, replace_nodes
+from derive.rules.trees import depends, divide, half, negate, only_where, power, replace_nodes
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.distributions import DISTRIBUTIONS, support

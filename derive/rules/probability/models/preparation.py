@@ -7,7 +7,7 @@ from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, widened
 from derive.rules.probability.models.structure import Model, ancestors, drawn, localised, member_law, substituted
 from derive.rules.probability.reasoning import inside, names_for, require, unshown
-from derive.rules.probability.trees import free_in, replace_nodes, uses
+from derive.rules.trees import free_in, replace_nodes, uses
 from derive.tree import nodes as t
 from derive.tree.build import add, total
 from derive.tree.distributions import validity

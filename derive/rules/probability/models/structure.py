@@ -7,7 +7,7 @@ from typing import NamedTuple
 from derive.rules.context import Context
 from derive.rules.probability.families import normal
 from derive.rules.probability.reasoning import names_for
-from derive.rules.probability.trees import depends, free_in, replace_nodes, uses
+from derive.rules.trees import depends, free_in, replace_nodes, uses
 from derive.tree import nodes as t
 from derive.tree.build import multiply
 from derive.tree.distributions import DISTRIBUTIONS

@@ -15,7 +15,7 @@ from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import entrywise, linearly, termwise
 from derive.rules.probability.one_draw import expect
 from derive.rules.probability.reasoning import closed_over, inside, names_for, within
-from derive.rules.probability.trees import exp, partitions, product_over, replace_nodes, same_indices, times, uses
+from derive.rules.trees import exp, partitions, product_over, replace_nodes, same_indices, times, uses
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Draw, Expr, Symbol

@@ -15,7 +15,7 @@ from derive.rules.probability.moments import monomial_mean, product_of
 from derive.rules.probability.reasoning import closed, expectation, first, inside, names_for, require
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.ranges import UNIT, Interval, line_of
-from derive.rules.probability.trees import divide, exp, is_infinite, natural, negate, power, times
+from derive.rules.trees import divide, exp, is_infinite, natural, negate, power, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.nodes import ONE, ZERO, Distribution, Expr, Symbol

@@ -17,7 +17,7 @@ from derive.rules.probability.scalar.last_resort import integrate_with_sympy
 from derive.rules.probability.scalar.normal_integrals import normal_integral
 from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of, over_pieces, piecewise_linearly
 from derive.rules.probability.scalar.substitutions import changes_of_variable
-from derive.rules.probability.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times
+from derive.rules.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.distributions import validity

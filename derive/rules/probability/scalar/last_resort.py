@@ -13,7 +13,7 @@ from typing import Any
 from derive.algebra import Stuck
 from derive.rules.context import Context
 from derive.rules.probability.scalar.ranges import Interval
-from derive.rules.probability.trees import is_infinite, natural
+from derive.rules.trees import is_infinite, natural
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import INFINITY, Expr, Symbol

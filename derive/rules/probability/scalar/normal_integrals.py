@@ -16,7 +16,7 @@ from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import names_for, require
 from derive.rules.probability.scalar.ranges import Interval, line_of
-from derive.rules.probability.trees import divide, exp, half, is_infinite, negate, power, root, times
+from derive.rules.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
 from derive.tree.nodes import INFINITY, ONE, PI, TWO, ZERO, Expr, Symbol

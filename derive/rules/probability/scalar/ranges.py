@@ -9,7 +9,7 @@ from derive.algebra import Stuck, expand, polynomial
 from derive.rules.context import Context
 from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import by_cases, decide, require
-from derive.rules.probability.trees import (
+from derive.rules.trees import (
     MINUS_INFINITY,
     divide,
     exp,

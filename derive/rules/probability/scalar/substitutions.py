@@ -7,7 +7,7 @@ from derive.algebra import Stuck, expand
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import require
 from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of
-from derive.rules.probability.trees import (
+from derive.rules.trees import (
     MINUS_INFINITY,
     divide,
     exp,

@@ -1,4 +1,4 @@
-"""Small tools for building and inspecting the trees that the rules of probability work on."""
+"""Small tools for building and inspecting the trees that the rules work on."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
