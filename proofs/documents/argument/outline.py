@@ -132,6 +132,7 @@ class Outline:
             self._mention(mention, unit, ranges)
         self._notice_steps_of_em(words)
         customs.notice_decompositions(unit, self.scope, words)
+        customs.notice_eigenvectors(unit, list(mentions_in(unit, self.lexicon)), self.scope)
         has_relation = any(chain.signs for formula in unit.formulas for chain in formula.chains)
         self._said = "" if has_relation else words
 
@@ -150,7 +151,12 @@ class Outline:
         if match := wording.NAMES_SOMETHING.search(sentence.words):
             call = self.lexicon.call(tokens_of(sentence.formula(match[1] or match[2]).strip(" .,")))
             if call and not any(fact.problem == self.scope.problem for fact in self.scope.about(call.name.base)):
-                self.scope.add(Fact("doubt", (call.name,), re.sub(r"⟦\d+⟧", "…", match[0])))
+                body = self.argument.referent(match[0]) if call.arguments is None else ""
+                if body and call.name.base not in self.scope.view().depends(body):
+                    latex = f"{call.latex} := {body}"
+                    self.scope.add(Fact("definition", (call.name,), latex, body, assumed=latex))
+                else:
+                    self.scope.add(Fact("doubt", (call.name,), re.sub(r"⟦\d+⟧", "…", match[0])))
 
     def _with_earlier(self, words: str) -> str:
         """ "Set this to zero. We get …" is one thought."""

@@ -115,6 +115,15 @@ class Argument:
                     self.scope.change(doubt, None)
                 self.scope.add(fact)
 
+    def referent(self, words: str) -> str:
+        """The result in the last display that "call this …" or "call the first of these …" points to, if plain."""
+        shown = [draft for draft in self.drafts[-12:] if self._last and draft.formula is self._last.formula]
+        results = list({draft.chain: draft.right.string for draft in shown}.values())
+        match = re.search(r"(?:(first|former)|(last|latter)|this|it|that)(?: of these| one| matrix)?(?: by)? ⟦", words)
+        if not (match and results) or (len(results) > 1) != bool(match[1] or match[2]):
+            return ""
+        return results[0 if match[1] else -1]
+
     def _go_on(self, chain: Chain, inline: bool) -> None:
         """A display that is one expression may be the left side of the next."""
         if not inline and not chain.signs:
@@ -252,9 +261,18 @@ class Argument:
         elif is_derived or is_imposed or draft.inline or is_number(tokens_of(draft.right.string), "0", "1"):
             _label(draft, "condition", "an equation to be solved" if is_derived else "a constraint", tentative=True)
             self._constrain(draft, ranges, is_derived)
-        elif not wording.ASSERTS.search(words) and not draft.left.string.count("(") and not self._is_long(draft):
+        elif not (
+            wording.ASSERTS.search(words) or "(" in draft.left.string or self._is_long(draft) or self._works_out(draft)
+        ):
             draft.doubt = "it may be an equation to be solved, and no identity"
             self._constrain(draft, ranges, True)
+
+    def _works_out(self, draft: Draft) -> bool:
+        """Whether it draws a conclusion about what this problem has defined, with nothing being solved for."""
+        facts = [fact for name in self.lexicon.names(draft.left.string) for fact in draft.view.about(name)]
+        is_defined = any(":=" in fact.latex and fact.problem == self.scope.problem for fact in facts)
+        is_solving = self._has_varied or wording.RESTRICTS.search(draft.words) or wording.SOLVES.search(draft.words)
+        return is_defined and not is_solving and bool(wording.CONCLUDES.search(draft.words))
 
     def _is_long(self, draft: Draft) -> bool:
         return any(len(chain.signs) > 1 and chain.signs[0] is draft.sign for chain in draft.formula.chains)

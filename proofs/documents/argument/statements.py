@@ -412,6 +412,8 @@ class Moments:
         is_open = key in self._stated and (
             is_new or draft.inline or self.scope.time - facts[-1].time < 3 if facts else True
         )
+        if has(left[1].inside, ["given"]) and not (is_new or draft.inline or key in self._stated):
+            return False  # a posterior mean is a result
         if facts and not is_open and not (is_new and facts[-1].problem != self.scope.problem):
             return False
         stated = self._stated.setdefault(key, {})

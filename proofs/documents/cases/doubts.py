@@ -9,6 +9,7 @@ from proofs.documents.argument.statements import has_constant, without_constant
 from proofs.documents.cases.attempts import Attempt, Doubt
 from proofs.documents.context import wording
 from proofs.documents.context.densities import densities_in, is_abstract
+from proofs.documents.context.draws import with_named_laws
 from proofs.documents.context.scope import PREAMBLE
 from proofs.documents.context.terms import Name, has_chance, has_derivative, has_operator, tokens_of
 
@@ -34,11 +35,14 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
     has_formula = draft.lead and any(chain.signs for formula in draft.lead.formulas for chain in formula.chains)
     if not draft.earlier and wording.SPECIALISES.search(draft.words) and not has_formula:
         yield Doubt("it is said of a special case that was not read")
+    if not draft.earlier and wording.STATES_PROPERTY.search(draft.words):
+        yield Doubt("it may say what a word means, and claim nothing")
     if wording.APPROXIMATES.search(draft.words):
         yield Doubt("the text calls it an approximation")
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
         yield Doubt("it rests on a side remark that was not read")
-    before, after = view.depends(*draft.earlier, left), view.depends(right)
+    laws = ("p", "q") if with_named_laws(left, view) != left else ()
+    before, after = view.depends(*draft.earlier, left, *laws), view.depends(right)
     items = [
         item.name
         for side in (left, right)
@@ -91,6 +95,7 @@ def _is_grounded(name: Name, draft: Draft, is_enough: bool) -> bool:
 def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
     """What the case takes from a stand-in or from another problem, which the author may not mean."""
     is_about_chance = has_chance(tokens_of(found.case.claim)) or draft.sign.kind == "~"
+    has_density = any(densities_in(tokens_of(found.case.claim), draft.view.lexicon))
     drawn_here = {
         fact.subject.base for fact in found.facts if fact.kind == "draw" and fact.problem == draft.view.problem
     }
@@ -99,9 +104,9 @@ def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
         is_inherited = fact.problem > PREAMBLE and age > 0
         has_prior = any(each.base in drawn_here for each in draft.view.lexicon.names(fact.body))
         is_stale = is_inherited and not has_prior and (age > 1 or draft.passage.names_law)
-        if fact.kind == "draw" and is_about_chance and fact.assumed:
+        if fact.kind == "draw" and fact.assumed and (is_about_chance or has_density):
             yield Doubt(f"a normal distribution stands in for that of {name}", rf"{name} \sim …")
-        elif fact.kind == "draw" and is_about_chance and is_stale:
+        elif fact.kind == "draw" and is_stale and (is_about_chance or has_density):
             yield Doubt(f"the distribution of {name} is taken from another problem", rf"{name} \sim …")
         elif found.problem is None and is_inherited and age > 1 and fact.is_hypothesis:
             yield Doubt(f"the shape of {name} is taken from another problem", rf"{name} \in …")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from derive.reader.tokens import has, runs_in, split
-from proofs.documents.context.properties import diagonal
+from proofs.documents.context.properties import Mention, diagonal
 from proofs.documents.context.ranges import for_all, usual_sizes
 from proofs.documents.context.scope import Fact, Scope
 from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
@@ -56,6 +56,35 @@ def notice_decompositions(unit: Unit, scope: Scope, words: str) -> None:
             scope.add(Fact("constraint", (name,), statement, assumed=statement))
         for fact in diagonal(middle, is_positive=bool(last)):
             scope.add(fact)
+
+
+def notice_eigenvectors(sentence: Unit, mentions: Sequence[Mention], scope: Scope) -> None:
+    """A symmetric matrix is built from its orthonormal eigenvectors and its eigenvalues, where all three are named."""
+    named = [(each.calls[0].name, f"{each.before} {each.after[:40]}", each.ranges) for each in mentions]
+    vectors = [(name, ranges) for name, words, ranges in named if "eigenvectors" in words and len(name.indices) == 1]
+    matrices = [name for name, _, _ in named if name.letter in ("S", "C", "A", "K", r"\Sigma") and not name.indices]
+    values = re.search(r"eigenvalues ⟦(\d+)⟧", sentence.words)
+    value = re.match(r"\s*(\\[a-z]+|[a-z])\s*_", sentence.formula(values[1])) if values else None
+    if not (vectors and len(matrices) == 1 and value and "orthonormal" in sentence.words):
+        return
+    (vector, ranges), matrix = vectors[0], matrices[0]
+    index, size = vector.indices[0], ranges.get(vector.indices[0])
+    if not size or scope.definition(matrix) or not re.search(r"its|all|the (?:\w+ )?eigenvectors of", sentence.words):
+        return
+    basis, spectrum = r"\check{U}", value[1]
+    eigenvalue = scope.lexicon.names(f"{spectrum}_{index}")[0]
+    for name in (vector, matrix, eigenvalue):
+        for old in scope.about(name.base):
+            scope.change(old, None)
+    statement = rf"{basis}^\top {basis} = I, \quad {basis} {basis}^\top = I"
+    scope.add(Fact("constraint", scope.lexicon.names(basis), statement))
+    scope.add(Fact("shape", scope.lexicon.names(basis), rf"{basis} \in \mathbb{{R}}^{{{size} \times {size}}}"))
+    scope.add(Fact("bound", (eigenvalue,), for_all(f"{eigenvalue.latex} > 0", [eigenvalue], ranges)))
+    for name, body in (
+        (vector, f"{basis}_{{:,{index}}}"),
+        (matrix, rf"{basis} \operatorname{{diag}}({spectrum}) {basis}^\top"),
+    ):
+        scope.add(Fact("constraint", (name,), for_all(f"{name.latex} := {body}", [name], {}), body))
 
 
 def name_constants(problem: Sequence[Unit]) -> None:

@@ -7,7 +7,7 @@ from derive.reader.tokens import has, split
 from derive.tree.distributions import DISTRIBUTIONS
 from proofs.documents.context.properties import F, Mention
 from proofs.documents.context.ranges import for_all
-from proofs.documents.context.scope import Fact, Scope
+from proofs.documents.context.scope import Fact, Scope, View
 from proofs.documents.context.terms import Call, Lexicon, Name, tokens_of, written
 from proofs.documents.source.sentences import Unit
 
@@ -29,6 +29,9 @@ _NAMED = re.compile(
 )
 _ONE_DRAW = re.compile(
     r"\b(?:one|a|a single|a new|a fresh|a random) (?:draw|sample|point|observation) (?:drawn )?from\b"
+)
+_UNDER_LAW = re.compile(
+    r"(?P<sign>E\}?)\s*_\s*(?:(?P<bare>[pq])|\{\s*(?:(?P<variable>[^~_]{1,20}?)\s*\\sim\s*)?(?P<law>[pq])\s*\})"
 )
 _UNNAMED = re.compile(r"\b(?:given|conditional on|conditioned on|within)\b[^⟦]{0,30}⟦\d+⟧.*")
 
@@ -189,3 +192,24 @@ def law_of_density(point: str, density: str) -> str | None:
     if not parameters:
         return density
     return f"{written(tokens[:1])}({written(parameters[0])})" if written(first) == point else None
+
+
+def with_named_laws(side: str, view: View) -> str:
+    """Where q = N(m, S), E_q[…] is over the one variable that nothing else accounts for."""
+
+    def spell(match: re.Match[str]) -> str:
+        facts = view.about(view.lexicon.names(match["law"] or match["bare"])[0])
+        fact = next((each for each in facts if each.kind == "definition" and is_distribution(each.body)), None)
+        if fact is None:
+            return match[0]
+        law = law_of_density("".join(fact.parameters), fact.body) if fact.parameters else fact.body
+        known = view.depends(fact.body)
+        free = fact.parameters or [
+            each.latex
+            for each in view.lexicon.names(side)
+            if each.stem in ("z", "x", "w", r"\theta") and each.base not in known and not view.scope.definition(each)
+        ]
+        variable = match["variable"] or (free[0] if len(free) == 1 else "")
+        return rf"{match['sign']}_{{{variable} \sim {law}}}" if variable and law else match[0]
+
+    return _UNDER_LAW.sub(spell, side)

@@ -119,3 +119,4 @@ CONTINUES = _words(
     r"as (?:before|above|in)|same|previous\w*|earlier|continu\w+|(?:from|of|in) (?:problem|part|exercise)"
 )
 RESTRICTS = _words(r"if|when|assum\w+|suppos\w+|cent(?:er|r)ed|special|case|limit|large|small")
+STATES_PROPERTY = _words(r"(?:is|are) (?:called|said|termed)|(?:is|are) (?:\w+ ){1,2}if|if and only if|iff|means that")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from derive.tree import nodes as t
 from proofs.documents.argument import constants
 from proofs.documents.argument.drafts import Draft
-from proofs.documents.argument.statements import has_constant, is_normalised, is_observation
+from proofs.documents.argument.statements import NOISE, has_constant, is_normalised, is_observation
 from proofs.documents.cases.attempts import Attempt, Doubt, attempt, facts_for, plain_name
 from proofs.documents.cases.planning import attempts_at, tabled_attempt
 from proofs.documents.cases.tables import as_tables
@@ -239,12 +239,21 @@ def _with_definitions(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     if fixed and not has_derivative(tokens_of(failed.case.claim)):
         yield from map(Alternative, attempts_at(draft, *failed.sides, fixed))
     models = [fact for fact in selected if is_observation(fact, draft.view)]
+    if has_derivative(tokens_of(draft.head)) and re.search(r"\\(?:log|ln)\s*[pq]", draft.head):
+        # a score is taken at a fixed point, however that point was drawn
+        models += [
+            fact
+            for fact in selected
+            if fact.kind == "definition" and any(name.stem in NOISE for name in draft.view.mentioned(fact))
+        ]
     if models and models[0] in failed.facts:
         yield Alternative(_varied(draft, failed, [], without=tuple(models)))
     elif models:
         yield Alternative(_varied(draft, failed, models))
     used = {fact.subject.base for fact in draft.view.select(draft.claim) if fact.kind == "definition"}
     for form in [form for form in draft.forms if form.fact.subject.base in used and form.chain != draft.chain][-2:]:
+        if form.fact.bundled and failed.sides != (draft.left.string, draft.right.string):
+            yield Alternative(Doubt(f"it may use a later form of {form.fact.subject.latex}"), is_needed=True)
         for found in attempts_at(draft, draft.left.string, draft.right.string, [form.fact]):
             yield Alternative(found, chain=form.chain)
 

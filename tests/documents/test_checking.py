@@ -1,0 +1,126 @@
+"""True steps raise no alarm, and slips are found, in the ways that people write."""
+
+import re
+
+import pytest
+
+from proofs.documents import check_document, read_document
+from proofs.running.batch import Checker
+
+
+@pytest.fixture(scope="module")
+def checker():
+    with Checker() as running:
+        yield running
+
+
+@pytest.fixture
+def verdicts(checker, tmp_path):
+    """Of the steps in displays."""
+
+    def check(text):
+        path = tmp_path / "homework.md"
+        path.write_text(re.sub(r"\$\$.*?\$\$ ?", "\n\n\\g<0>\n\n", text), encoding="utf-8")
+        document = read_document(path)
+        return [
+            "confirmed" if each.result.accepted else each.result.verdict
+            for each in check_document(document, checker.judge_all)
+            if document.blocks[each.step.block].kind == "display"
+        ]
+
+    return check
+
+
+def problems(*texts):
+    return "".join(f"## Problem {number}\n\n{text}\n\n" for number, text in enumerate(texts, 1))
+
+
+SAMPLE = r"Let $x_1, \dots, x_n$ be i.i.d. $\mathcal{N}(0, v)$."
+NO_SLIPS = {
+    "a draw of another problem": problems(
+        SAMPLE, r"Each $x_i$ is now a Poisson count, so $$\mathbb{E}[x_i^2] = \operatorname{Var}(x_i) + v^2$$"
+    ),
+    "a normal that stands in": r"Let $Y$ have mean $1$ and variance $1$. It is a waiting time: $$\mathbb{E}[Y^3] = 6$$",
+    "a case that has ended": r"Let $h(u) = |u| + u^2$. For $u > 0$, $$h'(u) = 2u + 1$$ and otherwise $$h'(u) "
+    r"= 2u - 1$$",
+    "structure in words": r"Take a basis of eigenvectors and stack it in $Q$. $$\|Q^\top a\|^2 = a^\top Q "
+    r"Q^\top Q Q^\top a$$",
+    "a name given in words": r"Let $a > 0$ and $c > 0$, and call the sum of these $s$. $$a / s + c / s = s / s$$",
+    "a hidden argument": r"Let $m > 0$, $r = \log m$ and $G(r) = m^2$. Then $$G'(r) = 2 m^2$$",
+    "the meaning of a word": r"A map $g : \mathbb{R} \to \mathbb{R}$ is subadditive if $$g(a + b) \le g(a) + g(b)$$",
+    "a posterior mean": r"$$\mathbb{E}[r \mid h] = h / 2$$ $$\frac{d}{dr} \log p(r \mid h) = \frac{h}{r}$$",
+    "a score at a drawn point": r"Let $q(z) = \mathcal{N}(z \mid m, 1)$, $\epsilon \sim \mathcal{N}(0, 1)$ "
+    r"and $z = m + \epsilon$. $$\frac{\partial}{\partial m} \log q(z) = z - m$$",
+    "a second loss": r"Let $a, b \in \mathbb{R}$. $$J = (a - b)^2$$ Try a robust fit instead. Then $$J = |a - b|$$",
+}
+
+
+@pytest.mark.parametrize("text", NO_SLIPS.values(), ids=NO_SLIPS)
+def test_a_true_step_is_not_called_wrong(verdicts, text):
+    found = verdicts(text)
+    assert found
+    assert "wrong" not in found
+
+
+LAST_STEPS = {
+    "a letter that was a family": (
+        problems(SAMPLE, r"Let $0 < r < 1$. $$\log \left( r^x (1 - r)^{1 - x} \right) = x \log r + @ \log(1 - r)$$"),
+        "(1 - x)",
+        "(1 + x)",
+    ),
+    "a hypothesis that is restated": (
+        problems(*[r"Let $z \sim \mathcal{N}(m, 1)$."] * 9) + r"$$\mathbb{E}[z^2] = m^2 + @$$",
+        "1",
+        "2",
+    ),
+    "so that, as hence": (r"$$F(u) = u^3 + u$$ so that $$\frac{dF}{du} = @ u^2 + 1$$", "3", "2"),
+    "a solution without words": (
+        r"Let $c > 0$ and $R(u) = e^u - c u$. $$\frac{dR}{du} = e^u - c = 0$$ $$u = @ \log c$$",
+        "",
+        "2",
+    ),
+    "a one-hot vector": (
+        r"Let $t \in \mathbb{R}^k$ and $a \in \mathbb{R}^k$, where $t$ is one-hot. "
+        r"$$\sum_{j=1}^k t_j (a_j + 1) = \sum_{j=1}^k t_j a_j + @$$",
+        "1",
+        "2",
+    ),
+    "a decomposition": (r"Take the thin SVD $A = U S V^\top$. Then $$A A^\top = U @ U^\top$$", "S^2", "S"),
+    "a feature map": (
+        r"For $a, b \in \mathbb{R}$ we have $$1 + @ a b = \phi(a)^\top \phi(b)$$ where $\phi(a) = (1, 2a)^\top$.",
+        "4",
+        "2",
+    ),
+    "a result that is named": (
+        r"Let $a > 0$. $$(a + 1)^2 = a^2 + 2a + 1$$ Call this $s$. Then $$\sqrt{s} = a + @$$",
+        "1",
+        "2",
+    ),
+    "a name of several letters": (r"$$SSE = (y - b)^2$$ Then $$\frac{\partial SSE}{\partial b} = @ (b - y)$$", "2", ""),
+    "a random index": (
+        r"Let $\pi \in \Delta_K$ and $m_k \in \mathbb{R}$ for $k = 1, \dots, K$. Draw $c \sim "
+        r"\mathrm{Categorical}(\pi)$ "
+        r"and $x \mid c \sim \mathcal{N}(m_c, 1)$. $$\mathbb{E}[x] = \sum_{k=1}^K \pi_k @$$",
+        "m_k",
+        "m_k^2",
+    ),
+    "a distribution with a name": (r"Let $q = \mathcal{N}(m, 1)$. $$\mathbb{E}_q[z^2] = m^2 + @$$", "1", "2"),
+    "eigenvectors": (
+        r"Let $C$ have the orthonormal eigenvectors $v_1, \dots, v_d$, with all its eigenvalues $\lambda_1, "
+        r"\dots, \lambda_d$."
+        r" Then $$v_j^\top C v_j = @$$",
+        r"\lambda_j",
+        r"\lambda_j^2",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "right", "slip"), LAST_STEPS.values(), ids=LAST_STEPS)
+def test_the_last_step_is_decided(verdicts, text, right, slip):
+    assert verdicts(text.replace("@", right))[-1] == "confirmed"
+    assert verdicts(text.replace("@", slip))[-1] == "wrong"
+
+
+def test_an_update_is_not_confirmed_as_a_solution(verdicts):
+    text = r"Let $J(w) = w^4$. $$\frac{dJ}{dw} = 4 w^3$$ One step is $$w^{\text{new}} = w - 7 \frac{dJ}{dw}$$"
+    assert verdicts(text) == ["confirmed", "definition"]
