@@ -24,8 +24,10 @@ class Passage:
     """What a note says that constants are free of."""
     has_independence: bool = False
     has_multiplier: bool = False
-    names_law: bool = False
-    """Its words speak of a distribution, and not of going on with an earlier problem."""
+    laws: frozenset[str] = frozenset()
+    """The distributions that its words name, in lower case."""
+    carried: set[str] = field(default_factory=set)
+    """The names that the problem before it used."""
     structure: tuple[int, str] | None = None
     """When its words first speak of eigenvectors or the like, and the word."""
     shapes: dict[tuple[str, int], Fact] = field(default_factory=dict)

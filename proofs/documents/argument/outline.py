@@ -53,7 +53,8 @@ class Outline:
             wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas)
         )
         passage.has_multiplier = bool(wording.MULTIPLIER.search(words))
-        passage.names_law = bool(wording.NAMES_LAW.search(words)) and not wording.CONTINUES.search(words)
+        passage.laws = frozenset(wording.NAMES_LAW.findall(words.lower()))
+        passage.carried = self.argument.passage.used
         self.scope.problem += 1
         self.scope.random = set()
         for tokens in (

@@ -65,10 +65,14 @@ def _by_substitution(draft: Draft, premise: Premise, solved: Fact) -> Iterator[A
         if base not in known and name.latex not in draft.passage.ranges.values()
     ]
     is_constrained = any(fact.kind in ("constraint", "doubt") for fact in view.about(solved.subject))
-    has_multiplier = draft.passage.has_multiplier and (_MULTIPLIERS & known.keys()) - brought.keys()
+    multipliers = _MULTIPLIERS & known.keys() if draft.passage.has_multiplier else frozenset()
+    has_multiplier = multipliers - brought.keys() - {fact.subject.base for fact in others}
+    is_constrained = is_constrained and not multipliers  # they stand for the constraint
     if is_constrained or has_multiplier or (premise.variable is None and _BRINGS_MORE.search(draft.words)):
         doubts.append(Doubt("it may rest on a constraint as well"))
-    if wording.RESTRICTS.search(wording.SETS_TO_ZERO.sub("", re.sub(r"(?i)(?<=zero|shes) when", "", draft.words))):
+    if wording.RESTRICTS.search(
+        re.sub(r"(?i)\(.*\)|(?:zero|vanish\w+|⟦0⟧) (?:exactly |only )?(?:when|if)", "", draft.words)
+    ):
         doubts.append(Doubt("it is said of a special case"))
     if premise.variable and premise.variable.name.base != solved.subject.base:
         doubts.append(Doubt("it is unclear which equation it solves"))

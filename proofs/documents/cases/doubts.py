@@ -1,7 +1,7 @@
 """Why a counterexample to a step, as it was read, may not show that the author is wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from derive.reader.survey import mentions_freely, survey
 from proofs.documents.argument.drafts import Draft
@@ -13,6 +13,9 @@ from proofs.documents.context.draws import with_named_laws
 from proofs.documents.context.scope import PREAMBLE
 from proofs.documents.context.terms import Name, has_chance, has_derivative, has_operator, tokens_of
 
+_PAST_TWO_MOMENTS = re.compile(
+    r"\^\s*\{?[3-9]|log|exp|e\^|[<>]|\\[lg]eq?\b|\\sim|\\mid|Var\}?[^=]*\^\s*\{?2\}?\s*[)\]]"
+)
 _OFTEN_STRUCTURED = frozenset([*"UVQWPDuvqe", r"\Lambda"])
 
 
@@ -57,11 +60,15 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
     is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
     shown = {name.base for name in view.lexicon.names(without_constant(right))}
     for base, name in view.depends(without_constant(right)).items():
-        if base not in before and not _is_grounded(name, draft, is_loose or base not in shown):
+        if (
+            base not in before
+            and not _belongs(name, before, draft)
+            and not _is_grounded(name, draft, is_loose or base not in shown)
+        ):
             yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
     if not is_loose and not has_operator(tokens_of(left)):
         for base, name in view.depends(left).items():
-            if base not in after and not _is_grounded(name, draft, True):
+            if base not in after and not _belongs(name, after, draft) and not _is_grounded(name, draft, True):
                 yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
     bound = survey([tokens_of(left), tokens_of(right)]).indices
     for fact in view.select(left, right):
@@ -78,6 +85,27 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
             yield Doubt(
                 f"what the text says of {fact.subject.latex} (“{fact.latex}”) was not read", f"{fact.subject.latex} …"
             )
+
+
+def _belongs(name: Name, known: Mapping[str, Name], draft: Draft) -> bool:
+    """Whether it is an entry, a size or a stacking of what the other side has."""
+    view, claim = draft.view, draft.claim
+    facts = view.about(name)
+    is_entry = bool(re.fullmatch(r"_[1-9]", name.label)) and any(fact.kind == "shape" for fact in facts)
+    is_last = name.label[1:] in draft.passage.ranges.values() and "dots" in claim
+    if (is_entry or is_last) and name.stem in known:
+        return True
+    is_limit = re.search(rf"=\s*1\s*\}}\s*\^\s*\{{?{re.escape(name.latex)}", claim)
+    is_dimension = name.latex in tuple("dDnNM") and re.search(r"2\s*\\pi", claim) and r"\mathcal{N}" in claim
+    is_stacked = any(
+        fact.kind == "constraint"
+        and fact.body
+        and not known.keys().isdisjoint(each.base for each in view.mentioned(fact))
+        for fact in facts
+    )
+    is_law = name.latex in ("p", "q") and is_abstract(claim, view)
+    is_weight = name.stem == r"\pi" and any(r"(\pi)" in fact.body for fact in view.select(draft.left.string))
+    return bool(is_weight or is_limit or is_dimension or is_stacked or is_law)
 
 
 def _is_grounded(name: Name, draft: Draft, is_enough: bool) -> bool:
@@ -102,9 +130,17 @@ def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
     for fact in found.facts:
         name, age = fact.subject.latex, draft.view.problem - fact.problem
         is_inherited = fact.problem > PREAMBLE and age > 0
+        is_normal = bool(re.match(r"\\mathcal\s*\{?N|N\b", fact.body))
+        own = ("gaussian", "normal") if is_normal else ()
+        is_other_law = any(law not in own and law[:3] not in fact.body.lower() for law in draft.passage.laws)
+        is_forgotten = age > 1 and fact.subject.base not in draft.passage.carried
+        is_forgotten = is_forgotten and draft.view.depends(fact.body).keys().isdisjoint(
+            name.base for name in draft.view.lexicon.names(draft.right.string)
+        )
+        is_enough = not (is_other_law or has_density or r"\check" in fact.body or _PAST_TWO_MOMENTS.search(draft.claim))
         has_prior = any(each.base in drawn_here for each in draft.view.lexicon.names(fact.body))
-        is_stale = is_inherited and not has_prior and (age > 1 or draft.passage.names_law)
-        if fact.kind == "draw" and fact.assumed and (is_about_chance or has_density):
+        is_stale = is_inherited and not has_prior and (is_other_law or is_forgotten)
+        if fact.kind == "draw" and fact.assumed and (is_about_chance or has_density) and not is_enough:
             yield Doubt(f"a normal distribution stands in for that of {name}", rf"{name} \sim …")
         elif fact.kind == "draw" and is_stale and (is_about_chance or has_density):
             yield Doubt(f"the distribution of {name} is taken from another problem", rf"{name} \sim …")
@@ -120,7 +156,7 @@ def _unread_structure(draft: Draft) -> Iterator[Doubt]:
     for name in draft.view.depends(draft.left.string, draft.right.string).values():
         is_free = not any(fact.kind in ("constraint", "draw") for fact in draft.view.about(name))
         is_size = name.latex in draft.passage.ranges.values()
-        if name.letter in _OFTEN_STRUCTURED and is_free and not is_size and not name.called:
+        if name.stem in _OFTEN_STRUCTURED and is_free and not is_size and not name.called:
             yield Doubt(
                 f"the text says “{word}”, and nothing of the kind was read about {name.latex}", f"{name.latex} …"
             )

@@ -286,6 +286,8 @@ def _lists_the_same(arguments: Tokens, fact: Fact, view: View) -> bool:
         len(own) == 1 and len(names) == 1 and names[0].base not in own
     ):
         return False
+    if any(name.label[1:].isdigit() and name.base not in own and name.stem in own for name in names):
+        return False
     has_values = has(arguments, ["+", "-"]) or any(part and part[0].kind == "number" for part in split(arguments, ","))
     return not has_values and not any(name.letter != name.stem or "^" in name.label for name in names)
 

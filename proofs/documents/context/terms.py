@@ -187,12 +187,15 @@ class Lexicon:
                 name, scripts, at = taken
                 if name.stem not in bound or name.indices:
                     yield name
-                yield from self._names_in_exponent(scripts[0])
+                yield from (
+                    each for each in self._names_in_exponent(scripts[0]) if each.stem not in bound or each.indices
+                )
                 yield from (each for each in self.names_in(scripts[1]) if each.indices)
                 continue
             at += 1
             if token.sign == "^" and at < len(tokens):
-                yield from self._names_in_exponent(tokens[at].contents)
+                above = self._names_in_exponent(tokens[at].contents)
+                yield from (each for each in above if each.stem not in bound or each.indices)
                 at += 1
             elif token.sign == "frac" and all(
                 each.contents and _is_d(each.contents[0]) for each in tokens[at : at + 2]

@@ -100,7 +100,7 @@ PRESENTS = re.compile(r"\W*(?:The|Its|Our) [\w -]{0,40}(?:loss|likelihood|object
 OPENS_CASE = re.compile(r"(?i)\b(?:for|if|when|case|on)\b(?: \w+){0,2}\W*$")
 OTHER_CASE = _words(
     r"(?:other|opposite|remaining|second|left|right) (?:side of|case|branch|half|sign|region)s?|otherwise|elsewhere"
-    r"|(?<!non-)(?:for|when|if|is|are) negative(?! log)|in general"
+    r"|(?<!non-)(?:for|when|if)(?: \S+ is)? negative(?! log)"
 )
 NAMES_SOMETHING = re.compile(
     r"(?i)\b(?:call|denot|name|abbreviat|writ)\w*\b[^⟦]{0,20}?"
@@ -108,15 +108,12 @@ NAMES_SOMETHING = re.compile(
     r"|⟦(\d+)⟧ (?:for|be|is|denotes?) (?:this|that|the (?:former|latter|above|bracket\w*|expression|term|quantity))\b"
 )
 STRUCTURE = _words(
-    r"eigen\w*|ortho\w+|SVD|singular (?:value|vector)s?|spectral|QR|principal|diagonal\w*|whiten\w*|basis"
+    r"eigen\w*|ortho\w+|SVD|singular (?:value|vector)s?|spectral|QR|diagonal\w*|whiten\w*|basis"
     r"|project(?:ion|or)s?"
 )
 NAMES_LAW = _words(
     r"bernoulli|poisson|exponential(?! family)|geometric|uniform\w*|gamma|binomial|laplace|multinomial|categorical"
-    r"|dirichlet|gaussian|normal(?:ly)?(?! equation)|with probability|distributed|density|pmf|pdf"
+    r"|dirichlet|gaussian|normal(?! equation)|with probability"
 )
-CONTINUES = _words(
-    r"as (?:before|above|in)|same|previous\w*|earlier|continu\w+|(?:from|of|in) (?:problem|part|exercise)"
-)
-RESTRICTS = _words(r"if|when|assum\w+|suppos\w+|cent(?:er|r)ed|special|case|limit|large|small")
+RESTRICTS = _words(r"(?<!only )if(?! and only)|when|assum\w+|suppos\w+|cent(?:er|r)ed|special|case|limit|large|small")
 STATES_PROPERTY = _words(r"(?:is|are) (?:called|said|termed)|(?:is|are) (?:\w+ ){1,2}if|if and only if|iff|means that")

@@ -110,6 +110,9 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
                 _varied(draft, failed, [_about(name, statement)]),
                 Doubt(f"it holds if {name.latex} is symmetric and positive definite", statement),
             )
+        if rank == 2 and name.stem in ("U", "V", "Q") and draft.passage.structure:
+            statement = rf"{name.latex}^\top {name.latex} = I"
+            yield Alternative(_varied(draft, failed, [_about(name, statement)], statement))
         if rank == 0 and name.indices and name.letter not in ("x", r"\mu", r"\sigma"):
             weights = list(on_simplex(Call(name), draft.passage.ranges))
             excuse = (
