@@ -51,6 +51,9 @@ NO_SLIPS = {
     "a posterior mean": r"$$\mathbb{E}[r \mid h] = h / 2$$ $$\frac{d}{dr} \log p(r \mid h) = \frac{h}{r}$$",
     "a score at a drawn point": r"Let $q(z) = \mathcal{N}(z \mid m, 1)$, $\epsilon \sim \mathcal{N}(0, 1)$ "
     r"and $z = m + \epsilon$. $$\frac{\partial}{\partial m} \log q(z) = z - m$$",
+    "a branch in words": r"Let $r(a) = \max(0, 2a)$. Where the unit is active, $$r'(a) = 2$$",
+    "a solution in words": r"Let $g(r) = k \log r - r$. At the mode, $$g''(r) = -1 / r$$",
+    "a second equation": r"In balance $$u a = v c$$ and they add to one, so $$u = \frac{c}{a + c}$$",
     "a second loss": r"Let $a, b \in \mathbb{R}$. $$J = (a - b)^2$$ Try a robust fit instead. Then $$J = |a - b|$$",
 }
 
@@ -119,6 +122,15 @@ LAST_STEPS = {
 def test_the_last_step_is_decided(verdicts, text, right, slip):
     assert verdicts(text.replace("@", right))[-1] == "confirmed"
     assert verdicts(text.replace("@", slip))[-1] == "wrong"
+
+
+def test_a_constraint_does_not_outlive_its_problem(verdicts):
+    text = problems(
+        r"The data $x_1, \dots, x_n$ are centred.",
+        r"Let $c > 0$.",
+        r"Expanding, $$\sum_{i=1}^n (x_i + 1)^2 = \sum_{i=1}^n x_i^2 + n$$",
+    )
+    assert verdicts(text) == ["unknown"]
 
 
 def test_an_update_is_not_confirmed_as_a_solution(verdicts):

@@ -28,6 +28,8 @@ class Passage:
     """The distributions that its words name, in lower case."""
     carried: set[str] = field(default_factory=set)
     """The names that the problem before it used."""
+    lapsed: tuple[Fact, ...] = ()
+    """Constraints of earlier problems on letters that have probably changed their meaning."""
     structure: tuple[int, str] | None = None
     """When its words first speak of eigenvectors or the like, and the word."""
     shapes: dict[tuple[str, int], Fact] = field(default_factory=dict)

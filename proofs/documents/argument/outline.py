@@ -14,7 +14,7 @@ from proofs.documents.context.densities import densities_in
 from proofs.documents.context.draws import draws_from, unnamed_mentions
 from proofs.documents.context.properties import Mention, facts_from, mentions_in
 from proofs.documents.context.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
-from proofs.documents.context.scope import Fact, Scope, View
+from proofs.documents.context.scope import PREAMBLE, Fact, Scope, View
 from proofs.documents.context.terms import Lexicon, derivative_variables, primed_variable, tokens_of
 from proofs.documents.source.pieces import PART_LEVEL, PROBLEM_LEVEL
 from proofs.documents.source.sentences import Unit
@@ -76,8 +76,21 @@ class Outline:
             )
             passage.varied |= {call.name.base: call for call in calls if call.name.base not in self.lexicon.indices}
             self.scope.random |= {item.name.stem for each in densities_in(tokens, self.lexicon) for item in each.values}
+        passage.lapsed = (*self.argument.passage.lapsed, *self._end_constraints(formulas, passage))[-8:]
         self.argument.start_problem(passage)
         customs.start_problem(problem, self.scope, passage.ranges)
+
+    def _end_constraints(self, formulas: Sequence[str], passage: Passage) -> Iterator[Fact]:
+        """A constraint ends when a whole problem does without its name, or when the name loses its index."""
+        names = [name for formula in formulas for name in self.lexicon.names(formula)]
+        for base in dict.fromkeys(name.base for name in names):
+            is_bare = base != r"\pi" and not any(name.indices or name.bold for name in names if name.base == base)
+            for fact in self.scope.about(base):
+                is_unused = fact.problem < self.scope.problem - 1 and base not in passage.carried
+                is_constraint = fact.kind == "constraint" and ":=" not in fact.latex and fact.problem > PREAMBLE
+                if is_constraint and (is_unused or (is_bare and fact.subject.indices)):
+                    self.scope.change(fact, None)
+                    yield fact
 
     def _heading(self, unit: Unit) -> None:
         outer = [each for each in self._headings if each.level < unit.level]

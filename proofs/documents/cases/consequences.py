@@ -74,6 +74,8 @@ def _by_substitution(draft: Draft, premise: Premise, solved: Fact) -> Iterator[A
         re.sub(r"(?i)\(.*\)|(?:zero|vanish\w+|⟦0⟧) (?:exactly |only )?(?:when|if)", "", draft.words)
     ):
         doubts.append(Doubt("it is said of a special case"))
+    if premise.variable is None and known.keys() - brought.keys() - earlier.keys() - {solved.subject.base}:
+        doubts.append(Doubt("it may use a second equation"))
     if premise.variable and premise.variable.name.base != solved.subject.base:
         doubts.append(Doubt("it is unclear which equation it solves"))
     doubts += [

@@ -16,6 +16,7 @@ from proofs.documents.context.terms import Name, has_chance, has_derivative, has
 _PAST_TWO_MOMENTS = re.compile(
     r"\^\s*\{?[3-9]|log|exp|e\^|[<>]|\\[lg]eq?\b|\\sim|\\mid|Var\}?[^=]*\^\s*\{?2\}?\s*[)\]]"
 )
+_BRANCHES = re.compile(r"(?i)(?:max|min)\s*(?:\\left)?\\?[({]|sign|sgn|relu|cases|_\{?\+|(?<![\\|])\|[^|]+\|(?![|^])")
 _OFTEN_STRUCTURED = frozenset([*"UVQWPDuvqe", r"\Lambda"])
 
 
@@ -40,6 +41,7 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
         yield Doubt("it is said of a special case that was not read")
     if not draft.earlier and wording.STATES_PROPERTY.search(draft.words):
         yield Doubt("it may say what a word means, and claim nothing")
+    yield from _unread_case(draft)
     if wording.APPROXIMATES.search(draft.words):
         yield Doubt("the text calls it an approximation")
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
@@ -93,6 +95,9 @@ def _belongs(name: Name, known: Mapping[str, Name], draft: Draft) -> bool:
     facts = view.about(name)
     is_entry = bool(re.fullmatch(r"_[1-9]", name.label)) and any(fact.kind == "shape" for fact in facts)
     is_last = name.label[1:] in draft.passage.ranges.values() and "dots" in claim
+    sides = [{each.base for each in view.lexicon.names(side.string)} for side in (draft.left, draft.right)]
+    if all(name.base in side for side in sides):
+        return True
     if (is_entry or is_last) and name.stem in known:
         return True
     is_limit = re.search(rf"=\s*1\s*\}}\s*\^\s*\{{?{re.escape(name.latex)}", claim)
@@ -138,6 +143,7 @@ def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
             name.base for name in draft.view.lexicon.names(draft.right.string)
         )
         is_enough = not (is_other_law or has_density or r"\check" in fact.body or _PAST_TWO_MOMENTS.search(draft.claim))
+        is_enough = is_enough and (draft.passage.has_independence or fact.subject.latex.count("_") == 0)
         has_prior = any(each.base in drawn_here for each in draft.view.lexicon.names(fact.body))
         is_stale = is_inherited and not has_prior and (is_other_law or is_forgotten)
         if fact.kind == "draw" and fact.assumed and (is_about_chance or has_density) and not is_enough:
@@ -160,6 +166,16 @@ def _unread_structure(draft: Draft) -> Iterator[Doubt]:
             yield Doubt(
                 f"the text says “{word}”, and nothing of the kind was read about {name.latex}", f"{name.latex} …"
             )
+
+
+def _unread_case(draft: Draft) -> Iterator[Doubt]:
+    """A condition in words alone: "at the MLE", or "for a misclassified point" before a function with branches."""
+    if wording.AT_SOLUTION.search(draft.words) and not draft.provisional:
+        yield Doubt("it is said of a solution that was not read")
+    if match := wording.CASE_IN_WORDS.match(draft.words):
+        bodies = [fact.body for fact in draft.view.select(draft.left.string)]
+        if match["sure"] or _BRANCHES.search(" ".join([draft.left.string, *bodies])):
+            yield Doubt("it is said of a case that was not read")
 
 
 def _hidden_dependence(draft: Draft) -> Iterator[Doubt]:

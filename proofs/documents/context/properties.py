@@ -71,6 +71,7 @@ _ABOUT_THE_NOUN = [
     _Rule(
         r"(?<!sample )(?:covariance|precision matri|information matri)\w*(?: matri\w+)?", "bound", r"@ \succ 0", True
     ),
+    _Rule(r"(?:gram|kernel|scatter) matri\w+", "bound", r"@ \succ 0", True),
     _Rule(r"symmetric", "bound", r"@ \text{ symmetric}"),
     _Rule(r"orthonormal columns", "constraint", r"{@}^\top @ = I"),
     _Rule(

@@ -117,3 +117,10 @@ NAMES_LAW = _words(
 )
 RESTRICTS = _words(r"(?<!only )if(?! and only)|when|assum\w+|suppos\w+|cent(?:er|r)ed|special|case|limit|large|small")
 STATES_PROPERTY = _words(r"(?:is|are) (?:called|said|termed)|(?:is|are) (?:\w+ ){1,2}if|if and only if|iff|means that")
+AT_SOLUTION = _words(
+    r"at (?:the |an? |this |that )?(?:MLE|MAP|estimate|mode|optimum|maximum|minimum|convergence|equilibrium"
+    r"|fixed point)"
+)
+CASE_IN_WORDS = re.compile(
+    r"\W*(?:(?P<sure>If|When|Whenever|Provided|As long as)|For|Where|On|Inside|Outside|In) (?!we|you|one)[^⟦,]{9,}"
+)

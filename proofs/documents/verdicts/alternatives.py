@@ -22,7 +22,9 @@ from proofs.documents.context.terms import Call, Name, has_chance, has_derivativ
 _NEEDS_SIGNS = re.compile(
     r"log|ln|sqrt|\\int|\\lim|\\infty|[<>|]|\\[lg]eq?\b|vert|Vert|\^\{?[^2T\\{]|\^\{?\\(?!top)|max|min|succ"
 )
-_ANY = re.compile(r"\b(?:matri|arbitrary|any|general|square)")
+_ANY = re.compile(
+    r"(?i)(?:[\W\d]|(?:is|are|be|an?|any|the|arbitrary|general|square|real|invertible|fixed|by)\b)*matri\w+\W*"
+)
 _NEAR = 4
 
 
@@ -102,7 +104,7 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
             rank == 2
             and not is_transposed
             and not any(
-                fact.kind == "bound" or (fact.kind == "described" and _ANY.search(fact.latex)) for fact in facts
+                fact.kind == "bound" or (fact.kind == "described" and _ANY.fullmatch(fact.latex)) for fact in facts
             )
         ):
             statement = rf"{name.latex} \succ 0"
@@ -193,6 +195,13 @@ def _with_provisional(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         yield Alternative(found, is_needed=is_near or (len(group) == 1 and (is_stated or (is_said and bool(more)))))
 
 
+def _with_lapsed(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    known = draft.view.depends(*failed.sides)
+    if facts := [fact for fact in draft.passage.lapsed if fact.subject.base in known]:
+        excuse = Doubt(f"it holds if {facts[-1].latex} still does", facts[-1].latex)
+        yield Alternative(_varied(draft, failed, facts), excuse)
+
+
 def _with_less(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     """A letter may have a new meaning, and a parameter with a prior may be given."""
     tokens = tokens_of(failed.case.claim)
@@ -277,5 +286,5 @@ def _with_independence(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
 
 _SOURCES = (
     with_signs, _rounded, _without_constants, _with_dimension, _with_provisional, _with_definitions, _with_less,
-    _with_independence, _with_structure,
+    _with_lapsed, _with_independence, _with_structure,
 )  # fmt: skip
