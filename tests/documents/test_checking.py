@@ -108,6 +108,13 @@ LAST_STEPS = {
         "m_k^2",
     ),
     "a distribution with a name": (r"Let $q = \mathcal{N}(m, 1)$. $$\mathbb{E}_q[z^2] = m^2 + @$$", "1", "2"),
+    "labels in words": (r"The labels are $\pm 1$, so we have $$(y - s)^2 = (1 - @ y s)^2$$", "", "2"),
+    "a prior in words": (
+        r"Let $k \sim \mathrm{Poisson}(r)$. The rate has a Gamma prior with shape $a$ and rate $c$. "
+        r"$$\mathbb{E}[r \mid k] = \frac{a + k}{c + @}$$",
+        "1",
+        "2",
+    ),
     "eigenvectors": (
         r"Let $C$ have the orthonormal eigenvectors $v_1, \dots, v_d$, with all its eigenvalues $\lambda_1, "
         r"\dots, \lambda_d$."

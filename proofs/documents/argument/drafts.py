@@ -24,6 +24,7 @@ class Passage:
     """What a note says that constants are free of."""
     has_independence: bool = False
     has_multiplier: bool = False
+    has_signed_labels: bool = False
     laws: frozenset[str] = frozenset()
     """The distributions that its words name, in lower case."""
     carried: set[str] = field(default_factory=set)

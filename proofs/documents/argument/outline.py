@@ -11,7 +11,7 @@ from proofs.documents.argument.roles import Argument
 from proofs.documents.argument.statements import is_normalised
 from proofs.documents.context import customs, wording
 from proofs.documents.context.densities import densities_in
-from proofs.documents.context.draws import draws_from, unnamed_mentions
+from proofs.documents.context.draws import draws_from, unnamed_mentions, unnamed_prior
 from proofs.documents.context.properties import Mention, facts_from, mentions_in
 from proofs.documents.context.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
 from proofs.documents.context.scope import PREAMBLE, Fact, Scope, View
@@ -19,6 +19,7 @@ from proofs.documents.context.terms import Lexicon, derivative_variables, primed
 from proofs.documents.source.pieces import PART_LEVEL, PROBLEM_LEVEL
 from proofs.documents.source.sentences import Unit
 
+_SIGNS = re.compile(r"[\s\\{]*(?:\\pm\s*1|[-+]?1\s*,\s*-1|-1\s*,\s*\+?1)[\s\\}.,]*")
 _FUNCTION = re.compile(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", re.DOTALL)
 
 
@@ -54,6 +55,7 @@ class Outline:
         )
         passage.has_multiplier = bool(wording.MULTIPLIER.search(words))
         passage.laws = frozenset(wording.NAMES_LAW.findall(words.lower()))
+        passage.has_signed_labels = "label" in words and any(_SIGNS.fullmatch(each) for each in formulas)
         passage.carried = self.argument.passage.used
         self.scope.problem += 1
         self.scope.random = set()
@@ -144,6 +146,8 @@ class Outline:
                     self.scope.add(Fact("shape", (call.name,), formula.text.string.strip(" .,")))
         for mention in mentions:
             self._mention(mention, unit, ranges)
+        for fact in unnamed_prior(unit, self.scope):
+            self.scope.add(fact, introduces=False)
         self._notice_steps_of_em(words)
         customs.notice_decompositions(unit, self.scope, words)
         customs.notice_eigenvectors(unit, list(mentions_in(unit, self.lexicon)), self.scope)

@@ -107,6 +107,17 @@ def unnamed_mentions(sentence: Unit, formulas: Iterable[str], lexicon: Lexicon) 
         )
 
 
+def unnamed_prior(sentence: Unit, scope: Scope) -> Iterator[Fact]:
+    """In "the rate has a Gamma prior …", it is on the one parameter of the data that were drawn last."""
+    clause = re.search(r"(?:[Tt]he prior is|\b(?:has|put|place|take|use|with) an? (?=\S+ prior))(.*)", sentence.words)
+    draws = [fact for fact in scope.recent if fact.kind == "draw" and fact.problem == scope.problem]
+    law = _law(clause[1], sentence) if clause and not re.search(r"prior (?:on|for|over)", clause[1]) else None
+    if law and len(draws) == 1 and len(tokens := tokens_of(draws[0].body)) == 2:
+        parameter = scope.lexicon.plain(tokens[1].inside)
+        if parameter and not scope.definition(parameter.name) and parameter.name not in scope.lexicon.names(law):
+            yield draw(parameter, law, {})
+
+
 def _law(words: str, sentence: Unit) -> str | None:
     for mark in re.finditer(F, words):
         formula = sentence.formula(mark[1]).strip(" .,")

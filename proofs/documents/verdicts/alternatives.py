@@ -128,9 +128,9 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         ):
             for values in ("0, 1", "-1, 1")[: 1 + (name.letter in "ty")]:
                 statement = rf"{name.latex} \in \{{{values}\}}"
-                yield Alternative(
-                    _varied(draft, failed, [_about(name, statement)]), Doubt(f"it holds if {statement}", statement)
-                )
+                is_said = draft.passage.has_signed_labels and values == "-1, 1"
+                excuse = None if is_said else Doubt(f"it holds if {statement}", statement)
+                yield Alternative(_varied(draft, failed, [_about(name, statement)], statement), excuse)
 
 
 def _with_dimension(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
