@@ -15,6 +15,7 @@ from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.errors import Inconclusive, OutOfTime
 
+_LARGEST_SIZE = 10_000
 LARGEST_BATCH = {True: 300_000, False: 4_000_000}
 """By `Arithmetic.rigorous`. A larger batch would take too much memory."""
 
@@ -131,7 +132,9 @@ class Evaluator:
         if isinstance(expr, t.Number):
             return int(expr.value)
         sizes = self.arithmetic.floats(self.source(expr)[0]).ravel()
-        if not (0 <= sizes[0] <= 10_000 and sizes[0] % 1 == 0) or (len(sizes) > 1 and (sizes != sizes[0]).any()):
+        if sizes[0] > _LARGEST_SIZE:
+            raise Inconclusive(f"a size above {_LARGEST_SIZE:,} is too large to try: write it as a letter")
+        if not (sizes[0] >= 0 and sizes[0] % 1 == 0) or (len(sizes) > 1 and (sizes != sizes[0]).any()):
             raise Inconclusive("a size is not a fixed natural number")
         return int(sizes[0])
 
