@@ -92,8 +92,12 @@ def labels_in(formula: str) -> list[str]:
 
 
 def boxes_in(formula: Text) -> Iterator[Text]:
+    """The outermost ones."""
+    end = 0
     for match in re.finditer(r"\\boxed\s*(?=\{)", formula.string):
-        yield formula[match.end() + 1 : _group_end(formula.string, match.end()) - 1].strip()
+        if match.start() >= end:
+            end = _group_end(formula.string, match.end())
+            yield formula[match.end() + 1 : end - 1].strip()
 
 
 def chains_in(formula: Text) -> list[Chain]:
@@ -132,9 +136,9 @@ def _group_end(string: str, start: int) -> int:
 
 def _unboxed(formula: Text) -> Text:
     r"""A \boxed around a relation would hide it."""
-    parts, done = [], 0
+    parts, done, end = [], 0, 0
     for match in re.finditer(r"\\boxed\s*\{", formula.string):
-        if match.start() >= done:
+        if match.start() >= end:
             end = _group_end(formula.string, match.end() - 1)
             inside = formula[match.end() : end - 1]
             is_whole_side = not _trimmed(formula[end : end + 8]) and re.search(

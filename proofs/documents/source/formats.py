@@ -34,6 +34,7 @@ class Loader:
         self.path, self.files, self.sources = path, [path], Sources()
         self.notes: list[str] = []
         self.settings = Settings()
+        self._open = [str(path)]
         self._expander = Expander(self._included)
 
     def pieces(self) -> list[Piece]:
@@ -77,19 +78,29 @@ class Loader:
 
     def _included(self, name: str, command: Text) -> Text | None:
         if len(self.files) > MOST_INCLUDED:
-            raise DeriveError(f"{self.path} includes more than {MOST_INCLUDED} files, or includes itself")
+            raise DeriveError(f"{self.path} includes more than {MOST_INCLUDED} files")
         paths = [self.path.parent / f"{name}.tex", self.path.parent / name]
         try:
             if not self._is_inside(paths[1]) or not self._is_inside(paths[0]):
                 self._note(command, f"{name} is outside the document's folder, and was not read")
-            elif path := next(filter(Path.is_file, paths), None):
-                self.files.append(path)
-                return self._add(read_text(path, LARGEST_TEXT) + "\n", path)
-            else:
+            elif not (path := next(filter(Path.is_file, paths), None)):
                 self._note(command, f"{name} was not found")
+            elif any(map(path.samefile, self._open_at(command))):
+                self._note(command, f"{name} includes itself, and was not read again")
+            else:
+                self.files.append(path)
+                self._open.append(str(path))
+                return self._add(read_text(path, LARGEST_TEXT) + "\n", path)
         except (OSError, ValueError):
             self._note(command, "this is no file's name")
         return None
+
+    def _open_at(self, command: Text) -> list[str]:
+        """The file that holds the command, and those that include it. Any other has been read to its end."""
+        file = self.sources.place(command.starts[0]).file
+        while len(self._open) > 1 and self._open[-1] != file:
+            self._open.pop()
+        return self._open
 
     def _is_inside(self, path: Path) -> bool:
         try:

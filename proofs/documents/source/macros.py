@@ -71,7 +71,8 @@ class Expander:
         self._from_packages = dict(self._macros)
 
     def expand(self, text: Text) -> Text:
-        self._frames, output = [_Frame(text, 0)], []
+        self._frames = [_Frame(text, 0)]
+        output: list[Text | None] = []
         while self._frames:
             frame = self._frames[-1]
             match = _NEXT.search(frame.text.string, frame.at)
