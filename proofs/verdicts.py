@@ -163,7 +163,10 @@ def _unreadable(error: ReadError, verdict: str) -> Result:
 
 def _step(step: ProofStep, hypotheses: Hypotheses) -> Step:
     conditions, given = (tuple(latex(each, hypotheses) for each in group) for group in (step.conditions, step.given))
-    return Step(claim_latex(step.claim, hypotheses), step.reason, conditions, given)
+    text = claim_latex(step.claim, hypotheses)
+    if step.claim.kind == "constant" and len(step.claim.variables) == 1:
+        text = text.removesuffix("}") + " w.r.t. } " + latex(step.claim.variables[0], hypotheses)
+    return Step(text, step.reason, conditions, given)
 
 
 def _chain(problem: Problem) -> str:

@@ -46,6 +46,14 @@ class Printer:
         stated = {*self.hypotheses.facts, *self.hypotheses.supports}
         return [each for each in conditions if each not in stated and not isinstance(each, t.ForAll)]
 
+    def declared(self, variable: Expr) -> str:
+        """With its shape, if it is an array that the hypotheses do not have."""
+        is_new = (
+            isinstance(variable, Symbol) and self.hypotheses is not None and variable not in self.hypotheses.symbols
+        )
+        is_array = is_new and not variable.shape.is_scalar
+        return self.text(variable) + (rf" \in \mathbb{{R}}{script('^', self.sizes(variable))}" if is_array else "")
+
     def measure(self, law: t.Law) -> str:
         """The subscript of an expectation over a draw of its own."""
         is_own = self.hypotheses is not None and len(law.model) == 1 and law.model[0] not in self.hypotheses.model
@@ -279,7 +287,9 @@ class Printer:
 
     def optimum(self, expr: t.Optimum) -> Piece:
         constraints = [*expr.constraints, *self.unstated(expr.domain)]
-        below = self.listed(expr.variables) + (f" : {self.listed(constraints)}" if constraints else "")
+        below = ", ".join(map(self.declared, expr.variables)) + (
+            f" : {self.listed(constraints)}" if constraints else ""
+        )
         head = r"\arg" * expr.argument + "\\" + expr.sense
         return f"{head}_{{{below}}} {self.text(expr.body, Level.OPEN)}", Level.SUM
 

@@ -10,6 +10,7 @@ from derive.reader.formulas.derivatives import read_variable
 from derive.reader.formulas.fitting import fit, fit_sum
 from derive.reader.formulas.names import look_up, take_name, undeclared_symbol, whole_name
 from derive.reader.formulas.ranges import bind_ranges, ranges_in, read_clause, settled, statements
+from derive.reader.spelling import spell
 from derive.reader.survey import mentions_freely
 from derive.reader.tokens import (
     RELATIONS,
@@ -46,7 +47,7 @@ def read_optimum(parser: Parser, cursor: Cursor) -> Expr:
         return indexed
     heads, *conditions = split(below, ":", "given", ";")
     listed = [item for statement in statements(heads) for item in _listed(statement)]
-    written = list({"".join(token.text for token in name): name for name in map(_subject, listed)}.values())
+    written = list({spell(name): name for name in map(_subject, listed)}.values())
     conditions = [item for item in listed if has(item, RELATIONS)] + conditions
     for name in written:
         parser = _shadow(parser, name)

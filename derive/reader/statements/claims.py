@@ -31,7 +31,8 @@ class _Side:
 
 def read_claims(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
     """`varying` names what a dropped constant must not depend on, where the claim does not show it."""
-    tokens = _without_ranges(parser, tokens)
+    tokens, named = _without_variable(_without_ranges(parser, tokens))
+    varying = named or varying
     runs, signs = cut(tokens, RELATIONS)
     if not signs:
         raise error(r"this claims nothing: write a relation such as a = b, or ask with … = ?", *tokens)
@@ -75,6 +76,14 @@ def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
             if not is_quantified and not ranges_in(statement):
                 parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
+
+
+def _without_variable(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
+    r"""Takes the w off a last `\text{const w.r.t. } w`."""
+    for at, token in enumerate(tokens[:-1]):
+        if token.word in ("constwrt", "constantwrt") and not has(tokens[at:], RELATIONS):
+            return (*tokens[:at], token._replace(text="const")), [tokens[at + 1 :]]
+    return tokens, []
 
 
 def _without_remark(tokens: Tokens) -> Tokens:

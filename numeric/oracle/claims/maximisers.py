@@ -199,7 +199,8 @@ class Maximiser(Test):
             return self._failure(own, best, "is not feasible")
         if better := [rival for rival in rivals if rival.loss < own.loss]:
             return self._beaten(own, better)
-        if feasible and not own.loss.is_nan():
+        # A point that was itself computed is too inexact to show that it meets an equation.
+        if (feasible and not own.loss.is_nan()) or (not feasible and is_heavy(self._claimed)):
             return Trial(Outcome.VAGUE)
         if feasible and all(own.distance(rival) > 0.05 for rival in rivals):
             return self._failure(own, best, "is outside the objective's domain")
