@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from derive.errors import DeriveError
+from proofs.documents.argument.drafts import Draft
 from proofs.documents.argument.outline import Outline
 from proofs.documents.cases.attempts import Plan
 from proofs.documents.cases.planning import plan
@@ -29,8 +30,11 @@ def read_document(path: Path | str) -> Document:
     outline = Outline(units)
     shown = {at: number for number, at in enumerate(at for at, piece in enumerate(pieces) if piece.kind != "note")}
     boxes = {at: list(boxes_in(pieces[at].text)) for at in shown if pieces[at].kind in ("inline", "display")}
-    plans = sorted(map(plan, outline.argument.drafts), key=lambda each: (each.draft.formula.block, _offset(each)))
-    steps = tuple(_step(number, each, shown, boxes, sources) for number, each in enumerate(plans))
+    drafts = outline.argument.drafts
+    plans = sorted(
+        zip(map(plan, drafts), _offsets(drafts), strict=True), key=lambda each: (each[0].draft.formula.block, each[1])
+    )
+    steps = tuple(_step(number, each, offset, shown, boxes, sources) for number, (each, offset) in enumerate(plans))
     answers = tuple(_answers(boxes, steps, outline, sources))
     blocks = tuple(_block(pieces[at], sources) for at in shown)
     return Document(
@@ -58,12 +62,19 @@ def _block(piece: Piece, sources: Sources) -> Block:
     return Block(piece.kind, "" if piece.kind == "break" else text, sources.place(piece.text.starts[0]), piece.level)
 
 
-def _offset(planned: Plan) -> int:
-    formula, sign = planned.draft.formula.text, planned.draft.sign.text
-    return max(formula.starts.index(sign.starts[0]) if sign.starts[0] in formula.starts else 0, 0)
+def _offsets(drafts: Sequence[Draft]) -> Iterator[int]:
+    """Where the sign of each stands in its formula."""
+    firsts: dict[int, dict[int, int]] = {}
+    for draft in drafts:
+        if draft.formula.block not in firsts:
+            starts = list(enumerate(draft.formula.text.starts))
+            firsts[draft.formula.block] = {start: at for at, start in reversed(starts)}
+        yield firsts[draft.formula.block].get(draft.sign.text.starts[0], 0)
 
 
-def _step(number: int, planned: Plan, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources) -> Step:
+def _step(
+    number: int, planned: Plan, offset: int, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources
+) -> Step:
     draft = planned.draft
     sign, first = draft.sign.text, planned.first
     traced = Text.join(
@@ -75,7 +86,7 @@ def _step(number: int, planned: Plan, shown: dict[int, int], boxes: dict[int, li
         number=number,
         place=sources.place(sign.starts[0]),
         block=shown[draft.formula.block],
-        offset=_offset(planned),
+        offset=offset,
         role=role,
         left=draft.left.string,
         relation=draft.sign.spelling,

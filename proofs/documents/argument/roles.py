@@ -340,7 +340,9 @@ class Argument:
             stacked or words.startswith("implies") or wording.CONCLUDES.search(words) or wording.SOLVES.search(words)
         )
         goes_on = not words.strip() and not draft.inline and self._derivatives
-        if equation and is_near and (says_so or goes_on):
+        known = draft.view.depends(equation.left, equation.right).keys() if equation else set()
+        is_related = not known.isdisjoint(draft.view.depends(draft.left.string, draft.right.string))
+        if equation and is_near and is_related and (says_so or goes_on):
             draft.premises = (equation,)
         return bool(draft.premises) or words.startswith("implies")
 

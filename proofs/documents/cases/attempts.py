@@ -28,6 +28,7 @@ _MOST_CHARACTERS = 12_000
 _MOST_DROPPED = 4
 _CHANCE = re.compile(r"(?<![A-Za-z])[pP]\s*(?:\\left)?\(|\\mid")
 _SHAPE_WORD = re.compile(r"^[^_]*\\text\{ (?:vector|matrix)\}$")
+_DRAWN_IN_SUBSCRIPT = re.compile(r"_\{\s*(\\?[A-Za-z]+)\s*\\sim")
 _MEMBERSHIP = r"\check{I}"
 _OVER_SET = re.compile(
     r"(\\sum|\\prod)(?:\\limits)?_\{\s*([a-z])\s*\\in\s*(?:\\mathcal\s*\{[A-Z]\}|[A-Z])(?:_(\w)|_\{(\w)\})?\s*\}"
@@ -252,6 +253,8 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
             if any(fact.kind == "definition" and fact.parameters is None for fact in view.about(name))
         ]
     facts = [each for fact in view.select(*formulas, instead=instead) for each in _released(fact, draft)]
+    drawn = {match[1] for formula in formulas for match in _DRAWN_IN_SUBSCRIPT.finditer(formula)}
+    facts = [fact for fact in facts if fact.subject.latex not in drawn or fact.problem in (0, view.problem)]
     is_about_data = any(_CHANCE.search(each) or has_chance(tokens_of(each)) for each in formulas) or any(
         name.stem in NOISE for name in names
     )
