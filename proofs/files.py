@@ -7,7 +7,8 @@ from charset_normalizer import from_bytes
 from derive.errors import DeriveError
 
 LARGEST_FILE = 50 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""UTF-16 and UTF-32 need their byte-order mark: without one, a short ASCII file can pass for them."""
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from proofs.cli import main
+from proofs.files import read_text
 
 SQUARE = "(x + 1)^2 = x^2 + 2x + 1"
 NORMAL = ["--given", r"\sigma > 0", "--given", r"z \sim \mathcal{N}(\mu, \sigma^2)"]
@@ -96,3 +97,8 @@ def test_control_characters_and_markup_stay_text(capsys, tmp_path):
     (path := tmp_path / "cases.jsonl").write_text(json.dumps({"id": "\x1b[2J[bold]x", "claim": "x = \x1b[31m"}))
     _, out, _ = run(capsys, path)
     assert "\x1b" not in out and "[bold]x" in out
+
+
+def test_a_short_ascii_file_is_not_taken_for_utf_16(tmp_path):
+    (path := tmp_path / "macros.tex").write_text(r"\def\sq{(a+b)^2}")
+    assert read_text(path) == r"\def\sq{(a+b)^2}"
