@@ -204,3 +204,8 @@ def test_no_break_spaces(name, write, verdicts):
 
 def test_boxes_within_boxes_are_one_answer(write):
     assert len(read_document(write("a.tex", "$$a = " + r"\boxed{" * 3000 + "1" + "}" * 3000 + "$$")).answers) == 1
+
+
+def test_a_short_file_is_not_taken_for_utf_16(write):
+    write("macros.tex", r"\def\sq{(a+b)^2}")
+    assert claims(write("a.tex", r"\input{macros} $$\sq = (b+a)^2$$")) == ["(a+b)^2=(b+a)^2"]
