@@ -21,3 +21,12 @@ class ReadError(DeriveError):
 
 class ShapeError(ReadError):
     """The claim was understood, and its declared shapes do not fit."""
+
+
+def explained(error: Exception) -> str:
+    """Any failure as a message, for where one input must not cost the others their verdicts."""
+    if isinstance(error, DeriveError):
+        return str(error)
+    if isinstance(error, MemoryError | RecursionError | OverflowError):
+        return "it is too large to check within the limits of memory and nesting"
+    return f"an internal error, which is worth reporting: {type(error).__name__}: {error}"

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from derive.errors import DeriveError
+from derive.errors import DeriveError, explained
 from proofs.reports.findings import Checked, checked_step
 from proofs.reports.text import exit_status, printable, tally
 from proofs.result import Case, Result
@@ -113,9 +113,9 @@ def _all_checked(current: _Run) -> Iterator[Checked]:
                 path = Path(text)
                 current.files[path] = _stamp(path)
                 yield from (_cases if path.suffix.lower() == ".jsonl" else _steps)(current, path)
-        except DeriveError as error:
+        except Exception as error:
             current.failed = True
-            _warn(str(error))
+            _warn(str(error) if isinstance(error, DeriveError) else f"{text}: {explained(error)}")
 
 
 def _cases(current: _Run, path: Path) -> Iterator[Checked]:

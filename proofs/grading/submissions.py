@@ -11,7 +11,7 @@ from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 
-from derive.errors import DeriveError
+from derive.errors import DeriveError, explained
 from proofs.documents import Document, StepResult, check_document, read_document
 from proofs.files import write_text
 from proofs.grading.key import Expected, problem_number
@@ -35,21 +35,22 @@ class Grade:
 
 def grade(path: Path, key: Sequence[Expected], checker: Checker, folder: Path, hints: bool, others: Set[Path]) -> Grade:
     """`others` are the key's files and the submissions, none of which a submission may include."""
+    try:
+        return _grade(path, key, checker, folder, hints, others)
+    except Exception as error:  # one submission must not cost the class its marks
+        marks = [Mark(each.name, "unknown", each.points, "the file was not graded") for each in key]
+        return Grade(str(path), marks, {}, [], note=explained(error))
+
+
+def _grade(
+    path: Path, key: Sequence[Expected], checker: Checker, folder: Path, hints: bool, others: Set[Path]
+) -> Grade:
     name = re.sub(r"[^\w.-]+", "_", path.name)[:80] + "-" + sha256(bytes(path)).hexdigest()[:8]
     record, report = folder / ".progress" / f"{name}.json", f"reports/{name}.html"
-    try:
-        document = read_document(path)
-        for each in document.files[1:]:
-            if each.resolve() in others and each.suffix != ".toml":
-                raise DeriveError(f"it includes {each}, which is the key or another submission")
-    except DeriveError as error:
-        return Grade(
-            str(path),
-            [Mark(each.name, "unknown", each.points, "the file was not graded") for each in key],
-            {},
-            [],
-            note=str(error),
-        )
+    document = read_document(path)
+    for each in document.files[1:]:
+        if each.resolve() in others and each.suffix != ".toml":
+            raise DeriveError(f"it includes {each}, which is the key or another submission")
     fingerprint = sha256(
         repr((version("derive-check"), key, hints, [each.read_bytes() for each in document.files])).encode()
     ).hexdigest()

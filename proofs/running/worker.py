@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
+from derive.errors import explained
 from proofs.result import Case, Result
 
 MOST_MEMORY = 3 * 2**30
@@ -44,12 +45,8 @@ def _run(case: Case, replies: BinaryIO) -> None:
             _send(replies, replace(result, seconds=time.perf_counter() - started))
             has_result = True
     except Exception as error:  # one case's failure must not cost the others
-        if isinstance(error, MemoryError | RecursionError | OverflowError):
-            reason = "the claim is too large to check within the limits of memory and nesting"
-        else:
-            reason = f"an internal error, which is worth reporting: {type(error).__name__}: {error}"
         if not has_result:
-            _send(replies, Result("unknown", reason=reason, seconds=time.perf_counter() - started))
+            _send(replies, Result("unknown", reason=explained(error), seconds=time.perf_counter() - started))
     _send(replies, None)
 
 

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from proofs.cli import main
+from proofs.documents import read_document
 from proofs.grading.key import problem_number
 
 KEY = r"""
@@ -121,3 +122,13 @@ def test_each_student_has_one_row_and_only_their_own_work(tmp_path):
     files |= {"b.tex": rf"\section*{{Problem 2}} {RIGHT}", "b.pdf": "", "c.tex": r"\input{b}", "d.pdf": ""}
     rows = [(row["submission"].rpartition("/")[2], row["points"], row["set aside"]) for row in grade(tmp_path, files)]
     assert rows == [("main.tex", "3", "0"), ("b.tex", "3", "0"), ("c.tex", "0", "5"), ("d.pdf", "0", "5")]
+
+
+def test_a_failure_on_one_submission_costs_the_others_nothing(tmp_path, monkeypatch):
+    def read_or_fail(path):
+        return 1 / 0 if path.name == "a.md" else read_document(path)
+
+    monkeypatch.setattr("proofs.grading.submissions.read_document", read_or_fail)
+    failed, graded = grade(tmp_path, {"a.md": submission(""), "b.md": submission("")})
+    assert (failed["set aside"], graded["points"]) == ("5", "3")
+    assert "ZeroDivisionError" in failed["notes"]
