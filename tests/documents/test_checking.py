@@ -54,6 +54,24 @@ NO_SLIPS = {
     "a branch in words": r"Let $r(a) = \max(0, 2a)$. Where the unit is active, $$r'(a) = 2$$",
     "a solution in words": r"Let $g(r) = k \log r - r$. At the mode, $$g''(r) = -1 / r$$",
     "a second equation": r"In balance $$u a = v c$$ and they add to one, so $$u = \frac{c}{a + c}$$",
+    "rows in words": r"Each row of $A \in \mathbb{R}^{n \times n}$ sums to one, so we have "
+    r"$$\sum_{i=1}^n \sum_{j=1}^n A_{ij} = \sum_{i=1}^n 1$$",
+    "entries in words": r"The entries of $A \in \mathbb{R}^{n \times n}$ off the diagonal vanish. Expanding, "
+    r"$$\operatorname{tr}(A A) = \sum_{i=1}^n A_{ii}^2$$",
+    "centring in words": r"Let $x_1, \dots, x_n \in \mathbb{R}$. We subtract the mean first. Expanding, "
+    r"$$\sum_{i=1}^n (x_i - a)^2 = \sum_{i=1}^n x_i^2 + n a^2$$",
+    "a count of failures": r"Let $N \sim \mathrm{Geometric}(r)$ count the failures. $$\mathbb{E}[N] = (1 - r) / r$$",
+    "a premise in words": r"Let $x \sim \mathrm{Bernoulli}(r)$. The coin is fair, so $$\operatorname{Var}(x) = 1/4$$",
+    "the other classes": r"Let $z \in \mathbb{R}^K$. The true class is $c$, and $L = \sum_j z_j^2 - z_c$. "
+    r"For the other classes we get $$\frac{\partial L}{\partial z_k} = 2 z_k$$",
+    "a deviation in a density": r"Here $s$ is the standard deviation. Then "
+    r"$$\log \mathcal{N}(x \mid 0, s) = -\log s - \frac{x^2}{2 s^2} - \frac12 \log 2\pi$$",
+    "an index set apart": r"Let $z \in \mathbb{R}^K$. The true class is $c$, and $L = \sum_j z_j^2 - z_c$. "
+    r"For $k \neq c$, $$\frac{\partial L}{\partial z_k} = 2 z_k$$",
+    "a one-hot target": r"Let $z \in \mathbb{R}^K$ and $y$ be a one-hot vector. The true class is $c$, so we have "
+    r"$$\sum_k y_k z_k = z_c$$",
+    "two indices that differ": r"Let $z \in \mathbb{R}^K$ and $p_k = e^{z_k} / \sum_j e^{z_j}$. For $i \neq k$, "
+    r"$$\frac{\partial p_i}{\partial z_k} = -p_i p_k$$",
     "a second loss": r"Let $a, b \in \mathbb{R}$. $$J = (a - b)^2$$ Try a robust fit instead. Then $$J = |a - b|$$",
 }
 
@@ -115,6 +133,50 @@ LAST_STEPS = {
         "1",
         "2",
     ),
+    "orthonormal columns": (
+        r"The columns of $U \in \mathbb{R}^{D \times M}$ are orthonormal, and $z \in \mathbb{R}^M$. Expanding, "
+        r"$$\|U z - z_1 U z\|^2 = (1 @ z_1)^2 z^\top z$$",
+        "-",
+        "+",
+    ),
+    "the inverse of a named result": (
+        r"Let $a > 0$. $$a (a + 1) = a^2 + a$$ Call this $c$. By partial fractions, $$c^{-1} = 1 / a @ 1 / (a + 1)$$",
+        "-",
+        "+",
+    ),
+    "an index that the words name": (
+        r"Let $z \in \mathbb{R}^K$ and $p_k = e^{z_k} / \sum_j e^{z_j}$. The true class is $c$, so we have "
+        r"$$\log p_c = z_c @ \log \sum_j e^{z_j}$$",
+        "-",
+        "+",
+    ),
+    "another name is fixed": (
+        r"Let $r \sim \mathrm{Bernoulli}(s)$. The output is $h = r a$ for a fixed input $a$. $$\mathbb{E}[h] = a @$$",
+        "s",
+        "s^2",
+    ),
+    "a precision in a normal": (
+        r"Let $x \sim \mathcal{N}(0, \tau)$, where $\tau$ is the precision. Then $$\mathbb{E}[x^2] = @$$",
+        r"1 / \tau",
+        r"\tau",
+    ),
+    "a uniform prior": (
+        r"Let $r \sim \mathrm{Beta}(a, b)$. With a uniform prior, $$\operatorname{Var}(r) = \frac{a}{@ b}$$",
+        "12",
+        "6",
+    ),
+    "equal classes": (
+        r"Let $\pi_1, \pi_2, u > 0$. The classes are equally likely, so we have "
+        r"$$\frac{\pi_1 u}{\pi_1 u + \pi_2} = \frac{u}{u + @}$$",
+        "1",
+        "2",
+    ),
+    "a divergence without its points": (
+        r"Let $q(z) = \mathcal{N}(z \mid m, 1)$ and $p(z) = \mathcal{N}(z \mid 0, 1)$. "
+        r"$$\mathrm{KL}(q \| p) = m^2 / @$$",
+        "2",
+        "4",
+    ),
     "eigenvectors": (
         r"Let $C$ have the orthonormal eigenvectors $v_1, \dots, v_d$, with all its eigenvalues $\lambda_1, "
         r"\dots, \lambda_d$."
@@ -143,3 +205,15 @@ def test_a_constraint_does_not_outlive_its_problem(verdicts):
 def test_an_update_is_not_confirmed_as_a_solution(verdicts):
     text = r"Let $J(w) = w^4$. $$\frac{dJ}{dw} = 4 w^3$$ One step is $$w^{\text{new}} = w - 7 \frac{dJ}{dw}$$"
     assert verdicts(text) == ["confirmed", "definition"]
+
+
+def test_log_odds_do_not_lose_a_term_unremarked(verdicts):
+    text = r"Let $\pi_1, \pi_2 > 0$. $$\log \frac{\pi_1 e^{\mu_1}}{\pi_2 e^{\mu_2}} = \mu_1 - \mu_2$$"
+    assert verdicts(text) == ["unknown"]
+
+
+def test_counts_with_a_named_total_are_no_weights(verdicts):
+    text = (
+        r"Let $m_k > 0$ and $M = \sum_{k=1}^K m_k$. Expanding, $$\sum_{k=1}^K m_k (m_k + M) = \sum_{k=1}^K m_k^2 + M$$"
+    )
+    assert verdicts(text) == ["wrong"]

@@ -17,6 +17,7 @@ class Passage:
     """What is true of a whole problem."""
 
     ranges: dict[str, str] = field(default_factory=dict)
+    words: str = ""
     varied: dict[str, Call] = field(default_factory=dict)
     """What is differentiated or optimised over, by base name."""
     used: set[str] = field(default_factory=set)

@@ -12,6 +12,7 @@ from proofs.documents.argument.statements import is_normalised
 from proofs.documents.context import customs, wording
 from proofs.documents.context.densities import densities_in
 from proofs.documents.context.draws import draws_from, unnamed_mentions, unnamed_prior
+from proofs.documents.context.parts import facts_about_parts
 from proofs.documents.context.properties import Mention, facts_from, mentions_in
 from proofs.documents.context.ranges import index_letters, stated_ranges, usual_ranges, usual_sizes
 from proofs.documents.context.scope import PREAMBLE, Fact, Scope, View
@@ -26,7 +27,9 @@ _FUNCTION = re.compile(r"(.{1,30}?)\s*(?::|\\colon).*\\(?:to|rightarrow)\b.*", r
 class Outline:
     def __init__(self, units: Sequence[Unit]) -> None:
         customs.join_acronyms(units)
-        self.lexicon = Lexicon(index_letters(_formulas(units)), usual_sizes(_formulas(units)))
+        self.lexicon = Lexicon(
+            index_letters(_formulas(units)), usual_sizes(_formulas(units)), customs.named_indices(units)
+        )
         self.scope = Scope(self.lexicon)
         self.argument = Argument(self.scope)
         self.endings: dict[tuple[str, ...], View] = {}
@@ -49,7 +52,7 @@ class Outline:
     def _start(self, problem: Sequence[Unit]) -> None:
         customs.name_constants(problem)
         formulas, words = list(_formulas(problem)), " ".join(unit.words for unit in problem)
-        passage = Passage(self.argument.passage.ranges | usual_ranges(formulas))
+        passage = Passage(self.argument.passage.ranges | usual_ranges(formulas), words)
         passage.has_independence = bool(
             wording.INDEPENDENCE.search(words) or any(r"\perp" in each for each in formulas)
         )
@@ -146,7 +149,7 @@ class Outline:
                     self.scope.add(Fact("shape", (call.name,), formula.text.string.strip(" .,")))
         for mention in mentions:
             self._mention(mention, unit, ranges)
-        for fact in unnamed_prior(unit, self.scope):
+        for fact in [*unnamed_prior(unit, self.scope), *facts_about_parts(unit, self.lexicon)]:
             self.scope.add(fact, introduces=False)
         self._notice_steps_of_em(words)
         customs.notice_decompositions(unit, self.scope, words)
@@ -190,9 +193,10 @@ class Outline:
         ):
             return
         nearby = re.match(r"(?:⟦\d+⟧(?:, | and )?)+[^⟦,.]{0,30}", words[mention.start :])
-        if wording.HOLDS_FIXED.search(
-            f"{mention.before} {mention.after or (nearby[0].partition(' and ')[0] if nearby else '')}"
-        ) or re.search(r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$", before):
+        said = mention.after or (nearby[0].partition(" and ")[0] if nearby else "")
+        if wording.HOLDS_FIXED.search(f"{mention.before} {wording.FIXES_ANOTHER.sub('', said)}") or re.search(
+            r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$", before
+        ):
             for call in mention.calls:
                 self._fix(self.scope.definition(call.name))
         introduces = not wording.RECALLS.search(words) and bool(

@@ -366,7 +366,8 @@ class Argument:
                 _label(draft, "definition", "", tentative=False)
             return None
         fact = target.definition(draft.right.string, ranges, self.lexicon, explains=is_explicit)
-        if old and (old.fixed or old.assumed):
+        is_named_here = old and old.assumed == old.latex and old.problem == self.scope.problem
+        if old and (old.fixed or (old.assumed and not (is_named_here and target.wrapper))):
             old = None
         if old is None:
             return self._new_name(draft, target, fact, right, is_explicit, ranges)

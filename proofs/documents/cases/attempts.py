@@ -18,6 +18,7 @@ from derive.tree.traversal import contains, root_symbol, walk
 from proofs.documents.argument.drafts import Draft
 from proofs.documents.argument.statements import NOISE, is_normalised, is_observation
 from proofs.documents.context.densities import densities_in
+from proofs.documents.context.draws import as_described
 from proofs.documents.context.properties import on_simplex
 from proofs.documents.context.ranges import for_all
 from proofs.documents.context.scope import Fact
@@ -252,7 +253,9 @@ def facts_for(draft: Draft, *formulas: str, instead: Iterable[Fact] = ()) -> lis
             for name in moved.values()
             if any(fact.kind == "definition" and fact.parameters is None for fact in view.about(name))
         ]
-    facts = [each for fact in view.select(*formulas, instead=instead) for each in _released(fact, draft)]
+    facts = [
+        as_described(each, view) for fact in view.select(*formulas, instead=instead) for each in _released(fact, draft)
+    ]
     drawn = {match[1] for formula in formulas for match in _DRAWN_IN_SUBSCRIPT.finditer(formula)}
     facts = [fact for fact in facts if fact.subject.latex not in drawn or fact.problem in (0, view.problem)]
     is_about_data = any(_CHANCE.search(each) or has_chance(tokens_of(each)) for each in formulas) or any(

@@ -9,7 +9,7 @@ from proofs.documents.argument.statements import has_constant, without_constant
 from proofs.documents.cases.attempts import Attempt, Doubt
 from proofs.documents.context import wording
 from proofs.documents.context.densities import densities_in, is_abstract
-from proofs.documents.context.draws import with_named_laws
+from proofs.documents.context.draws import spread_noun, with_named_laws
 from proofs.documents.context.scope import PREAMBLE
 from proofs.documents.context.terms import Name, has_chance, has_derivative, has_operator, tokens_of
 
@@ -17,6 +17,7 @@ _PAST_TWO_MOMENTS = re.compile(
     r"\^\s*\{?[3-9]|log|exp|e\^|[<>]|\\[lg]eq?\b|\\sim|\\mid|Var\}?[^=]*\^\s*\{?2\}?\s*[)\]]"
 )
 _BRANCHES = re.compile(r"(?i)(?:max|min)\s*(?:\\left)?\\?[({]|sign|sgn|relu|cases|_\{?\+|(?<![\\|])\|[^|]+\|(?![|^])")
+_COUNTS_FAILURES = re.compile(r"(?:number of|counts?|counting)(?: the)? (?:failures|tails|misses)")
 _OFTEN_STRUCTURED = frozenset([*"UVQWPDuvqe", r"\Lambda"])
 
 
@@ -29,6 +30,7 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
         yield Doubt(f"it may be {draft.reason or 'a definition'}")
     yield from _unread_structure(draft)
     yield from _hidden_dependence(draft)
+    yield from _chosen_index(draft)
     head = tokens_of(draft.head)
     if draft.inline and not (has_operator(head) or "'" in draft.head):
         yield Doubt("a formula in running text may be an example or a special case")
@@ -42,6 +44,11 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
     if not draft.earlier and wording.STATES_PROPERTY.search(draft.words):
         yield Doubt("it may say what a word means, and claim nothing")
     yield from _unread_case(draft)
+    for name in view.lexicon.names(draft.claim):
+        if spread_noun(name, view, view.problem) and re.search(
+            rf"N\}}?\s*(?:\\left)?\([^=]*,\s*{re.escape(name.latex)}\s*(?:\\right)?\)", draft.claim
+        ):
+            yield Doubt(f"{name.latex} stands where a variance does, and the text calls it something else")
     if wording.APPROXIMATES.search(draft.words):
         yield Doubt("the text calls it an approximation")
     if re.search(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel", left + right):
@@ -69,8 +76,14 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
         ):
             yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
     if not is_loose and not has_operator(tokens_of(left)):
+        unseen = _sizes(draft) - view.depends(left, only_definitions=True).keys()
         for base, name in view.depends(left).items():
-            if base not in after and not _belongs(name, after, draft) and not _is_grounded(name, draft, True):
+            if (
+                base not in after
+                and base not in unseen
+                and not _belongs(name, after, draft)
+                and not _is_grounded(name, draft, True)
+            ):
                 yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
     bound = survey([tokens_of(left), tokens_of(right)]).indices
     for fact in view.select(left, right):
@@ -146,6 +159,8 @@ def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
         is_enough = is_enough and (draft.passage.has_independence or fact.subject.latex.count("_") == 0)
         has_prior = any(each.base in drawn_here for each in draft.view.lexicon.names(fact.body))
         is_stale = is_inherited and not has_prior and (is_other_law or is_forgotten)
+        if fact.kind == "draw" and "geom" in fact.body.lower() and _COUNTS_FAILURES.search(draft.passage.words):
+            yield Doubt(f"{name} may count the failures, and so start at 0")
         if fact.kind == "draw" and fact.assumed and (is_about_chance or has_density) and not is_enough:
             yield Doubt(f"a normal distribution stands in for that of {name}", rf"{name} \sim …")
         elif fact.kind == "draw" and is_stale and (is_about_chance or has_density):
@@ -154,14 +169,21 @@ def borrowed(draft: Draft, found: Attempt) -> Iterator[Doubt]:
             yield Doubt(f"the shape of {name} is taken from another problem", rf"{name} \in …")
 
 
+def _sizes(draft: Draft) -> set[str]:
+    """The letters in the declared shapes of its arrays."""
+    shapes = [fact for fact in draft.view.select(draft.left.string, draft.right.string) if fact.kind == "shape"]
+    return {name.base for fact in shapes for name in draft.view.mentioned(fact) if name.base != fact.subject.base}
+
+
 def _unread_structure(draft: Draft) -> Iterator[Doubt]:
     """Where the words speak of eigenvectors or the like, an array of which nothing was read may be one."""
     since, word = draft.passage.structure or (draft.view.time + 1, "")
     if since > draft.view.time or has_derivative(tokens_of(draft.head)):
         return
+    sizes = _sizes(draft)
     for name in draft.view.depends(draft.left.string, draft.right.string).values():
         is_free = not any(fact.kind in ("constraint", "draw") for fact in draft.view.about(name))
-        is_size = name.latex in draft.passage.ranges.values()
+        is_size = name.latex in draft.passage.ranges.values() or name.base in sizes
         if name.stem in _OFTEN_STRUCTURED and is_free and not is_size and not name.called:
             yield Doubt(
                 f"the text says “{word}”, and nothing of the kind was read about {name.latex}", f"{name.latex} …"
@@ -172,10 +194,29 @@ def _unread_case(draft: Draft) -> Iterator[Doubt]:
     """A condition in words alone: "at the MLE", or "for a misclassified point" before a function with branches."""
     if wording.AT_SOLUTION.search(draft.words) and not draft.provisional:
         yield Doubt("it is said of a solution that was not read")
+    compares_indices = draft.lead and any(
+        chain.signs and all(side.string.strip(" .,") in draft.view.lexicon.indices for side in chain.sides)
+        for formula in draft.lead.formulas
+        for chain in formula.chains
+    )
+    if compares_indices or wording.OTHER_MEMBERS.search(draft.words):
+        yield Doubt("it is said of some of the indices only")
+    if match := wording.PREMISE_IN_WORDS.match(draft.words):
+        yield Doubt(f"what the text supposes (“{match[1]}”) was not read")
     if match := wording.CASE_IN_WORDS.match(draft.words):
         bodies = [fact.body for fact in draft.view.select(draft.left.string)]
         if match["sure"] or _BRANCHES.search(" ".join([draft.left.string, *bodies])):
             yield Doubt("it is said of a case that was not read")
+
+
+def _chosen_index(draft: Draft) -> Iterator[Doubt]:
+    """A true class c is where a target vector has its 1."""
+    view = draft.view
+    formulas = [draft.claim, *(fact.body for fact in view.select(draft.claim))]
+    names = [name for formula in formulas for name in view.lexicon.names(formula)]
+    for index in sorted(view.lexicon.chosen & {index for name in names for index in name.indices}):
+        if target := next((name for name in names if name.stem in ("y", "t")), None):
+            yield Doubt(f"nothing says how {target.latex} is related to {index}", f"{target.latex} := …")
 
 
 def _hidden_dependence(draft: Draft) -> Iterator[Doubt]:

@@ -15,7 +15,7 @@ from proofs.documents.cases.consequences import consequence_attempts
 from proofs.documents.cases.doubts import borrowed, doubts_about
 from proofs.documents.cases.tables import Tabled, as_tables, as_unknowns
 from proofs.documents.context.densities import defined_density, densities_in, is_abstract, written_out
-from proofs.documents.context.draws import with_named_laws
+from proofs.documents.context.draws import with_named_laws, with_points
 from proofs.documents.context.scope import Fact, View
 from proofs.documents.context.terms import Name, has_chance, tokens_of, written
 from proofs.documents.source.macros import RUNAWAY
@@ -63,7 +63,7 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
         yield from _same_optimum(draft, *optima)
         return
     view, count = draft.view, 0
-    left, right = (with_named_laws(side, view) for side in (left, right))
+    left, right = (with_named_laws(with_points(side, view, draft.passage.words), view) for side in (left, right))
     densities = [
         each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)
     ]

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from derive.reader.tokens import has, runs_in, split
+from proofs.documents.context import wording
 from proofs.documents.context.properties import Mention, diagonal
-from proofs.documents.context.ranges import for_all, usual_sizes
+from proofs.documents.context.ranges import for_all, index_letters, usual_sizes
 from proofs.documents.context.scope import Fact, Scope
 from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
 from proofs.documents.source.chains import Chain
@@ -165,3 +166,14 @@ def notice_covariances(unit: Unit, scope: Scope) -> None:
             ):
                 bound = rf"{call.name.latex} \succ 0"
                 scope.add(Fact("bound", (call.name,), for_all(bound, [call.name], {}), assumed=bound), introduces=False)
+
+
+def named_indices(units: Sequence[Unit]) -> set[str]:
+    """As the c of "the true class is c", if the formulas have that letter in subscripts only."""
+    sentences = [unit for unit in units if unit.kind == "sentence"]
+    named = {unit.formula(mark).strip(" .,") for unit in sentences for mark in wording.NAMES_INDEX.findall(unit.words)}
+    letters = named & set("abcklmnrst") - index_letters(each.text.string for unit in units for each in unit.formulas)
+    if not letters:
+        return letters
+    sides = {side.string.strip(" .,") for chain in _chains(units) for side in chain.sides} - letters
+    return letters - {name.stem for side in sides for name in Lexicon(letters).names(side)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 from derive.reader.tokens import has, split
 from derive.tree.distributions import DISTRIBUTIONS
@@ -32,6 +33,13 @@ _ONE_DRAW = re.compile(
 )
 _UNDER_LAW = re.compile(
     r"(?P<sign>E\}?)\s*_\s*(?:(?P<bare>[pq])|\{\s*(?:(?P<variable>[^~_]{1,20}?)\s*\\sim\s*)?(?P<law>[pq])\s*\})"
+)
+_BARE_DIVERGENCE = re.compile(
+    r"(?<=[(\[])\s*([pq])((?:\s|\\[,;!]|\\middle)*(?:\\\||\|\||\\Vert|\\parallel)(?:\s|\\[,;!])*)"
+    r"([pq])(?=\s*(?:\\right)?[)\]])"
+)
+_NO_VARIANCE = re.compile(
+    r"(?:(?:Here|is|the|a|its|known|noise|prior) +)*(precision|standard deviation)(?: matrix)?\W*"
 )
 _UNNAMED = re.compile(r"\b(?:given|conditional on|conditioned on|within)\b[^⟦]{0,30}⟦\d+⟧.*")
 
@@ -224,3 +232,33 @@ def with_named_laws(side: str, view: View) -> str:
         return rf"{match['sign']}_{{{variable} \sim {law}}}" if variable and law else match[0]
 
     return _UNDER_LAW.sub(spell, side)
+
+
+def with_points(side: str, view: View, words: str) -> str:
+    """KL(q ‖ p) is KL(q(z) ‖ p(z)), if those are the problem's only densities and its words speak of no posterior."""
+    if not _BARE_DIVERGENCE.search(side) or re.search("(?i)posterior|joint", words):
+        return side
+    stated = {fact.latex for letter in "pq" for fact in view.densities(letter) if fact.problem == view.problem}
+    points = {each[1:] for each in stated}
+    if len(stated) != 2 or len(points) != 1:
+        return side
+    point = points.pop()
+    return _BARE_DIVERGENCE.sub(lambda match: f"{match[1]}{point}{match[2]} {match[3]}{point}", side)
+
+
+def as_described(fact: Fact, view: View) -> Fact:
+    """The τ of N(μ, τ) is no variance if the words call it a precision or a standard deviation."""
+    tokens = tokens_of(fact.body) if fact.kind == "draw" else ()
+    is_normal = len(tokens) == 2 and (tokens[0].is_letter(r"\mathcal{N}", "N") or tokens[0].word == "normal")
+    parameters = split(tokens[1].inside, ",") if is_normal else []
+    spread = view.lexicon.plain(parameters[1]) if len(parameters) == 2 else None
+    if spread is None or spread.squared or not (noun := spread_noun(spread.name, view, fact.problem)):
+        return fact
+    law = rf"\mathcal{{N}}({written(parameters[0])}, {{{spread.latex}}}^{{{-1 if noun == 'precision' else 2}}})"
+    return replace(fact, latex=fact.latex.replace(fact.body, law), body=law)
+
+
+def spread_noun(name: Name, view: View, problem: int) -> str:
+    """The words "precision" or "standard deviation", if that is what the problem calls it."""
+    said = [fact.latex for fact in view.about(name) if fact.kind == "described" and fact.problem == problem]
+    return next((match[1] for match in map(_NO_VARIANCE.fullmatch, said) if match), "")

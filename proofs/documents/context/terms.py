@@ -164,8 +164,10 @@ def has_operator(tokens: Tokens) -> bool:
 class Lexicon:
     """Knows which letters a document uses as indices: those tell `x_i`, one of a family, from a name like `σ_x`."""
 
-    def __init__(self, indices: Iterable[str], sizes: Iterable[str] = ()) -> None:
-        self.indices, self.sizes = frozenset(indices), frozenset(sizes)
+    def __init__(self, indices: Iterable[str], sizes: Iterable[str] = (), chosen: Iterable[str] = ()) -> None:
+        self.chosen = frozenset(chosen)
+        """The indices that the words single out, such as a true class."""
+        self.indices, self.sizes = frozenset(indices) | self.chosen, frozenset(sizes)
         self._names: dict[str, tuple[Name, ...]] = {}
 
     def names(self, latex: str) -> tuple[Name, ...]:

@@ -124,3 +124,19 @@ AT_SOLUTION = _words(
 CASE_IN_WORDS = re.compile(
     r"\W*(?:(?P<sure>If|When|Whenever|Provided|As long as)|For|Where|On|Inside|Outside|In) (?!we|you|one)[^⟦,]{9,}"
 )
+FIXES_ANOTHER = re.compile(r"\b(?:for|at|of) (?:an?|any|some|each|every) fixed\b")
+NAMES_INDEX = re.compile(r"\b(?:class|label|index|component|cluster|category|state)(?: is| be)? ⟦(\d+)⟧")
+CENTRES = _words(
+    r"(?:subtract|remov)\w* (?:off |out )?(?:the|its|their) (?:\w+ )?means?|de-?mean\w*"
+    r"|cent(?:er|r)(?:e|ed|ing)"
+)
+EQUAL_CLASSES = _words(r"equally (?:likely|probable)|equiprobable|equal (?:class )?priors?|priors are equal|balanced")
+EVEN_PRIOR = re.compile(r"(?i)\b(uniform|flat|symmetric) prior|prior is (?:\w+ )?(uniform|flat|symmetric)")
+OTHER_MEMBERS = _words(
+    r"for (?:the|all|any|every|each)(?: the)? (?:other|remaining|off-diagonal) "
+    r"(?:class(?:es)?|labels?|entr(?:y|ies)|elements?|ind(?:ex|ices)|logits?)"
+)
+PREMISE_IN_WORDS = re.compile(
+    r"\W*(?:Since |Because |As )?((?:[Tt]he|[Bb]oth|[Aa]ll|[Oo]ur) [\w -]{1,30} (?:is|are|has|have|share)\b[\w -]{0,12}"
+    r"\b(?:fair|same|equal|identical|shared|orthonormal|orthogonal|whitened|isotropic|spherical)\b[\w -]{0,20}),"
+)

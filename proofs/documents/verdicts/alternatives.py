@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from derive.reader.tokens import split
 from derive.tree import nodes as t
 from proofs.documents.argument import constants
 from proofs.documents.argument.drafts import Draft
@@ -17,7 +18,7 @@ from proofs.documents.context.densities import is_abstract, written_out
 from proofs.documents.context.properties import on_simplex
 from proofs.documents.context.ranges import for_all
 from proofs.documents.context.scope import PREAMBLE, Fact
-from proofs.documents.context.terms import Call, Name, has_chance, has_derivative, tokens_of
+from proofs.documents.context.terms import Call, Name, has_chance, has_derivative, tokens_of, written
 
 _NEEDS_SIGNS = re.compile(
     r"log|ln|sqrt|\\int|\\lim|\\infty|[<>|]|\\[lg]eq?\b|vert|Vert|\^\{?[^2T\\{]|\^\{?\\(?!top)|max|min|succ"
@@ -25,6 +26,7 @@ _NEEDS_SIGNS = re.compile(
 _ANY = re.compile(
     r"(?i)(?:[\W\d]|(?:is|are|be|an?|any|the|arbitrary|general|square|real|invertible|fixed|by)\b)*matri\w+\W*"
 )
+_LOG_RATIO = re.compile(r"\s*\\(?:log|ln)\s*(?:\\left)?[(\[]?\s*\\[dt]?frac")
 _NEAR = 4
 
 
@@ -115,7 +117,7 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         if rank == 2 and name.stem in ("U", "V", "Q") and draft.passage.structure:
             statement = rf"{name.latex}^\top {name.latex} = I"
             yield Alternative(_varied(draft, failed, [_about(name, statement)], statement))
-        if rank == 0 and name.indices and name.letter not in ("x", r"\mu", r"\sigma"):
+        if rank == 0 and name.indices and name.letter not in ("x", r"\mu", r"\sigma") and not _has_total(name, failed):
             weights = list(on_simplex(Call(name), draft.passage.ranges))
             excuse = (
                 None if name.letter == r"\pi" else Doubt(f"it holds if the {name.latex} sum to 1", weights[-1].latex)
@@ -131,6 +133,47 @@ def _with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
                 is_said = draft.passage.has_signed_labels and values == "-1, 1"
                 excuse = None if is_said else Doubt(f"it holds if {statement}", statement)
                 yield Alternative(_varied(draft, failed, [_about(name, statement)], statement), excuse)
+
+
+def _has_total(name: Name, failed: Attempt) -> bool:
+    """Nobody gives a name to a sum that is 1."""
+    sums = [tokens_of(fact.body) for fact in failed.facts if fact.kind == "definition" and not fact.subject.indices]
+    total = re.compile(rf"\\sum(?:[_^](?:\{{[^{{}}]*\}}|\w))* ?{re.escape(name.stem)}_(?:\{{\w\}}|\w)")
+    return any(total.fullmatch(written(tokens)) for tokens in sums)
+
+
+def _with_even_prior(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    """The words may call a Beta(a, b) prior uniform or symmetric."""
+    even = wording.EVEN_PRIOR.search(draft.words)
+    for tokens in (tokens_of(fact.body) for fact in failed.facts if fact.kind == "draw"):
+        parameters = split(tokens[1].inside, ",") if len(tokens) == 2 and tokens[0].word == "beta" else []
+        if even and len(parameters) == 2 and (last := draft.view.lexicon.plain(parameters[1])):
+            values = [written(parameters[0])] + ["1"] * ("symmetric" not in even[0])
+            statements = [f"{last.latex} = {value}" for value in values]
+            more = [_about(last.name, each) for each in statements]
+            yield Alternative(_varied(draft, failed, more, *statements), is_needed=True)
+
+
+def _with_equal_classes(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    """The words may say that two classes are equally likely, without naming their priors."""
+    priors = [name for name in draft.view.depends(*failed.sides).values() if name.stem == r"\pi" and not name.indices]
+    if 0 < len(priors) <= 2 and wording.EQUAL_CLASSES.search(draft.passage.words):
+        statement = f"{priors[0].latex} = {priors[1].latex if priors[1:] else '1/2'}"
+        excuse = None if wording.EQUAL_CLASSES.search(draft.words) else Doubt(f"it holds if {statement}", statement)
+        yield Alternative(_varied(draft, failed, [_about(priors[0], statement)], statement), excuse)
+
+
+def _with_centred_data(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    """The words may centre the data without naming them."""
+    data = [
+        name
+        for name in draft.view.depends(*failed.sides).values()
+        if name.stem in ("x", "y") and len(name.indices) == 1
+    ]
+    if data and wording.CENTRES.search(draft.passage.words):
+        sums = [rf"\sum_{{{name.indices[0]}}} {name.latex} = 0" for name in data]
+        facts = [Fact("constraint", (name,), each) for name, each in zip(data, sums, strict=True)]
+        yield Alternative(_varied(draft, failed, facts), Doubt("it holds if the data are centred", sums[0]))
 
 
 def _with_dimension(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
@@ -166,7 +209,9 @@ def _without_constants(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     ):
         found = attempt(draft, left, rf"{right} + \text{{const}}", failed.facts, varying=varying)
         dropped = f"a constant, free of {', '.join(varying)}, is dropped"
-        yield Alternative(found.provided(dropped) if isinstance(found, Attempt) else found, is_needed=is_sure)
+        is_odds = not (is_said or is_sure) and _LOG_RATIO.match(draft.head)
+        excuse = Doubt(f"it holds if {dropped}", f"varying {varying[0]}") if is_odds else None
+        yield Alternative(found.provided(dropped) if isinstance(found, Attempt) else found, excuse, is_needed=is_sure)
     if is_said and not is_sure:
         yield Alternative(Doubt("it is unclear which terms are dropped", "varying w"), is_needed=True)
 
@@ -286,5 +331,5 @@ def _with_independence(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
 
 _SOURCES = (
     with_signs, _rounded, _without_constants, _with_dimension, _with_provisional, _with_definitions, _with_less,
-    _with_lapsed, _with_independence, _with_structure,
+    _with_lapsed, _with_independence, _with_structure, _with_even_prior, _with_equal_classes, _with_centred_data,
 )  # fmt: skip
