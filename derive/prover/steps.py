@@ -9,8 +9,9 @@ from dataclasses import replace
 from derive.algebra import Facts, Stuck, expand, simplify
 from derive.algebra.equality import BY_EXPANDING
 from derive.algebra.writing.trees import cost
-from derive.rules.context import Derivation, Step, is_closed, is_named_density, is_operator
+from derive.rules.context import Derivation, Step, is_closed, is_operator
 from derive.tree import nodes as t
+from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import contains, map_children

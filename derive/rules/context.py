@@ -13,6 +13,7 @@ from derive.algebra.domains import OPERATORS
 from derive.algebra.facts import index_range
 from derive.tree import nodes as t
 from derive.tree.build import like as shaped_like
+from derive.tree.distributions import is_named_density
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.problem import Claim, ClaimKind, Hypotheses
 from derive.tree.traversal import children, contains, fresh_name, map_children, names_in
@@ -176,10 +177,6 @@ def facing_up(claim: Claim) -> Claim:
     if claim.kind not in (">", ">="):
         return claim
     return replace(claim, kind="<" if claim.kind == ">" else "<=", left=claim.right, right=claim.left)
-
-
-def is_named_density(expr: Expr) -> bool:
-    return isinstance(expr, t.Density) and isinstance(expr.distribution, t.Distribution)
 
 
 def is_operator(expr: Expr) -> bool:

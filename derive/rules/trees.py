@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TypeVar
 
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, inverse, like, multiply, number, rational_value, subtract
+from derive.tree.build import add, apply, conjunction, inverse, like, multiply, number, rational_value, subtract
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, fresh_name, map_children, names_in, substitute, unnamed
 
@@ -112,10 +112,6 @@ def product_over(indices: Sequence[Symbol], sizes: Sequence[Expr], body: Expr) -
     for index, size in reversed(list(zip(indices, sizes, strict=True))):
         body = t.Reduce("product", index, ONE, size, body) if index in body.free else power(body, size)
     return body
-
-
-def conjunction(conditions: Sequence[Expr]) -> Expr:
-    return conditions[0] if len(conditions) == 1 else t.Logic("and", tuple(conditions))
 
 
 def only_where(conditions: Sequence[Expr], value: Expr) -> Expr:

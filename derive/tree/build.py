@@ -1,5 +1,6 @@
 """Short constructors, which drop zeros and ones and do nothing cleverer."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from derive.tree import nodes as t
@@ -63,6 +64,10 @@ def total(index: t.Symbol, size: Expr, body: Expr) -> Expr:
 
 def zeros(shape: t.Shape) -> Expr:
     return ZERO if shape.is_scalar else t.Filled(0, *shape)
+
+
+def conjunction(conditions: Sequence[Expr]) -> Expr:
+    return conditions[0] if len(conditions) == 1 else t.Logic("and", tuple(conditions))
 
 
 def for_all(indices: tuple[t.Symbol, ...], sizes: tuple[Expr, ...], condition: Expr) -> Expr:

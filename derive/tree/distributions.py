@@ -137,6 +137,10 @@ DISTRIBUTIONS: dict[str, Kind] = {
 }  # fmt: skip
 
 
+def is_named_density(expr: Expr) -> bool:
+    return isinstance(expr, t.Density) and isinstance(expr.distribution, t.Distribution)
+
+
 def validity(distribution: t.Distribution) -> Conditions:
     return DISTRIBUTIONS[distribution.name].valid(*distribution.parameters)
 

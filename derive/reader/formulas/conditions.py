@@ -10,7 +10,7 @@ from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatc
 from derive.reader.formulas.ranges import range_of_set, statements
 from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, split, unwrapped
 from derive.tree import nodes as t
-from derive.tree.build import add, rational_value, transpose
+from derive.tree.build import add, conjunction, rational_value, transpose
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr
 from derive.tree.shapes import shape_of_axes
 from derive.tree.sizes import canonical_size
@@ -33,22 +33,18 @@ class Collection:
     conditions: Callable[[Expr], Sequence[Expr]]
 
 
-def all_of(conditions: Sequence[Expr]) -> Expr:
-    return conditions[0] if len(conditions) == 1 else t.Logic("and", tuple(conditions))
-
-
 def read_conditions(parser: Parser, tokens: Tokens) -> list[Expr]:
     """Conditions that hold together."""
     if not tokens:
         raise error("a condition is missing")
     tokens = unwrapped(tokens, *BRACKETS)
     if len(options := split(tokens, "or")) > 1:
-        return [t.Logic("or", tuple(all_of(read_conditions(parser, option)) for option in options))]
+        return [t.Logic("or", tuple(conjunction(read_conditions(parser, option)) for option in options))]
     parts = split(tokens, "and") if has(tokens, ["and"]) else statements(tokens)
     if len(parts) > 1:
         return [each for part in parts for each in read_conditions(parser, part)]
     if tokens and tokens[0].sign == "not":
-        return [t.Logic("not", (all_of(read_conditions(parser, tokens[1:])),))]
+        return [t.Logic("not", (conjunction(read_conditions(parser, tokens[1:])),))]
     sides, signs = cut(tokens, RELATIONS)
     if not signs:
         raise error(r"this is no condition: it needs a relation such as =, < or \in", *tokens)
@@ -59,7 +55,7 @@ def read_conditions(parser: Parser, tokens: Tokens) -> list[Expr]:
             for item in split(sides[0], ",")
             for each in member(parser, parser.expression(item, signs[0]), collection, tokens)
         ]
-        return [t.Logic("not", (all_of(found),))] if signs[0].text == "notin" else found
+        return [t.Logic("not", (conjunction(found),))] if signs[0].text == "notin" else found
     values = [[parser.expression(item, signs[0]) for item in split(side, ",")] for side in sides]
     return [
         compare(parser, sign, left, right, tokens)
@@ -201,7 +197,7 @@ def read_indicator(parser: Parser, cursor: Cursor) -> Expr | None:
         if has(inside[0].inside, [","]) and not has(inside[0].inside, RELATIONS):
             cursor.place += 3
             value = parser.expression(cursor.next().inside, first)
-            return t.Indicator(all_of(read_collection(parser, inside, first).conditions(value)))
+            return t.Indicator(conjunction(read_collection(parser, inside, first).conditions(value)))
     if not has(unwrapped(inside, *BRACKETS), RELATIONS) or (group.sign == "{}" and not has_prefix):
         return None
     cursor.place += 1 + has_prefix + is_script
@@ -218,4 +214,4 @@ def scalar_condition(parser: Parser, tokens: Tokens) -> Expr:
             and not (each.left.shape.is_scalar and each.right.shape.is_scalar)
         ):
             raise error("a condition on a whole array is unclear here: give it an index", *tokens)
-    return all_of(conditions)
+    return conjunction(conditions)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from derive.reader.formulas import series
-from derive.reader.formulas.conditions import all_of
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
     distribution_name,
@@ -19,7 +18,7 @@ from derive.reader.formulas.laws import conditions_or_items, law_of, random_item
 from derive.reader.formulas.moments import read_moment
 from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
-from derive.tree.build import subtract
+from derive.tree.build import conjunction, subtract
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import unnamed
 
@@ -144,7 +143,7 @@ def _probability(parser: Parser, operator: str, inside: Tokens, below: Tokens, g
         for each in conditions
     )
     if len(conditions) == len(items) and not (operator == "density" and are_values):
-        return t.Expectation(law_of(parser, [t.Indicator(all_of(conditions))], given))
+        return t.Expectation(law_of(parser, [t.Indicator(conjunction(conditions))], given))
     if not are_values:
         raise error("an event and a density cannot stand in one bracket", *head)
     pairs = [(item.left, item.right) if isinstance(item, t.Relation) else (item, item) for item in items]

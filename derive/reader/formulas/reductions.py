@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
-from derive.reader.formulas.conditions import all_of, read_conditions
+from derive.reader.formulas.conditions import read_conditions
 from derive.reader.formulas.fitting import fit, fit_product, fit_sum
 from derive.reader.formulas.ranges import bind_ranges, index_name, index_symbol, range_of_set, read_clause, settled
 from derive.reader.survey import mentions_freely
 from derive.reader.tokens import Cursor, Token, Tokens, error, is_just, runs_in, split
 from derive.tree import nodes as t
-from derive.tree.build import zeros
+from derive.tree.build import conjunction, zeros
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import substitute
 
@@ -61,7 +61,7 @@ def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
 
 
 def joint_condition(parser: Parser, conditions: Sequence[Tokens]) -> Expr:
-    return all_of([each for tokens in conditions for each in read_conditions(parser, tokens)])
+    return conjunction([each for tokens in conditions for each in read_conditions(parser, tokens)])
 
 
 def _body(parser: Parser, cursor: Cursor, letters: set[str], sign: Token) -> Expr:

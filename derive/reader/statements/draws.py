@@ -13,7 +13,7 @@ from derive.reader.statements.splitting import Statement
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, symbol_for
 from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, split
 from derive.tree import nodes as t
-from derive.tree.build import add, entry, for_all, like, zeros
+from derive.tree.build import add, conjunction, entry, for_all, like, zeros
 from derive.tree.distributions import validity
 from derive.tree.nodes import ONE, Symbol
 from derive.tree.sizes import canonical_size
@@ -157,7 +157,7 @@ def _under_condition(
         raise error(f"{symbol.name} is given two distributions", sign)
     if not events:
         return distribution
-    condition = events[0] if len(events) == 1 else t.Logic("and", tuple(events))
+    condition = conjunction(events)
     before = (
         [each for each in earlier.distribution.parameters if isinstance(each, t.Cases)]
         if earlier

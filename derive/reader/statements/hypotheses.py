@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from derive.reader.context import Definition, Key
-from derive.reader.formulas.conditions import all_of, read_collection, read_conditions
+from derive.reader.formulas.conditions import read_collection, read_conditions
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.names import look_up, undeclared_symbol, whole_name
 from derive.reader.formulas.parser import Parser
@@ -18,7 +18,7 @@ from derive.reader.statements.targets import Target, introduce, is_new, read_tar
 from derive.reader.tokens import RELATIONS, Tokens, cut, error, has, letters_in, split
 from derive.reader.vocabulary import PROPERTIES
 from derive.tree import nodes as t
-from derive.tree.build import transpose
+from derive.tree.build import conjunction, transpose
 from derive.tree.nodes import ZERO, Expr, Symbol
 from derive.tree.traversal import contains, walk
 
@@ -86,7 +86,7 @@ def constrain(parser: Parser, statement: Statement) -> None:
             parser.context.doubts.append(
                 "a hypothesis about a function is read at one point only: put its bounds in its declaration"
             )
-        condition = t.Logic("or", (t.Logic("not", (all_of(guards),)), condition)) if guards else condition
+        condition = t.Logic("or", (t.Logic("not", (conjunction(guards),)), condition)) if guards else condition
         parser.context.facts.append(_quantified(parser, indices, lowers, uppers, condition))
 
 

@@ -21,9 +21,9 @@ from derive.rules.probability.reasoning import (
 )
 from derive.rules.probability.scalar.ranges import line_of
 from derive.rules.probability.scalar.recognition import best_known, continuous_law, discrete_law
-from derive.rules.trees import conjunction, divide, negate, only_where, replace_nodes
+from derive.rules.trees import divide, negate, only_where, replace_nodes
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, subtract
+from derive.tree.build import add, apply, conjunction, multiply, subtract
 from derive.tree.distributions import DISTRIBUTIONS, support, validity
 from derive.tree.nodes import ONE, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import substitute, unnamed

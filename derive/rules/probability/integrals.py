@@ -13,9 +13,9 @@ from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import by_cases, closed, conclude, expectation, first, inside, require
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.ranges import Interval, at_most, over_pieces
-from derive.rules.trees import conjunction, negate
+from derive.rules.trees import negate
 from derive.tree import nodes as t
-from derive.tree.build import add, multiply
+from derive.tree.build import add, conjunction, multiply
 from derive.tree.distributions import DISTRIBUTIONS, validity
 from derive.tree.nodes import ONE, ZERO, Distribution, Draw, Expr, Symbol
 from derive.tree.traversal import substitute, unnamed

@@ -6,13 +6,14 @@ from typing import TypeGuard
 
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
+from derive.tree.distributions import is_named_density
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, contains, map_children, rewrite, substitute, walk
 from numeric.oracle.measure.families import FAMILIES, LINE
 from numeric.oracle.measure.nodes import LogDensity, Site, Sites, Symbols, Tie, free_in, private, symbols_of
 from numeric.oracle.measure.polynomials import coefficients, degree, is_bounded, root_of
 from numeric.oracle.measure.sizes import Sizes
-from numeric.oracle.measure.structure import factors, is_named_density, log_part, natural
+from numeric.oracle.measure.structure import factors, log_part, natural
 
 _MOST_GUARDS, _MOST_HARMONICS = 160, 8
 _STEPS = range(-24, 48)

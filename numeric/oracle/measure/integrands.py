@@ -7,6 +7,7 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.build import multiply
+from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains
 from numeric.oracle.arithmetic import Array
@@ -14,7 +15,7 @@ from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate, log_expm1, log_size
 from numeric.oracle.measure.families import FAMILIES
 from numeric.oracle.measure.nodes import Tie
-from numeric.oracle.measure.structure import is_named_density, log_part
+from numeric.oracle.measure.structure import log_part
 
 NESTED_ERROR = 1e-8
 """The relative error of an integral's value in floats: one that is worse is NaN."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.build import apply, inverse, like, multiply, subtract, transpose
+from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.traversal import substitute
 from numeric.oracle.arithmetic import Arithmetic, Array
@@ -20,7 +21,6 @@ from numeric.oracle.measure.planning import single_line
 from numeric.oracle.measure.plans import TooHard
 from numeric.oracle.measure.ratios import plans_of, ratio_of, sizes_of
 from numeric.oracle.measure.sizes import Sizes
-from numeric.oracle.measure.structure import is_named_density
 
 
 def _integrated(evaluator: Evaluator, node: Expr) -> Array:

@@ -20,10 +20,6 @@ def natural(expr: Expr) -> int | None:
     return int(value) if value is not None and value >= 0 and value.denominator == 1 else None
 
 
-def is_named_density(expr: Expr) -> bool:
-    return isinstance(expr, t.Density) and isinstance(expr.distribution, t.Distribution)
-
-
 @lru_cache(maxsize=4096)
 def factors(expr: Expr, symbols: Symbols) -> tuple[Expr, ...]:
     """Scalars, and at most one array, which comes last."""
