@@ -1,13 +1,13 @@
 """Checking each step of a document against the one before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from proofs.documents.cases.attempts import Doubt
+from proofs.documents.argument.drafts import Doubt
 from proofs.documents.model import Document, JudgeAll, Step, StepResult
 from proofs.documents.verdicts.conventions import with_conventions
-from proofs.documents.verdicts.judging import Outcome, in_rounds, judge_step
-from proofs.documents.verdicts.origins import find_origin
+from proofs.documents.verdicts.judging import in_rounds, judge_step
+from proofs.documents.verdicts.origins import trace_slips
 from proofs.result import Result
 
 
@@ -15,7 +15,7 @@ def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResu
     """One result for each step, in order. `judge_all` is called a few times, each time with a batch of cases."""
     steps = document.steps
     outcomes = with_conventions(document, in_rounds([judge_step(step.plan) for step in steps], judge_all), judge_all)
-    origins = _trace_slips(steps, outcomes, judge_all)
+    origins = trace_slips(steps, outcomes, judge_all)
     slips = {
         step.number: replace(outcome.attempt.case, mend=True)
         for step, outcome in zip(steps, outcomes, strict=True)
@@ -33,38 +33,6 @@ def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResu
             outcome.attempt.case if outcome.attempt else None,
             origin,
         )
-
-
-def _trace_slips(steps: Sequence[Step], outcomes: list[Outcome], judge_all: JudgeAll) -> dict[int, Step]:
-    """The slip that each step carries on. A step that is valid only from a wrong result gets its own outcome back."""
-    origins: dict[int, Step] = {}
-    slips: list[Step] = []
-    by_chain: dict[int, Step] = {}
-    by_left: dict[str, list[Step]] = {}
-    results = {step.plan.draft.chain: step for step in steps}
-    inquiries = {}
-    for step in steps:
-        draft, outcome = step.plan.draft, outcomes[step.number]
-        used = outcome.uses if outcome.uses is not None else draft.premises[0].chain if draft.premises else None
-        if used in by_chain and used != draft.chain:
-            if outcome.otherwise and outcome.uses is not None and outcome.otherwise.result.verdict == "wrong":
-                outcomes[step.number] = outcome = outcome.otherwise
-            elif outcome.result.verdict == "wrong":  # the author may have gone back to the right result
-                doubt = Doubt(f"it does not follow from the wrong result at {by_chain[used].place}")
-                outcomes[step.number] = outcome = Outcome(Result("unknown", doubt.reason), outcome.attempt)
-            if outcome.result.verdict in ("wrong", "proved", "holds"):
-                origins[step.number] = by_chain[used]
-                by_chain.setdefault(draft.chain, by_chain[used])
-        elif outcome.result.verdict == "wrong":
-            if slips:
-                inquiries[step.number] = find_origin(step, slips[-8:], results, by_left.get(step.left, [])[-2:])
-            slips.append(step)
-            by_chain.setdefault(draft.chain, step)
-        by_left.setdefault(step.left, []).append(step)
-    for number, origin in zip(inquiries, in_rounds(list(inquiries.values()), judge_all), strict=True):
-        if origin:
-            origins[number] = origins.get(origin.number, origin)
-    return origins
 
 
 def _explained(step: Step, result: Result, doubt: Doubt | None, origin: Step | None) -> Result:

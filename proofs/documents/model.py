@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from proofs.documents.argument.drafts import Role
+from proofs.documents.cases.attempts import Plan
+from proofs.documents.context.view import View
 from proofs.documents.source.settings import Settings
 from proofs.documents.source.text import Place, Region, Sources, Text
 from proofs.result import Case, Result
 
-if TYPE_CHECKING:
-    from proofs.documents.cases.attempts import Plan
-    from proofs.documents.context.scope import View
-
-Role = Literal["claim", "definition", "condition", "skipped", "unreadable"]
 JudgeAll = Callable[[Sequence[Case]], Iterator[Result]]
 
 

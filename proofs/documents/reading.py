@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from derive.errors import DeriveError
-from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.drafts import Draft, Role
 from proofs.documents.argument.outline import Outline
 from proofs.documents.cases.attempts import Plan
 from proofs.documents.cases.planning import plan
-from proofs.documents.model import Answer, Block, Document, Role, Step
+from proofs.documents.model import Answer, Block, Document, Step
 from proofs.documents.source.chains import boxes_in
 from proofs.documents.source.formats import Loader
 from proofs.documents.source.pieces import Piece
@@ -30,7 +30,7 @@ def read_document(path: Path | str) -> Document:
     outline = Outline(units)
     shown = {at: number for number, at in enumerate(at for at, piece in enumerate(pieces) if piece.kind != "note")}
     boxes = {at: list(boxes_in(pieces[at].text)) for at in shown if pieces[at].kind in ("inline", "display")}
-    drafts = outline.argument.drafts
+    drafts = outline.drafts
     plans = sorted(
         zip(map(plan, drafts), _offsets(drafts), strict=True), key=lambda each: (each[0].draft.formula.block, each[1])
     )

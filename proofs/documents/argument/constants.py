@@ -3,11 +3,11 @@
 import re
 
 from derive.reader.tokens import has, split, unwrapped
+from proofs.documents import wording
 from proofs.documents.argument.drafts import Draft
-from proofs.documents.argument.statements import target_of, without_constant
-from proofs.documents.context import wording
+from proofs.documents.argument.targets import target_of
 from proofs.documents.context.densities import Density, densities_in
-from proofs.documents.context.terms import Name, tokens_of, written
+from proofs.documents.context.terms import Name, tokens_of, without_constant, written
 
 _OBJECTIVES = frozenset([r"\ell", "l", "L", r"\mathcal{L}", "J", "Q", r"\mathcal{Q}", "E", "F", "NLL", "ELBO", "loss"])
 _PARAMETER_LETTERS = frozenset(["w", "W", "b"])
@@ -15,7 +15,7 @@ _PARAMETER_LETTERS = frozenset(["w", "W", "b"])
 
 def varying_in(draft: Draft) -> tuple[tuple[str, ...], bool]:
     """The variables, and whether the document shows that they are the ones meant."""
-    view, lexicon = draft.view, draft.view.lexicon
+    view, lexicon = draft.view, draft.lexicon
     shown = view.depends(without_constant(draft.right.string)) | view.depends(without_constant(draft.left.string))
     right = view.depends(without_constant(draft.right.string))
     if draft.passage.varying:
@@ -24,7 +24,7 @@ def varying_in(draft: Draft) -> tuple[tuple[str, ...], bool]:
     head = tokens_of(draft.head)
     densities = list(densities_in(head, lexicon))
     target = target_of(head, lexicon)
-    own = [name for name in (target.parameter_names(lexicon) if target else []) if name.base in right]
+    own = [name for name in (target.parameter_names if target else []) if name.base in right]
     varied = [call.name for call in draft.passage.varied.values() if call.name.base in right]
     if said:
         return _spelled(said, right), True
@@ -39,7 +39,7 @@ def varying_in(draft: Draft) -> tuple[tuple[str, ...], bool]:
 
 
 def _said(draft: Draft) -> list[Name]:
-    lead, lexicon = draft.lead, draft.view.lexicon
+    lead, lexicon = draft.lead, draft.lexicon
     match = wording.VARYING.search(lead.words) if lead else None
     formulas = [lead.formula(mark) for mark in re.findall(r"\d+", match[1])] if lead and match else []
     formulas += re.findall(r"(?:of|on|in|to|w\.r\.t\.?) \$([^$]+)\$", draft.words)
@@ -77,7 +77,7 @@ def is_objective(draft: Draft) -> bool:
     """Whether the chain is about a log-likelihood, or about something else to be optimised."""
     head = unwrapped(tokens_of(draft.head))
     head = head[1:] if has(head[:1], ["-"]) else head
-    target = target_of(head, draft.view.lexicon)
+    target = target_of(head, draft.lexicon)
     if target and target.is_instance(draft.view, draft.view.scope.definition(target.call.name)) and not target.wrapper:
         return False
     return bool(head) and (
@@ -93,7 +93,7 @@ def is_logarithm(draft: Draft) -> bool:
 
 def has_only_varying_terms(side: str, varying: tuple[str, ...], draft: Draft) -> bool:
     """An author who drops the constants drops them all: one that is left and is wrong is a slip."""
-    bases = {name.base for each in varying for name in draft.view.lexicon.names(each)}
+    bases = {name.base for each in varying for name in draft.lexicon.names(each)}
     terms = [written(term) for term in split(tokens_of(side), "+", "-") if term]
     keeps_pi = re.search(r"\\pi(?![_a-z}])", side) and r"\pi" not in bases
     return not keeps_pi and all(bases & draft.view.depends(term).keys() for term in terms)

@@ -3,13 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
-from proofs.documents.context.scope import Fact, View
-from proofs.documents.context.terms import Call
-from proofs.documents.model import Role
+from proofs.documents.context.scope import Fact
+from proofs.documents.context.terms import Call, Lexicon
+from proofs.documents.context.view import View
 from proofs.documents.source.chains import Sign
 from proofs.documents.source.sentences import Formula, Unit
 from proofs.documents.source.text import Text
+
+Role = Literal["claim", "definition", "condition", "skipped", "unreadable"]
+
+# Why a step is no claim, as the report says it.
+HYPOTHESIS = "a hypothesis"
+CONSTRAINT = "a constraint"
+STATIONARY = "a derivative is set to zero"
+TO_BE_SOLVED = "an equation to be solved"
+SOLUTION = "a solution"
+UPDATE = "an update rule"
+SPECIAL_CASE = "a special case"
+ASKED = "what the exercise asks to show"
+
+
+class Doubt(NamedTuple):
+    reason: str
+    advice: str = ""
+    """What to write after `derive:` in a comment."""
+
+    def doubting(self, *_: Doubt) -> Doubt:
+        """Where it stands in place of an attempt, nothing is to be added to it."""
+        return self
+
+    def provided(self, *_: str) -> Doubt:
+        return self
 
 
 @dataclass
@@ -37,9 +63,12 @@ class Passage:
     shapes: dict[tuple[str, int], Fact] = field(default_factory=dict)
     """What the steps so far have shown to be a vector or a matrix."""
 
+    @property
+    def sizes(self) -> set[str]:
+        return set(self.ranges.values())
 
-@dataclass(frozen=True)
-class Premise:
+
+class Premise(NamedTuple):
     """An equation that later ones may be derived from."""
 
     left: str
@@ -74,6 +103,10 @@ class Draft:
     words: str
     """Those that lead up to it, and the remark on its row."""
     inline: bool
+    stacked: bool
+    """Its chain starts a row under another chain."""
+    ranges: dict[str, str]
+    """Of the problem, and those that its own sentence or display states."""
     after_proportional: bool
     provisional: tuple[Fact, ...]
     """Solutions, special cases and equations that hold here only if the author says so."""
@@ -95,3 +128,21 @@ class Draft:
     @property
     def claim(self) -> str:
         return f"{self.left.string} {self.sign.spelling} {self.right.string}"
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        return self.left.string, self.right.string
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.view.lexicon
+
+    @property
+    def starts_long_chain(self) -> bool:
+        return any(len(chain.signs) > 1 and chain.signs[0] is self.sign for chain in self.formula.chains)
+
+    def last_words(self, count: int) -> str:
+        return " ".join(self.words.split()[-count:]).strip(" ,:(")
+
+    def label(self, role: Role, reason: str = "", tentative: bool = False) -> None:
+        self.role, self.reason, self.tentative = role, reason, tentative

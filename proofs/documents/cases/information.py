@@ -1,8 +1,8 @@
 """Expectations, entropies and divergences of arbitrary distributions, written as sums over their densities."""
 
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, has, is_just, split
-from proofs.documents.context.densities import Density, Item, densities_in, density_at, items_in, rewritten
-from proofs.documents.context.terms import Lexicon, tokens_of, written
+from proofs.documents.context.densities import Density, Item, densities_in, density_at, items_in
+from proofs.documents.context.terms import Lexicon, rewritten, tokens_of, written
 
 _ENTROPIES = ("H", "h", r"\mathbb{H}", r"\mathcal{H}")
 _BARE_DENSITIES = ("p", "q", "P", "Q", "r")

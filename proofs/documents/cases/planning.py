@@ -6,24 +6,26 @@ from dataclasses import replace
 
 from derive.errors import ReadError
 from derive.reader.tokeniser import tokenise
-from derive.reader.tokens import Cursor, has, runs_in, split
+from derive.reader.tokens import Cursor, split
 from proofs.documents.argument import constants
-from proofs.documents.argument.drafts import Draft
-from proofs.documents.argument.statements import has_constant, without_constant
-from proofs.documents.cases.attempts import Attempt, Doubt, Plan, attempt, facts_for, over_members, remember_shapes
+from proofs.documents.argument.drafts import SOLUTION, UPDATE, Doubt, Draft
+from proofs.documents.cases.arbitrary import abstract_attempts
+from proofs.documents.cases.attempts import Attempt, Plan, attempt
+from proofs.documents.cases.borrowing import borrowed
 from proofs.documents.cases.consequences import consequence_attempts
-from proofs.documents.cases.doubts import borrowed, doubts_about
-from proofs.documents.cases.tables import Tabled, as_tables, as_unknowns
-from proofs.documents.context.densities import defined_density, densities_in, is_abstract, written_out
-from proofs.documents.context.draws import with_named_laws, with_points
-from proofs.documents.context.scope import Fact, View
-from proofs.documents.context.terms import Name, has_chance, tokens_of, written
+from proofs.documents.cases.doubts import doubts_about
+from proofs.documents.cases.hypotheses import facts_for, over_members, remember_shapes
+from proofs.documents.cases.named_laws import with_named_laws, with_points
+from proofs.documents.context.densities import densities_in, is_abstract
+from proofs.documents.context.expansion import defined_density, written_out
+from proofs.documents.context.scope import Fact
+from proofs.documents.context.terms import has_chance, has_constant, tokens_of, without_constant, written
+from proofs.documents.context.view import View
 from proofs.documents.source.macros import RUNAWAY
 
 _MOST_ATTEMPTS = 3
 _DENSITY = re.compile(r"(?<![A-Za-z\\])[pP]\s*(?:\\left)?\(")
 _TWO_PI = re.compile(r"(?<![\^_])2\s*\\pi(?![_a-z])")
-_ARBITRARY = "the distributions are arbitrary, positive and over finite ranges"
 
 
 def plan(draft: Draft) -> Plan:
@@ -48,9 +50,9 @@ def plan(draft: Draft) -> Plan:
 
 def all_attempts(draft: Draft) -> Iterator[Attempt | Doubt]:
     """Each says the same, so the step holds if one of them does."""
-    if draft.reason not in ("a solution", "an update rule"):
-        is_restated = not draft.earlier and draft.view.lexicon.call(tokens_of(draft.left.string))
-        for found in attempts_at(draft, draft.left.string, draft.right.string):
+    if draft.reason not in (SOLUTION, UPDATE):
+        is_restated = not draft.earlier and draft.lexicon.call(tokens_of(draft.left.string))
+        for found in attempts_at(draft, *draft.sides):
             if isinstance(found, Attempt) and is_restated and found.problem is None:
                 found = found.doubting(Doubt("the name may have a new meaning here"))
             yield found.doubting(*doubts_about(draft), *borrowed(draft, found)) if isinstance(found, Attempt) else found
@@ -58,41 +60,52 @@ def all_attempts(draft: Draft) -> Iterator[Attempt | Doubt]:
 
 
 def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = ()) -> Iterator[Attempt | Doubt]:
-    """As written where the reader can take it, and else rewritten into what it can."""
+    """With all that is known; failing that, without the earlier problems; failing that, with later forms."""
     if optima := _objectives(left, right):
         yield from _same_optimum(draft, *optima)
         return
-    view, count = draft.view, 0
+    view, is_read = draft.view, False
     left, right = (with_named_laws(with_points(side, view, draft.passage.words), view) for side in (left, right))
-    densities = [
-        each for side in (left, right) for each in densities_in(tokens_of(written_out(side, view, False)), view.lexicon)
-    ]
+    for found in _in_each_form(draft, (left, right), instead):
+        is_read |= isinstance(found, Attempt)
+        yield found
+    if is_read or view.forgets:
+        return
+    if any(fact.problem < view.problem for fact in view.select(left, right)):
+        afresh = replace(draft, view=View(view.scope, view.time, view.problem, forgets=True))
+        for found in attempts_at(afresh, left, right, instead):
+            is_read |= isinstance(found, Attempt)
+            yield found.doubting(Doubt("it does not fit what the earlier problems say of its letters"))
+    if not is_read and not instead:
+        yield from _with_later_forms(draft, left, right)
+
+
+def first_attempt(draft: Draft, left: str, right: str) -> Attempt | None:
+    return next((each for each in attempts_at(draft, left, right) if isinstance(each, Attempt)), None)
+
+
+def _in_each_form(draft: Draft, sides: tuple[str, ...], instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:
+    """As written where the reader can take it, and else rewritten into what it can."""
+    view, count = draft.view, 0
+    full, with_densities = (tuple(written_out(side, view, each) for side in sides) for each in (True, False))
+    densities = [each for side in with_densities for each in densities_in(tokens_of(side), view.lexicon)]
     has_definitions = any((known := defined_density(each, view)) and not known[0].assumed for each in densities)
-    forms = [(left, right), *(tuple(written_out(side, view, each) for side in (left, right)) for each in (True, False))]
-    for form in dict.fromkeys(forms):
-        for found in _concrete(draft, over_members(form[0]), over_members(form[1]), instead):
+    for left, right in dict.fromkeys([sides, full, with_densities]):
+        for found in _concrete(draft, over_members(left), over_members(right), instead):
             count += isinstance(found, Attempt)
             yield found
-        if count and not has_definitions and not any(_DENSITY.search(side) for side in form):
+        if count and not has_definitions and not _DENSITY.search(f"{left} {right}"):
             return
-    for form in (
-        dict.fromkeys(forms[:0:-1])
-        if any(is_abstract(side, view) or has_chance(tokens_of(side)) or _DENSITY.search(side) for side in forms[2])
-        else ()
+    if not any(
+        is_abstract(side, view) or has_chance(tokens_of(side)) or _DENSITY.search(side) for side in with_densities
     ):
-        for found in _abstract(draft, form, has_definitions):
+        return
+    for form in dict.fromkeys([with_densities, full]):
+        for found in abstract_attempts(draft, form, has_definitions):
             count += isinstance(found, Attempt)
             yield found
             if count >= _MOST_ATTEMPTS:
                 return
-    if not count and not view.forgets and any(fact.problem < view.problem for fact in view.select(left, right)):
-        afresh = replace(draft, view=View(view.scope, view.time, view.problem, forgets=True))
-        doubt = Doubt("it does not fit what the earlier problems say of its letters")
-        for found in attempts_at(afresh, left, right, instead):
-            count += isinstance(found, Attempt)
-            yield found.doubting(doubt) if isinstance(found, Attempt) else found
-    if not count and not instead and not view.forgets:
-        yield from _with_later_forms(draft, left, right)
 
 
 def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:
@@ -109,125 +122,9 @@ def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> I
     found = attempt(draft, left, right, facts, varying=varying)
     if draft.sign.kind == "propto" and constants.is_logarithm(draft):
         yield attempt(draft, left, rf"{right} + \text{{const}}", facts, relation="=", varying=varying)
-    if isinstance(found, Attempt) and varying and not is_sure:
+    if varying and not is_sure:
         found = found.doubting(Doubt("it is unclear which variable the constant is free of", f"varying {varying[0]}"))
     yield found
-
-
-def _abstract(draft: Draft, sides: tuple[str, ...], has_definitions: bool) -> Iterator[Attempt | Doubt]:
-    view = draft.view
-    has_densities = any(next(densities_in(tokens_of(side), view.lexicon), None) for side in sides)
-    if any(fact.kind == "draw" for fact in view.select(*sides)) and not (
-        has_densities or any(is_abstract(side, view) for side in sides)
-    ):
-        return
-    if tabled := as_tables(sides, view):
-        found = tabled_attempt(draft, tabled)
-        if isinstance(found, Attempt) and (
-            has_definitions or not tabled.is_faithful or any(fact.kind == "draw" for fact in view.select(*sides))
-        ):
-            found = found.doubting(
-                Doubt("it does not hold for arbitrary distributions, and the model is not read in full")
-            )
-        elif isinstance(found, Attempt) and any(
-            name.indices and name.base in tabled.kept for side in tabled.sides for name in view.lexicon.names(side)
-        ):
-            found = found.doubting(Doubt("nothing says how the densities are related to the other names"))
-        elif (
-            isinstance(found, Attempt)
-            and tabled.variables > 1
-            and (draft.passage.has_independence or tabled.variables > 2)
-        ):
-            found = found.doubting(
-                Doubt("it does not hold for arbitrary distributions, and may rest on an independence")
-            )
-        yield found
-    elif any(has_chance(tokens_of(side)) for side in sides):
-        yield from _any_random_variables(draft, sides)
-    if (unknowns := as_unknowns(sides, view)) and not has_constant(sides[1]):
-        found = tabled_attempt(draft, unknowns)
-        doubt = Doubt("it does not follow by algebra alone, and nothing says what the densities are", r"p(x) := …")
-        yield found.doubting(doubt) if isinstance(found, Attempt) else found
-
-
-def tabled_attempt(draft: Draft, tabled: Tabled) -> Attempt | Doubt:
-    left, right = tabled.sides
-    is_loose = draft.sign.kind == "propto" or has_constant(left) or has_constant(right)
-    if is_loose and not tabled.varying:
-        return Doubt("it is unclear which variable the constant is free of")
-    lexicon = draft.view.lexicon
-    kept = [name.latex for side in tabled.sides for name in lexicon.names(side) if name.base in tabled.kept]
-    facts = [*tabled.facts, *(fact for fact in facts_for(draft, *kept) if fact.kind != "draw")]
-    relation = "=" if draft.sign.kind == "propto" and constants.is_logarithm(draft) else ""
-    found = attempt(
-        draft,
-        left,
-        right + r" + \text{const}" * bool(relation),
-        facts,
-        relation=relation,
-        varying=tabled.varying if is_loose else (),
-    )
-    return (
-        replace(
-            found,
-            assuming=(_ARBITRARY,),
-            is_exact=r"\int" not in draft.claim and "partial" not in draft.claim and "nabla" not in draft.claim,
-        )
-        if isinstance(found, Attempt)
-        else found
-    )
-
-
-def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Attempt | Doubt]:
-    """Variables of which nothing is known are arbitrary functions of one outcome."""
-    view = draft.view
-    if any(has(run, ["given"]) for side in sides for run in runs_in(tokens_of(side))):
-        return
-    names = [name for name in view.depends(*sides).values() if _is_random(name, draft)]
-    facts = [fact for fact in facts_for(draft, *sides) if fact.subject.base not in [name.base for name in names]]
-    if (
-        not names
-        or any(name.indices or name.bold or name.called for name in names)
-        or any(fact.kind == "draw" for fact in facts)
-    ):
-        return
-    outcome = (Name(r"\varsigma", "", (), False, r"\varsigma"),)
-    model = [r"\varpi \in \Delta_{\varkappa}", r"\varsigma \sim \mathrm{Categorical}(\varpi)"]
-    for name, letter in zip(names, "abcdefgh", strict=False):
-        model += [
-            rf"\check{{{letter}}} \in \mathbb{{R}}^{{\varkappa}}",
-            rf"{name.latex} := \check{{{letter}}}_{{\varsigma}}",
-        ]
-    found = attempt(draft, sides[0], sides[1], [*(Fact("bound", outcome, each) for each in model), *facts])
-    if isinstance(found, Attempt):
-        found = replace(
-            found.provided(
-                f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"
-            ),
-            is_exact=False,
-        )
-        said = [
-            fact
-            for name in names
-            for fact in view.about(name)
-            if fact.kind in ("constraint", "shape")
-            or (re.search("⟦|unbiased", fact.latex) and fact.kind == "described" and "of ⟦" not in fact.latex)
-        ]
-        supposed = any(name in fact.subjects for fact in draft.provisional for name in names)
-        if (draft.passage.has_independence and len(names) > 1) or said or supposed:
-            found = found.doubting(
-                Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …")
-            )
-    yield found
-
-
-def _is_random(name: Name, draft: Draft) -> bool:
-    is_said = any(
-        "random" in fact.latex or "estimator" in fact.latex
-        for fact in draft.view.about(name)
-        if fact.kind == "described"
-    )
-    return is_said or name.stem in ("X", "Y", "Z", r"\epsilon", r"\varepsilon") or name.stem.startswith(r"\hat")
 
 
 def _with_later_forms(draft: Draft, left: str, right: str) -> Iterator[Attempt | Doubt]:

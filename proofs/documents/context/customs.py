@@ -3,33 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 
-from derive.reader.tokens import has, runs_in, split
-from proofs.documents.context import wording
-from proofs.documents.context.properties import Mention, diagonal
-from proofs.documents.context.ranges import for_all, index_letters, usual_sizes
-from proofs.documents.context.scope import Fact, Scope
+from derive.reader.tokens import runs_in
+from proofs.documents import wording
+from proofs.documents.context.ranges import index_letters, usual_sizes
+from proofs.documents.context.scope import Fact, Scope, shaped
 from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
-from proofs.documents.source.chains import Chain
-from proofs.documents.source.sentences import Unit
+from proofs.documents.source.sentences import Unit, chains_of, formulas_of, sides_of
 
 _LAST_TERM = re.compile(r"(?<=\+)\s*([cCK])(?:_\d|_\{\d\}|'{1,3})?\Z")
 
 _ACRONYM = re.compile(r"\s*([A-Z]{3,5})\s*(?:\([^()]*\)|_\w|_\{[^{}]*\})?\s*")
-_PRODUCT_OF_THREE = re.compile(
-    r"(?P<left>[UVQPWE])\}?\s*(?P<middle>(?:\\[a-z]+\s*\{)?(?:[DSL]|\\Sigma|\\Lambda))\}?\s*(?:\\[a-z]+\s*\{)?"
-    r"(?P<right>[UVQPWE])\}?\s*(?:\^.{1,16}|')"
-)
-
-
-def _chains(units: Sequence[Unit]) -> Iterator[Chain]:
-    return (chain for unit in units for formula in unit.formulas for chain in formula.chains)
 
 
 def join_acronyms(units: Sequence[Unit]) -> None:
     """Capitals that stand alone left of a sign, as in RSS = …, are one name if they are no names apart."""
-    chains = list(_chains(units))
+    chains = list(chains_of(units))
     found = {match[1] for chain in chains if chain.signs and (match := _ACRONYM.fullmatch(chain.sides[0].string))}
     for word in sorted(found):
         pattern = re.compile(rf"(?<![A-Za-z\\])(?<!rm\{{)(?<!text\{{)(?<!name\{{){word}(?![A-Za-z])")
@@ -39,58 +28,9 @@ def join_acronyms(units: Sequence[Unit]) -> None:
                 chain.sides[:] = [side.sub(pattern, rf"\mathrm{{{word}}}") for side in chain.sides]
 
 
-def notice_decompositions(unit: Unit, scope: Scope, words: str) -> None:
-    """In an SVD or an eigendecomposition the outer factors are orthonormal and the middle one is diagonal."""
-    if not re.search(r"(?i)SVD|singular value|eigen-? ?decomp|spectral|diagonali[sz]", words):
-        return
-    for side in (chain.sides[-1].string for chain in _chains([unit]) if chain.signs):
-        names = [name for name in scope.lexicon.names(side) if not name.indices]
-        if len(names) < 2 or not _PRODUCT_OF_THREE.search(side) or has(tokens_of(side), ["+", "-"]):
-            continue
-        first, middle, *last = (name._replace(latex=name.latex.rstrip("'")) for name in names[:3])
-        is_thin = re.search(r"(?i)thin|reduced|compact|economy|truncated", words)
-        for name in (first, *last):
-            is_square = not is_thin or (name != first and is_thin[0].lower() not in ("compact", "truncated"))
-            statement = (
-                rf"{name.latex}^\top {name.latex} = I" + rf", \quad {name.latex} {name.latex}^\top = I" * is_square
-            )
-            scope.add(Fact("constraint", (name,), statement, assumed=statement))
-        for fact in diagonal(middle, is_positive=bool(last)):
-            scope.add(fact)
-
-
-def notice_eigenvectors(sentence: Unit, mentions: Sequence[Mention], scope: Scope) -> None:
-    """A symmetric matrix is built from its orthonormal eigenvectors and its eigenvalues, where all three are named."""
-    named = [(each.calls[0].name, f"{each.before} {each.after[:40]}", each.ranges) for each in mentions]
-    vectors = [(name, ranges) for name, words, ranges in named if "eigenvectors" in words and len(name.indices) == 1]
-    matrices = [name for name, _, _ in named if name.letter in ("S", "C", "A", "K", r"\Sigma") and not name.indices]
-    values = re.search(r"eigenvalues ⟦(\d+)⟧", sentence.words)
-    value = re.match(r"\s*(\\[a-z]+|[a-z])\s*_", sentence.formula(values[1])) if values else None
-    if not (vectors and len(matrices) == 1 and value and "orthonormal" in sentence.words):
-        return
-    (vector, ranges), matrix = vectors[0], matrices[0]
-    index, size = vector.indices[0], ranges.get(vector.indices[0])
-    if not size or scope.definition(matrix) or not re.search(r"its|all|the (?:\w+ )?eigenvectors of", sentence.words):
-        return
-    basis, spectrum = r"\check{U}", value[1]
-    eigenvalue = scope.lexicon.names(f"{spectrum}_{index}")[0]
-    for name in (vector, matrix, eigenvalue):
-        for old in scope.about(name.base):
-            scope.change(old, None)
-    statement = rf"{basis}^\top {basis} = I, \quad {basis} {basis}^\top = I"
-    scope.add(Fact("constraint", scope.lexicon.names(basis), statement))
-    scope.add(Fact("shape", scope.lexicon.names(basis), rf"{basis} \in \mathbb{{R}}^{{{size} \times {size}}}"))
-    scope.add(Fact("bound", (eigenvalue,), for_all(f"{eigenvalue.latex} > 0", [eigenvalue], ranges)))
-    for name, body in (
-        (vector, f"{basis}_{{:,{index}}}"),
-        (matrix, rf"{basis} \operatorname{{diag}}({spectrum}) {basis}^\top"),
-    ):
-        scope.add(Fact("constraint", (name,), for_all(f"{name.latex} := {body}", [name], {}), body))
-
-
 def name_constants(problem: Sequence[Unit]) -> None:
     """A letter that is only ever added last becomes `const`."""
-    chains = [chain for chain in _chains(problem) if chain.signs]
+    chains = [chain for chain in chains_of(problem) if chain.signs]
     sides = [side.string for chain in chains for side in chain.sides]
     last = Counter(match[1] for side in sides if (match := _LAST_TERM.search(side[-20:])))
     everywhere = (
@@ -106,37 +46,31 @@ def name_constants(problem: Sequence[Unit]) -> None:
 
 
 def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, str]) -> None:
-    sides = [side.string for chain in _chains(problem) for side in chain.sides]
-    names = list(dict.fromkeys(name for side in sides for name in scope.lexicon.names(side)))
-    for size in usual_sizes(formula.text.string for unit in problem for formula in unit.formulas):
+    sides, lexicon = list(sides_of(problem)), scope.lexicon
+    for size in usual_sizes(formulas_of(problem)):  # it is a size here, whatever it was before
         for fact in scope.about(size):
             if fact.kind in ("definition", "draw") or re.search(r"\^|matrix|succ|symmetric", fact.latex):
                 scope.change(fact, None)
+    _define_means(list(dict.fromkeys(name for side in sides for name in lexicon.names(side))), scope, ranges)
+    for name in dict.fromkeys(name for side in sides for name in _transposed_by_prime(side, lexicon)):
+        shape = "matrix" if name.stem.lstrip("\\")[0].isupper() and not name.indices else "vector"
+        scope.add(shaped(name, shape, assumed=f"{name.latex}' is a transpose"), introduces=False)
+    if any(re.search(r"1\s*-\s*\\pi(?![_a-z])", side) for side in sides):
+        scope.add(Fact("bound", lexicon.names(r"\pi"), r"0 < \pi < 1", assumed=r"0 < \pi < 1"))
+
+
+def _define_means(names: Sequence[Name], scope: Scope, ranges: Mapping[str, str]) -> None:
     families = {name.base: name for name in names if len(name.indices) == 1}
     count = next((name.latex for name in names if name.latex in ("n", "N") and not scope.lexicon.is_index(name)), "")
     for name in names:
-        member = families.get(name.letter) or next(
-            (fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1), None
-        )
-        if name.stem.startswith(r"\bar") and not (name.indices or name.label) and member and not scope.definition(name):
-            if size := ranges.get(member.indices[0]) or count:
-                body = rf"\frac{{1}}{{{size}}} \sum_{{{member.indices[0]}=1}}^{{{size}}} {member.latex}"
-                scope.add(
-                    Fact(
-                        "definition",
-                        (name,),
-                        f"{name.latex} := {body}",
-                        body,
-                        assumed=f"{name.latex} is the sample mean",
-                    )
-                )
-    for name in dict.fromkeys(name for side in sides for name in _transposed_by_prime(side, scope.lexicon)):
-        shape = "matrix" if name.stem.lstrip("\\")[0].isupper() and not name.indices else "vector"
-        statement = for_all(rf"{name.latex} \text{{ {shape}}}", [name], {})
-        scope.add(Fact("shape", (name,), statement, assumed=f"{name.latex}' is a transpose"), introduces=False)
-    if any(re.search(r"1\s*-\s*\\pi(?![_a-z])", side) for side in sides):
-        name = scope.lexicon.names(r"\pi")[0]
-        scope.add(Fact("bound", (name,), r"0 < \pi < 1", assumed=r"0 < \pi < 1"))
+        if not name.stem.startswith(r"\bar") or name.indices or name.label or scope.definition(name):
+            continue
+        declared = (fact.subject for fact in scope.about(name.letter) if len(fact.subject.indices) == 1)
+        member = families.get(name.letter) or next(declared, None)
+        if member and (size := ranges.get(member.indices[0]) or count):
+            body = rf"\frac{{1}}{{{size}}} \sum_{{{member.indices[0]}=1}}^{{{size}}} {member.latex}"
+            assumed = f"{name.latex} is the sample mean"
+            scope.add(Fact("definition", (name,), f"{name.latex} := {body}", body, assumed=assumed))
 
 
 def _transposed_by_prime(side: str, lexicon: Lexicon) -> Iterator[Name]:
@@ -152,28 +86,12 @@ def _transposed_by_prime(side: str, lexicon: Lexicon) -> Iterator[Name]:
             previous = name
 
 
-def notice_covariances(unit: Unit, scope: Scope) -> None:
-    """A capital that stands as a normal's spread is positive definite."""
-    runs = (run for chain in _chains([unit]) for side in chain.sides for run in runs_in(tokens_of(side.string)))
-    for head, bracket in (pair for run in runs for pair in pairwise(run)):
-        if head.is_letter(r"\mathcal{N}") and has(bracket.inside, [","]):
-            call = scope.lexicon.plain(split(split(bracket.inside, ",")[-1], "^")[0])
-            if (
-                call
-                and call.name.stem != "I"
-                and call.name.letter.lstrip("\\")[0].isupper()
-                and not scope.definition(call.name)
-            ):
-                bound = rf"{call.name.latex} \succ 0"
-                scope.add(Fact("bound", (call.name,), for_all(bound, [call.name], {}), assumed=bound), introduces=False)
-
-
 def named_indices(units: Sequence[Unit]) -> set[str]:
     """As the c of "the true class is c", if the formulas have that letter in subscripts only."""
     sentences = [unit for unit in units if unit.kind == "sentence"]
-    named = {unit.formula(mark).strip(" .,") for unit in sentences for mark in wording.NAMES_INDEX.findall(unit.words)}
-    letters = named & set("abcklmnrst") - index_letters(each.text.string for unit in units for each in unit.formulas)
+    named = {unit.formula(mark) for unit in sentences for mark in wording.NAMES_INDEX.findall(unit.words)}
+    letters = named & set("abcklmnrst") - index_letters(formulas_of(units))
     if not letters:
         return letters
-    sides = {side.string.strip(" .,") for chain in _chains(units) for side in chain.sides} - letters
+    sides = {side.string.strip(" .,") for chain in chains_of(units) for side in chain.sides} - letters
     return letters - {name.stem for side in sides for name in Lexicon(letters).names(side)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -36,6 +36,11 @@ REDEFINABLE = frozenset(["erf", "erfc", "softmax", "sigmoid", "logit", "relu", "
 """Built-in functions that authors define for themselves, not always in the usual way."""
 _CHANCE_WORDS = frozenset(["var", "cov", "pr", "prob", "kl", "sd", "corr"])
 _CHANCE_LETTERS = (r"\mathbb{E}", r"\mathbb{P}", r"\mathbb{V}", r"\mathbb{H}")
+_CONSTANT = re.compile(
+    r"\s*[-+]\s*(?:(?:\\[a-z]+\s*\{|\{\\rm)\s*)?(?:[cC]onst(?:ants?)?|cst)\.?\s*\}?\.?\s*$|\s*\+\s*C\s*$"
+)
+Rewriter = Callable[[Tokens, int], tuple[str, int] | None]
+"""What to write for the tokens that start at a place, and where they end."""
 
 
 class Name(NamedTuple):
@@ -57,6 +62,10 @@ class Name(NamedTuple):
     def letter(self) -> str:
         """Without accent."""
         return re.sub(r"^\\(?:hat|tilde|bar|check)\{(.*)\}$", r"\1", self.stem)
+
+    @property
+    def is_capital(self) -> bool:
+        return self.letter.lstrip("\\")[0].isupper()
 
 
 class Call(NamedTuple):
@@ -109,6 +118,42 @@ def is_number(tokens: Tokens, *values: str) -> bool:
     tokens = unwrapped(tokens[1:] if has(tokens[:1], ["-", "+"]) else tokens)
     text = tokens[0].text.removeprefix(r"\mathbf{").removesuffix("}") if len(tokens) == 1 else ""
     return text in values if values else text[:1].isdigit()
+
+
+def has_constant(side: str) -> bool:
+    return bool(_CONSTANT.search(side[-40:]))
+
+
+def without_constant(side: str) -> str:
+    return side[:-40] + _CONSTANT.sub("", side[-40:])
+
+
+def rewritten(tokens: Tokens, rewriter: Rewriter) -> str:
+    result: list[Token] = []
+    at = 0
+    while at < len(tokens):
+        token = tokens[at]
+        if found := rewriter(tokens, at):
+            text, at = found
+            is_script = bool(result) and result[-1].sign in ("_", "^")
+            result.append(_verbatim(f"{{{text}}}" if is_script else text or " "))
+            continue
+        if token.inside:
+            token = token._replace(inside=(_verbatim(rewritten(token.inside, rewriter)),))
+        result.append(token)
+        at += 1
+    return written(result)
+
+
+def rewritten_latex(latex: str, rewriter: Rewriter) -> str:
+    """As it was typed, if there is nothing to rewrite."""
+    tokens = tokens_of(latex)
+    result = rewritten(tokens, rewriter)
+    return latex if result == written(tokens) else result
+
+
+def _verbatim(latex: str) -> Token:
+    return Token("number", latex, "", 0, 0)
 
 
 def has_derivative(tokens: Tokens) -> bool:
@@ -174,6 +219,9 @@ class Lexicon:
         if latex not in self._names:
             self._names[latex] = tuple(dict.fromkeys(self.names_in(tokens_of(latex))))
         return self._names[latex]
+
+    def bases(self, *formulas: str) -> set[str]:
+        return {name.base for formula in formulas for name in self.names(formula)}
 
     def is_index(self, name: Name) -> bool:
         return name.stem in self.indices and not (name.indices or name.label or name.bold or name.called)
@@ -255,6 +303,10 @@ class Lexicon:
         """If the tokens are one name without arguments."""
         call = self.call(tokens)
         return call if call and call.arguments is None else None
+
+    def differentiated(self, tokens: Tokens) -> list[Call]:
+        """The variables of the derivatives."""
+        return [call for call in map(self.plain, derivative_variables(tokens)) if call]
 
     def _names_in_exponent(self, exponent: Tokens) -> Iterator[Name]:
         is_transpose = written(exponent) in ("T", "- T", r"\mathrm{T}", r"- \mathrm{T}")

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from derive.reader import vocabulary
 from derive.reader.tokens import RELATIONS
+from proofs.documents import wording
 from proofs.documents.source.text import Text
 
 _SIGNS = {spelling: sign for spelling, sign in vocabulary.SIGNS.items() if sign in RELATIONS}
@@ -52,9 +53,6 @@ _BREAKS = re.compile(r"\\(?:begin|end)\s*\{|\\\\|\\newline(?![A-Za-z])|\\.|&|\s{
 _GOES_ON = re.compile(r"[-+/(\[]|\\(?:cdot|times|pm|left|[bB]ig|exp|sum|prod|int|frac)")
 _IS_OPERAND = re.compile(r"[-+/]|\\(?:cdot|times|pm)(?![a-z])")
 _WANTS_MORE = re.compile(r"(?:[-+/]|\\cdot|\\times)\Z")
-_CONNECTING = re.compile(
-    r"\W*(?:and|where|with|for|if|when|since|because|as|so|thus|hence|then|or|i\.?e|s\.?t|by|gives|which|using)\b", re.I
-)
 _RANGE = re.compile(r"\\forall|\\[lc]?dots|\.\.\.")
 
 
@@ -281,7 +279,7 @@ class _Builder:
         for cut in cuts[at + 1 : at + 40]:
             if cut.kind == "sign":
                 return cut
-            if cut.kind in ("row", "implies", "forall") or (cut.kind == "text" and _CONNECTING.match(cut.text)):
+            if cut.kind in ("row", "implies", "forall") or (cut.kind == "text" and wording.CONNECTS.match(cut.text)):
                 break
         return None
 
@@ -297,10 +295,10 @@ class _Builder:
         if not words:
             self._side += filter(None, [_trimmed(self._formula[self._done : cut.start])])
             self._done = cut.end
-        elif _CONNECTING.match(words) and has_statement and words[0] != "(":
+        elif wording.CONNECTS.match(words) and has_statement and words[0] != "(":
             self._close_chain(cut, words)
         elif (
-            _CONNECTING.match(words)
+            wording.CONNECTS.match(words)
             or words[0] in "(["
             or (is_apart and " " in words)
             or (is_apart and before.endswith(("quad", "&")))

@@ -1,10 +1,10 @@
 """From pieces to the units of an argument: sentences with their inline formulas, and displays."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from proofs.documents.context import wording
+from proofs.documents import wording
 from proofs.documents.source.chains import Chain, chains_in
 from proofs.documents.source.pieces import Piece
 from proofs.documents.source.text import Text
@@ -31,7 +31,7 @@ _MARKUP = [
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Za-z]\.[a-z]\.)(?<!\b[Ee]q\.)(?<!\bEqs\.)(?<!\bcf\.)(?<!\bvs\.)(?<!\biid\.)(?<!\bresp\.)\s+"
 )
-_MARK = re.compile(r"⟦(\d+)⟧")
+_MARK = re.compile(wording.F)
 
 
 @dataclass
@@ -55,7 +55,33 @@ class Unit:
     """It belongs to a where-clause, and has been moved before the display that it explains."""
 
     def formula(self, mark: str) -> str:
-        return self.formulas[int(mark) - 1].text.string if int(mark) else "0"
+        """Without the punctuation at its end."""
+        return self.formulas[int(mark) - 1].text.string.strip(" .,") if int(mark) else "0"
+
+    def subject(self, mark: str) -> str:
+        """The first side of a formula: of `σ² > 0` it is σ²."""
+        chains = self.formulas[int(mark) - 1].chains if int(mark) else []
+        return chains[0].sides[0].string if chains else "0"
+
+    def spoken(self) -> str:
+        """The words with their formulas."""
+        return _MARK.sub(lambda mark: self.formula(mark[1]), self.words)
+
+
+def without_formulas(words: str) -> str:
+    return _MARK.sub("…", words)
+
+
+def formulas_of(units: Iterable[Unit]) -> Iterator[str]:
+    return (formula.text.string for unit in units for formula in unit.formulas)
+
+
+def chains_of(units: Iterable[Unit]) -> Iterator[Chain]:
+    return (chain for unit in units for formula in unit.formulas for chain in formula.chains)
+
+
+def sides_of(units: Iterable[Unit]) -> Iterator[str]:
+    return (side.string for chain in chains_of(units) for side in chain.sides)
 
 
 def plain_text(markup: str) -> str:
@@ -131,7 +157,7 @@ def _explanations_first(units: list[Unit]) -> Iterator[Unit]:
             elif following.kind == "sentence" and end == at + 1:
                 explains = bool(wording.EXPLAINS.match(following.words))
             elif following.kind == "sentence":
-                explains = previous.kind == "display" and bool(re.match(r"\W*(?:and\W*$|where|and ⟦)", following.words))
+                explains = previous.kind == "display" and bool(wording.EXPLAINS_MORE.match(following.words))
             else:
                 goes_on = previous.kind == "display" or wording.ANNOUNCES.search(previous.words[-20:])
                 concludes = wording.CONCLUDES.search(previous.words) or wording.SETS_TO_ZERO.search(previous.words)

@@ -5,19 +5,21 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from derive.reader.tokens import Tokens, has, split
-from proofs.documents.argument.drafts import Draft
-from proofs.documents.cases.attempts import Attempt, Doubt, attempt
-from proofs.documents.cases.planning import attempts_at
-from proofs.documents.context.densities import rewritten
-from proofs.documents.context.terms import derivative_variables, has_derivative, tokens_of, written
+from proofs.documents import wording
+from proofs.documents.argument.drafts import Doubt, Draft
+from proofs.documents.cases.attempts import Attempt, attempt
+from proofs.documents.cases.planning import first_attempt
+from proofs.documents.context.terms import derivative_variables, has_derivative, rewritten_latex, tokens_of, written
 from proofs.documents.model import Document, JudgeAll
 from proofs.documents.verdicts.judging import Outcome, passing
+from proofs.result import Result
 
+Convention = Callable[[Draft, Attempt | None], Attempt | Doubt | None]
 _WITH_RATE = ("gamma", "gam", "ga", "exponential", "expo")
 
 
 def _as_rows(draft: Draft, first: Attempt | None) -> Attempt | Doubt | None:
-    left, right = draft.left.string, draft.right.string
+    left, right = draft.sides
     if (
         not has_derivative(tokens_of(left)[:3])
         or has_derivative(tokens_of(right))
@@ -26,12 +28,10 @@ def _as_rows(draft: Draft, first: Attempt | None) -> Attempt | Doubt | None:
         return None
     if first and first.problem and not first.problem.claims[0].left.shape.is_vector:
         return None
-    return next(
-        (each for each in attempts_at(draft, rf"\left( {left} \right)^\top", right) if isinstance(each, Attempt)), None
-    )
+    return first_attempt(draft, rf"\left( {left} \right)^\top", right)
 
 
-def _rewriting(change: Callable[[str], str]) -> Callable[[Draft, Attempt | None], Attempt | Doubt | None]:
+def _rewriting(change: Callable[[str], str]) -> Convention:
     def convention(draft: Draft, first: Attempt | None) -> Attempt | Doubt | None:
         if first is None:
             return None
@@ -39,18 +39,14 @@ def _rewriting(change: Callable[[str], str]) -> Callable[[Draft, Attempt | None]
         facts = tuple(replace(fact, latex=change(fact.latex)) if fact.is_hypothesis else fact for fact in first.facts)
         if ((left, right), facts) == (first.sides, first.facts):
             return None
-        relation = first.case.claim[len(first.sides[0]) : -len(first.sides[1])].strip()
-        found = attempt(draft, left, right, facts, relation=relation, varying=first.case.varying)
+        found = attempt(draft, left, right, facts, relation=first.relation, varying=first.case.varying)
         return replace(found, assuming=first.assuming, doubts=first.doubts) if isinstance(found, Attempt) else found
 
     return convention
 
 
 def _by_scale(latex: str) -> str:
-    changed = False
-
     def invert(run: Tokens, at: int) -> tuple[str, int] | None:
-        nonlocal changed
         is_named = run[at].word in _WITH_RATE or (run[at].text == "Exp" and run[at].kind == "word")
         if not is_named or not has(run[at + 1 : at + 2], ["()"]):
             return None
@@ -58,14 +54,12 @@ def _by_scale(latex: str) -> str:
         last = split(inside, ",", "given", ";")[-1]
         if run[at].word.startswith("ga") and len(last) == len(inside):
             return None
-        changed = True
         return (
             rf"{written(run[at : at + 1])}({written(inside[: -len(last) or None])} \frac{{1}}{{{written(last)}}})",
             at + 2,
         )
 
-    result = rewritten(tokens_of(latex), invert)
-    return result if changed else latex
+    return rewritten_latex(latex, invert)
 
 
 def _in_bits(latex: str) -> str:
@@ -73,9 +67,9 @@ def _in_bits(latex: str) -> str:
 
 
 _CONVENTIONS = {
-    "gradients": (_as_rows, "gradients are rows", "(?!)"),
-    "gamma": (_rewriting(_by_scale), "Gamma and Exponential take a scale, not a rate", r"(?<!learning )\brate\b"),
-    "log": (_rewriting(_in_bits), "logarithms are to base 2", r"\bnats\b|natural log"),
+    "gradients": (_as_rows, "gradients are rows", None),
+    "gamma": (_rewriting(_by_scale), "Gamma and Exponential take a scale, not a rate", wording.SAYS_RATE),
+    "log": (_rewriting(_in_bits), "logarithms are to base 2", wording.SAYS_NATS),
 }
 """How each changes a step, how it is reported, and the words that rule it out."""
 
@@ -84,41 +78,28 @@ def with_conventions(document: Document, outcomes: list[Outcome], judge_all: Jud
     """Unless it is set, a convention is adopted if it mends a step and spoils none."""
     outcomes = list(outcomes)
     prose = " ".join(block.text for block in document.blocks if block.kind == "prose")
+    claims = [step for step in document.steps if step.role in ("claim", "unreadable") and step.left and step.right]
+
+    def retried(convention: Convention, accepted: bool) -> list[tuple[int, Attempt, Result]]:
+        steps = [step for step in claims if outcomes[step.number].result.accepted == accepted]
+        changed = {step.number: convention(step.plan.draft, outcomes[step.number].attempt) for step in steps}
+        attempts = {number: each for number, each in changed.items() if isinstance(each, Attempt)}
+        return list(zip(attempts, attempts.values(), judge_all([each.case for each in attempts.values()]), strict=True))
+
     for name, (convention, assumed, denial) in _CONVENTIONS.items():
         is_set = document.settings.conventions.get(name)
-        if is_set is False or (is_set is None and re.search(denial, prose, re.IGNORECASE)):
+        if is_set is False or (is_set is None and denial and denial.search(prose)):
             continue
-
-        def changed(failing: bool) -> dict[int, Attempt]:
-            found = {
-                step.number: convention(step.plan.draft, outcome.attempt)  # noqa: B023
-                for step, outcome in zip(document.steps, outcomes, strict=True)
-                if step.role in ("claim", "unreadable")
-                and step.left
-                and step.right
-                and outcome.result.accepted != failing
-            }
-            return {number: each for number, each in found.items() if isinstance(each, Attempt)}
-
-        attempts = changed(failing=True)
-        results = dict(
-            zip(attempts, judge_all([each.case for each in attempts.values()]) if attempts else (), strict=True)
-        )
-        if not (is_set or any(result.accepted for result in results.values())):
+        failing = retried(convention, accepted=False)
+        if not is_set and not any(result.accepted for _, _, result in failing):
             continue
-        others = changed(failing=False)
-        spoiled = dict(zip(others, judge_all([each.case for each in others.values()]) if others else (), strict=True))
-        if not is_set and any(result.verdict == "wrong" for result in spoiled.values()):
+        others = retried(convention, accepted=True)
+        if not is_set and any(result.verdict == "wrong" for _, _, result in others):
             continue
-        for number, result in (results | spoiled).items():
-            found = (attempts | others)[number].provided(assumed)
-            if result.accepted and number in attempts:
+        for number, found, result in failing + others:
+            found, before = found.provided(assumed), outcomes[number].result
+            if result.accepted and not before.accepted:
                 outcomes[number] = passing(found, result)
-            elif (
-                result.verdict == "wrong"
-                and is_set
-                and not found.doubts
-                and (number in others or outcomes[number].result.verdict == "wrong")
-            ):
+            elif result.verdict == "wrong" and is_set and not found.doubts and before.verdict != "unknown":
                 outcomes[number] = Outcome(replace(result, assuming=(*found.assuming, *result.assuming)), found)
     return outcomes

@@ -4,15 +4,35 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
-from proofs.documents.cases.attempts import Attempt, Doubt, Plan
+from proofs.documents.argument.drafts import Doubt, Draft
+from proofs.documents.cases.attempts import Attempt, Plan
 from proofs.documents.cases.planning import all_attempts
 from proofs.documents.model import JudgeAll
-from proofs.documents.verdicts.alternatives import alternatives, with_signs
+from proofs.documents.verdicts import loose, recalled, unstated
+from proofs.documents.verdicts.alternatives import Alternative
 from proofs.result import Case, Result, Verdict
 
 _Value = TypeVar("_Value")
 Inquiry = Generator[list[Case], list[Result], _Value]
 """Asks for batches of cases to be judged, and ends with its answer."""
+_READINGS = (
+    unstated.with_signs,
+    loose.with_rounding,
+    loose.without_constants,
+    unstated.with_dimension,
+    recalled.with_provisional,
+    recalled.with_definitions,
+    recalled.with_new_meanings,
+    recalled.with_given_parameters,
+    recalled.with_fixed_shares,
+    recalled.with_lapsed,
+    unstated.with_independence,
+    unstated.with_structure,
+    unstated.with_even_prior,
+    unstated.with_equal_classes,
+    unstated.with_centred_data,
+)
+"""What is tried before a step is called wrong. The first that holds is reported."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +76,7 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
     if not tried or (draft.tentative and not draft.premises and not failures):
         return _undecided(plan, plan.obstacle or Doubt("it could not be decided"))
     failed, result = (failures or tried)[0]
-    options = list(alternatives(draft, failed) if failures else with_signs(draft, failed))
+    options = list(_alternatives(draft, failed) if failures else unstated.with_signs(draft, failed))
     readable = [(each, each.attempt) for each in options if isinstance(each.attempt, Attempt)]
     judged = list(zip(readable, (yield [found.case for _, found in readable]), strict=True))
     doubts = [each.excuse for (each, _), other in judged if other.accepted and each.excuse] + list(failed.doubts)
@@ -78,6 +98,12 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
         if other.accepted and not each.excuse:
             return replace(passing(found, other), uses=each.chain, otherwise=outcome)
     return outcome
+
+
+def _alternatives(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    is_consequence = draft.premises and failed.sides != draft.sides
+    for source in [unstated.with_signs] if is_consequence else _READINGS:
+        yield from source(draft, failed)
 
 
 def _batches(plan: Plan) -> Iterator[list[Attempt]]:
