@@ -1,5 +1,6 @@
 """From the tree to LaTeX that reads back in."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from derive.printer.pieces import script
@@ -13,10 +14,13 @@ from derive.tree.traversal import fresh_indices, walk
 
 def latex(expr: Expr, hypotheses: Hypotheses | None = None) -> str:
     """With `hypotheses`, a built-in name that the user has taken for something else gets another spelling."""
-    known = hypotheses or Hypotheses()
-    defined = frozenset(each.name for each in known.definitions)
-    symbols = {each.name for each in (*known.symbols, *walk(expr)) if isinstance(each, Symbol | t.Function)}
-    return Printer(defined | symbols, hypotheses).text(expr)
+    return _printer(hypotheses, expr).text(expr)
+
+
+def _printer(hypotheses: Hypotheses | None, *exprs: Expr) -> Printer:
+    known: tuple[Symbol | t.Named, ...] = (*hypotheses.symbols, *hypotheses.definitions) if hypotheses else ()
+    inside = (each.name for each in walk(t.Group(exprs)) if isinstance(each, Symbol | t.Function))
+    return Printer(frozenset([*(each.name for each in known), *inside]), hypotheses)
 
 
 def claim_latex(claim: Claim, hypotheses: Hypotheses | None = None, continued: bool = False) -> str:
@@ -28,25 +32,33 @@ def claim_latex(claim: Claim, hypotheses: Hypotheses | None = None, continued: b
 
 def hypotheses_latex(hypotheses: Hypotheses) -> tuple[str, ...]:
     """Each symbol's shape, the facts, the draws and the definitions."""
-    drawn = {draw.symbol for draw in hypotheses.model}
-    integers = {
-        fact.value for fact in hypotheses.facts if isinstance(fact, t.Belongs) and fact.collection == "integers"
-    }
-    counts = {each for each in integers if t.Relation(">=", each, ONE) in hypotheses.facts and each.shape.is_scalar}
+    facts, definitions = hypotheses.facts, hypotheses.definitions
+    text = _printer(hypotheses, *facts, *hypotheses.model, *definitions).text
+    integers = {fact.value for fact in facts if isinstance(fact, t.Belongs) and fact.collection == "integers"}
+    stated = set(facts)
+    counts = {each for each in integers if each.shape.is_scalar and t.Relation(">=", each, ONE) in stated}
     said = {fact for each in counts for fact in (t.Belongs(each, "integers"), t.Relation(">=", each, ONE))}
-    groups: dict[tuple[str, str], list[str]] = {}
+    return (
+        *_declarations(hypotheses, counts, text),
+        *(text(each) for each in (*facts, *hypotheses.model) if each not in said),
+        *(f"{text(each)} := {text(each.body)}" for each in definitions),
+    )
+
+
+def _declarations(hypotheses: Hypotheses, counts: set[Expr], text: Callable[[Expr], str]) -> list[str]:
+    """One line for the symbols of each shape."""
+    drawn = {draw.symbol for draw in hypotheses.model}
+    most = max((len(symbol.family) for symbol in hypotheses.symbols), default=0)
+    indices = fresh_indices(most, *hypotheses.symbols) if most else ()
+    groups: dict[str, list[str]] = {}
     for symbol in (each for each in hypotheses.symbols if each not in drawn):
-        indices = fresh_indices(len(symbol.family), *hypotheses.symbols)
-        sizes = r" \times ".join(map(latex, symbol.axes))
+        sizes = r" \times ".join(map(text, symbol.axes))
         collection = r"\mathbb{N}" if symbol in counts else r"\mathbb{R}" + (script("^", sizes) if sizes else "")
-        ranges = "".join(
-            rf", \quad {index.name} = 1, \dots, {latex(size)}"
-            for index, size in zip(indices, symbol.family, strict=True)
-        )
-        groups.setdefault((collection, ranges), []).append(latex(entry(replace(symbol, origin=1), *indices)))
-    lines = [rf"{', '.join(names)} \in {collection}{ranges}" for (collection, ranges), names in groups.items()]
-    lines += [latex(each, hypotheses) for each in (*hypotheses.facts, *hypotheses.model) if each not in said]
-    return *lines, *(f"{latex(each, hypotheses)} := {latex(each.body, hypotheses)}" for each in hypotheses.definitions)
+        for index, size in zip(indices, symbol.family, strict=False):
+            collection += rf", \quad {index.name} = 1, \dots, {text(size)}"
+        member = entry(replace(symbol, origin=1), *indices[: len(symbol.family)]) if symbol.family else symbol
+        groups.setdefault(collection, []).append(text(member))
+    return [rf"{', '.join(names)} \in {collection}" for collection, names in groups.items()]
 
 
 def describe_shape(shape: Shape) -> str:

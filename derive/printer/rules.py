@@ -23,8 +23,9 @@ _UNSHADOWED = {
     "phi": r"\operatorname{normpdf}",
     "Phi": r"\operatorname{normcdf}",
     "Phi_inverse": r"\operatorname{probit}",
+    "gamma": r"\operatorname{gamma}",
 }
-_UNSHADOWED |= {"gamma": r"\operatorname{gamma}"}
+_FUNCTION_LETTERS = (r"\phi", r"\Phi", r"\psi", r"\Gamma", "f", "g", "h")
 
 
 def _decimal(value: Fraction) -> str | None:
@@ -46,12 +47,12 @@ class Printer:
         stated = {*self.hypotheses.facts, *self.hypotheses.supports}
         return [each for each in conditions if each not in stated and not isinstance(each, t.ForAll)]
 
+    def is_new(self, symbol: Symbol) -> bool:
+        return self.hypotheses is not None and symbol not in self.hypotheses.symbols
+
     def declared(self, variable: Expr) -> str:
         """With its shape, if it is an array that the hypotheses do not have."""
-        is_new = (
-            isinstance(variable, Symbol) and self.hypotheses is not None and variable not in self.hypotheses.symbols
-        )
-        is_array = is_new and not variable.shape.is_scalar
+        is_array = isinstance(variable, Symbol) and self.is_new(variable) and not variable.shape.is_scalar
         return self.text(variable) + (rf" \in \mathbb{{R}}{script('^', self.sizes(variable))}" if is_array else "")
 
     def measure(self, law: t.Law) -> str:
@@ -123,13 +124,11 @@ class Printer:
         )
 
     def add(self, expr: t.Add) -> Piece:
+        last_use = {symbol.name: at for at, term in enumerate(expr.terms) for symbol in term.free}
         text = ""
         for at, term in enumerate(expr.terms):
             inner = term.operand if isinstance(term, t.Neg) else term
-            bound = {each.binds[0].name for each in _open_ends(inner) if isinstance(each, t.Reduce | t.Limit)}
-            runs_on = bool(bound) and any(
-                symbol.name in bound for later in expr.terms[at + 1 :] for symbol in later.free
-            )
+            runs_on = any(last_use.get(name, at) > at for name in _open_variables(inner))
             sign = ("-" if not at else " - ") if inner is not term else " + " if at else ""
             text += sign + self.text(inner, Level.PRODUCT if runs_on else Level.ENTRYWISE)
         return text, Level.SUM
@@ -171,20 +170,21 @@ class Printer:
 
     def apply(self, expr: t.Apply) -> Piece:
         name, arguments = FUNCTIONS[expr.function][0], expr.arguments
-        first = self.text(arguments[0])
-        if expr.function == "sqrt" and not expr.shape.is_matrix:
-            return rf"\sqrt{{{first}}}", Level.FACTOR
-        if expr.function == "sqrt":
-            return rf"\operatorname{{sqrt}}{brackets(first)}", Level.FACTOR
-        if expr.function == "abs" and expr.shape.is_scalar:
-            return rf"\left| {first} \right|", Level.ATOM
-        if expr.function == "factorial":
-            return self.text(arguments[0], Level.ATOM) + "!", Level.FACTOR
-        if expr.function == "binomial":
-            return rf"\binom{{{first}}}{{{self.text(arguments[1])}}}", Level.FACTOR
-        if expr.function == "polygamma":
-            name = r"\operatorname{digamma}" if name in self.taken else name
-            return self.call(name if arguments[0] == t.ZERO else f"{name}^{{({first})}}", arguments[1])
+        match expr.function:
+            case "sqrt" if not expr.shape.is_matrix:
+                return rf"\sqrt{{{self.text(arguments[0])}}}", Level.FACTOR
+            case "sqrt":
+                name = r"\operatorname{sqrt}"
+            case "abs" if expr.shape.is_scalar:
+                return rf"\left| {self.text(arguments[0])} \right|", Level.ATOM
+            case "factorial":
+                return self.text(arguments[0], Level.ATOM) + "!", Level.FACTOR
+            case "binomial":
+                return rf"\binom{{{self.text(arguments[0])}}}{{{self.text(arguments[1])}}}", Level.FACTOR
+            case "polygamma":
+                name = r"\operatorname{digamma}" if name in self.taken else name
+                order, argument = arguments
+                return self.call(name if order == t.ZERO else f"{name}^{{({self.text(order)})}}", argument)
         if name.removesuffix("^{-1}") in self.taken or (expr.function == "phi" and r"\varphi" in self.taken):
             name = _UNSHADOWED.get(expr.function, name)
         return self.call(name, *arguments)
@@ -248,13 +248,7 @@ class Printer:
         return inner + ("" if expr.order == TWO else script("_", self.text(expr.order))), Level.ATOM
 
     def eigenvalue(self, expr: t.Eigenvalue) -> Piece:
-        which = (
-            r"\max"
-            if expr.index == ONE
-            else r"\min"
-            if expr.index == expr.operand.shape.rows
-            else self.text(expr.index)
-        )
+        which = {expr.operand.shape.rows: r"\min", ONE: r"\max"}.get(expr.index) or self.text(expr.index)
         return self.call(r"\lambda" + script("_", which), expr.operand)
 
     def call_function(self, expr: t.Call) -> Piece:
@@ -268,10 +262,9 @@ class Printer:
 
     def integral(self, expr: t.Integral) -> Piece:
         ends = f"_{{{self.text(expr.lower)}}}^{{{self.text(expr.upper)}}}" if expr.lower and expr.upper else ""
-        is_undeclared = self.hypotheses is not None and expr.variable not in self.hypotheses.symbols
         if not ends and (domain := self.unstated(expr.domain)):
             ends = f"_{{{self.listed(domain)}}}"
-        elif not ends and is_undeclared and expr.variable.axes:
+        elif not ends and self.is_new(expr.variable) and expr.variable.axes:
             ends = rf"_{{\mathbb{{R}}{script('^', self.sizes(expr.variable))}}}"
         return (
             rf"\int{ends} {self.text(expr.body, Level.PRODUCT)} \, \mathrm{{d}}{self.text(expr.variable)}",
@@ -300,13 +293,12 @@ class Printer:
         first, last = (self.text(t.Index(expr, (index,))) for index in (ONE, expr.family[0]))
         return rf"{first}, \dots, {last}"
 
+    def valued(self, values: Iterable[Expr], points: Iterable[Expr]) -> list[str]:
+        pairs = zip(values, points, strict=True)
+        return [self.whole(each) if each == at else f"{self.text(each)} = {self.text(at)}" for each, at in pairs]
+
     def given(self, law: t.Law) -> str:
-        pairs = zip(law.observed, law.at, strict=True)
-        items = [
-            self.whole(value) if value == point else f"{self.text(value)} = {self.text(point)}"
-            for value, point in pairs
-        ]
-        items = [*map(self.text, law.events), *items]
+        items = [*map(self.text, law.events), *self.valued(law.observed, law.at)]
         return rf" \mid {', '.join(items)}" if items else ""
 
     def law(self, expr: t.Law) -> Piece:
@@ -314,16 +306,10 @@ class Printer:
 
     def density(self, expr: t.Density) -> Piece:
         law = expr.distribution
-        if isinstance(law, t.Distribution):
-            return DISTRIBUTIONS[law.name].latex + brackets(
-                rf"{self.text(expr.at[0])} \mid {self.listed(law.parameters)}"
-            ), Level.FACTOR
-        pairs = zip(law.values, expr.at, strict=True)
-        items = [
-            self.whole(value) if value == point else f"{self.text(value)} = {self.text(point)}"
-            for value, point in pairs
-        ]
-        return "p" + brackets(", ".join(items) + self.given(law)), Level.FACTOR
+        if isinstance(law, t.Law):
+            return "p" + brackets(", ".join(self.valued(law.values, expr.at)) + self.given(law)), Level.FACTOR
+        inside = rf"{self.text(expr.at[0])} \mid {self.listed(law.parameters)}"
+        return DISTRIBUTIONS[law.name].latex + brackets(inside), Level.FACTOR
 
     def expectation(self, expr: t.Expectation) -> Piece:
         (value,) = expr.law.values
@@ -372,16 +358,7 @@ class Printer:
 
 def _may_be_called(factor: Expr, bracketed: Expr) -> bool:
     """Whether the bracket after a factor might be taken for its argument."""
-    is_function_letter = isinstance(factor, Symbol) and factor.name in (
-        r"\phi",
-        r"\Phi",
-        r"\psi",
-        r"\Gamma",
-        "f",
-        "g",
-        "h",
-    )
-    return is_function_letter and bracketed.shape.is_scalar
+    return isinstance(factor, Symbol) and factor.name in _FUNCTION_LETTERS and bracketed.shape.is_scalar
 
 
 def _is_built_in(expr: t.Named) -> bool:
@@ -391,16 +368,14 @@ def _is_built_in(expr: t.Named) -> bool:
     return expr.name == r"\delta" and len(expr.indices) == 2 and expr == delta(*expr.indices)
 
 
-def _open_ends(expr: Expr) -> Iterable[Expr]:
-    """The operators whose reach has not ended where the text of `expr` does."""
-    while True:
-        yield expr
+def _open_variables(expr: Expr) -> Iterable[str]:
+    """Those of the operators whose reach has not ended where the text of `expr` does."""
+    while isinstance(expr, t.Mul | t.Reduce | t.Limit):
         if isinstance(expr, t.Mul):
             expr = expr.factors[-1]
-        elif isinstance(expr, t.Reduce | t.Limit):
-            expr = expr.body
         else:
-            return
+            yield expr.binds[0].name
+            expr = expr.body
 
 
 _RULES: dict[type[Expr], Callable[[Printer, Any], Piece]] = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from derive.reader.inference import Guess, Sizes
@@ -56,6 +56,8 @@ class Context:
     """The symbols that a hypothesis is about, or that an optimum varies."""
     hypothesised: frozenset[Symbol] = frozenset()
     """Those of the hypotheses alone."""
+    has_squares: bool = False
+    """Whether a square such as σ² may be a name."""
     has_open_sizes: bool = False
     """Whether the hypotheses leave a size to be found from the claim."""
     sizes: Sizes = field(default_factory=Sizes)
@@ -74,6 +76,12 @@ class Context:
     assuming: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
+    def branch(self, survey: Survey, flipped: frozenset[Choice]) -> Context:
+        """A copy in which to read on, now that the claim is known too."""
+        state = {name: value.copy() if hasattr(value, "copy") else value for name, value in vars(self).items()}
+        state.update(survey=survey, flipped=flipped)
+        return Context(**state)
+
     def choose(self, place: Token, likely: str, unlikely: str) -> bool:
         """Whether this attempt takes the likely one of two readings."""
         choice = (place.source, place.start, likely)
@@ -89,6 +97,10 @@ class Context:
         entry = self.entries.get((name, 0))
         return entry is not None and (not isinstance(entry, Symbol) or entry in self.declared)
 
+    def is_spoken_for(self, name: str) -> bool:
+        """Whether the name is known, or is used as a size."""
+        return self.knows(name) or name in self.survey.sizes
+
     def is_undeclared(self, name: str) -> bool:
         """Whether the name has been used, but given no meaning."""
         return (name, 0) in self.entries and not self.knows(name)
@@ -102,15 +114,10 @@ class Context:
         return not (self.has_open_sizes or self.guesses or self.doubts or may_be_equal)
 
     def ancestry(self, exprs: Iterable[Expr]) -> tuple[t.Draw, ...]:
-        """The draws that the expressions depend on, parents first."""
-        needed = {symbol for expr in exprs for symbol in expr.free}
-        for symbol, draw in reversed(self.draws.items()):
-            if symbol in needed:
-                needed |= draw.free
-        return tuple(draw for symbol, draw in self.draws.items() if symbol in needed)
+        return ancestry(list(self.draws.values()), exprs)
 
     def is_random(self, expr: Expr) -> bool:
-        return not expr.free.isdisjoint(self.draws)
+        return bool(self.draws) and not self.draws.keys().isdisjoint(expr.free)
 
     def domain(self, symbols: Iterable[Symbol]) -> tuple[Expr, ...]:
         """The hypotheses that bound these symbols."""
@@ -119,3 +126,12 @@ class Context:
         supports = [each for symbol, draw in self.draws.items() if symbol in chosen for each in draw_support(draw)]
         known = [*self.facts, *self.implied, *(each for each in supports if each.free.isdisjoint(others))]
         return tuple(dict.fromkeys(fact for fact in known if not fact.free.isdisjoint(chosen)))
+
+
+def ancestry(model: Sequence[t.Draw], exprs: Iterable[Expr]) -> tuple[t.Draw, ...]:
+    """The draws that the expressions depend on, parents first."""
+    needed = {symbol for expr in exprs for symbol in expr.free}
+    for draw in reversed(model):
+        if draw.symbol in needed:
+            needed |= draw.free
+    return tuple(draw for draw in model if draw.symbol in needed)

@@ -1,12 +1,16 @@
 """Sizes and shapes that the user left out: the size of I, the range of Σ_i, whether an undeclared A is a matrix."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeVar
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.sizes import canonical_size, same_size
-from derive.tree.traversal import rewrite
+from derive.tree.traversal import map_children
+
+_Node = TypeVar("_Node", bound=Expr)
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Reshape(Exception):
         self.key, self.guess = key, guess
 
 
+@lru_cache(maxsize=1024)
 def stem(name: str) -> str:
     r"""`\mu` for `\hat{\boldsymbol{\mu}}_0`."""
     return re.findall(r"\\?[A-Za-z]+|$", re.sub(r"\\[A-Za-z]+\{", "", name))[0]
@@ -38,25 +43,44 @@ def is_unknown(size: Expr) -> bool:
     return isinstance(size, Symbol) and size.name.startswith("?")
 
 
+@dataclass
 class Sizes:
     """Placeholders for sizes, and what each has been found to equal."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        self.solved: dict[Expr, Expr] = {}
-        self.axes: set[Expr] = set()
+    count: int = 0
+    solved: dict[Expr, Expr] = field(default_factory=dict)
+    axes: set[Expr] = field(default_factory=set)
+
+    def copy(self) -> "Sizes":
+        return Sizes(self.count, dict(self.solved), set(self.axes))
 
     def unknown(self, is_axis: bool = False) -> Symbol:
         """The axis of a symbol that its use shows to be an array is never found to be 1."""
         self.count += 1
+        size = Symbol(f"?{self.count}")
         if is_axis:
-            self.axes.add(Symbol(f"?{self.count}"))
-        return Symbol(f"?{self.count}")
+            self.axes.add(size)
+        return size
 
-    def resolve(self, expr: Expr) -> Expr:
-        if expr.free.isdisjoint(self.solved):
-            return expr
-        return rewrite(expr, lambda each: self.resolve(self.solved[each]) if each in self.solved else each)
+    def resolve(self, expr: _Node) -> _Node:
+        """With each solved placeholder replaced."""
+        return self._resolved(expr, {}) if self.solved else expr  # type: ignore[return-value]
+
+    def _resolved(self, expr: Expr, done: dict[int, Expr]) -> Expr:
+        # By identity, since equal nodes may have different places in the source.
+        if id(expr) not in done:
+            if self.solved.keys().isdisjoint(expr.free):
+                return expr
+            if expr in self.solved:
+                return self._resolved(self.solved[expr], done)
+            done[id(expr)] = map_children(expr, lambda child: self._resolved(child, done))
+        return done[id(expr)]
+
+    def is_open(self, size: Expr) -> bool:
+        return is_unknown(self.resolve(size))
+
+    def unify_shapes(self, left: Expr, right: Expr) -> bool:
+        return all(map(self.unify, left.shape, right.shape))
 
     def unify(self, left: Expr, right: Expr) -> bool:
         if left == right:

@@ -7,7 +7,7 @@ from derive.errors import ReadError
 from derive.reader import vocabulary as v
 from derive.reader.bars import pair_bars
 from derive.reader.spelling import spell
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, split, unwrapped
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, error, has, split, unwrapped
 from derive.tree.nodes import Span
 
 MOST_CHARACTERS = 50_000
@@ -15,13 +15,23 @@ MOST_DIGITS = 1_000
 DEEPEST_NESTING = 40
 
 _PIECE = re.compile(
-    r"(?P<blank>\s+|%[^\n]*)|\\(?:begin|end)\s*\{[A-Za-z*]+\}|\\operatorname\*|\\not\s*=|\\[A-Za-z]+|\\.|:\s*=|[<>=]=|->"
-    r"|\.\.\.?|(?P<number>[0-9]+(?:\{,\}[0-9]{3}|\\,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?|\.[0-9]+)|(?P<letters>[A-Za-z]+)|.",
-    re.DOTALL,
+    r"""(?P<blank> \s+ | %[^\n]* )
+    | (?P<letters> [A-Za-z]+ )
+    | (?P<loose> \\(?:begin|end) \s* \{[A-Za-z*]+\} | \\operatorname\* | \\not \s* = | : \s* = )
+    | \\[A-Za-z]+ | \\. | [<>=]= | -> | \.\.\.?
+    | (?P<number> [0-9]+ (?: \{,\}[0-9]{3} | \\,[0-9]{3}(?![0-9]) )* (?: \.[0-9]+ )? | \.[0-9]+ )
+    | .""",
+    re.DOTALL | re.VERBOSE,
 )
+_ALWAYS_WORDS = frozenset(["log", "exp", "sin", "cos", "det", "ln", "const"])
 _ARGUMENT_FOLLOWS = re.compile(r"\s*(\(|\[|\\left|\\\{|\\[bB]ig|[_|])")
 _ROWS_ONLY = frozenset(["align", "aligned", "equation", "split", "gather", "gathered", "multline", "eqnarray"])
 _LOOSE_BARS = {r"\lvert": "|", r"\rvert": "|", r"\lVert": "‖", r"\rVert": "‖"}
+_DELIMITERS = frozenset([*v.OPENERS, *v.CLOSERS, r"\left", r"\right"])
+_AS_DELIMITER = {"<": "⟨", ">": "⟩", "mid": "|"}
+_NO_SCRIPT = RELATIONS | {"_", "^", ",", ";", "&"}
+_BINARY = frozenset(command for command, sign in v.SIGNS.items() if sign in ("frac", "binom"))
+_CONNECTIVES = {"wedge": "and", "vee": "or"}
 _SUPERSCRIPTS = {"²": "2", "³": "3", "ᵀ": "T"}
 
 
@@ -35,25 +45,29 @@ def tokenise(source: str) -> Tokens:
 def _pieces(source: str, start: int, end: int) -> list[Token]:
     pieces: list[Token] = []
     for match in _PIECE.finditer(source, start, end):
-        text, (first, last) = match[0], match.span()
-        if match["blank"] or text in v.LAYOUT:
+        kind, text, (first, last) = match.lastgroup, match[0], match.span()
+        if kind == "blank" or text in v.LAYOUT:
             continue
-        if match["number"]:
+        if kind == "letters":
+            pieces += _letters(text, source, first, last)
+        elif kind == "number":
             if len(text) > MOST_DIGITS:
                 raise ReadError(f"a number may have at most {MOST_DIGITS:,} digits", source, Span(first, last))
-            pieces.append(Token("number", re.sub(r"\{,\}|\\,", "", text), source, first, last))
-        elif match["letters"]:
-            takes_argument = _ARGUMENT_FOLLOWS.match(source, last) or text in ("log", "exp", "sin", "cos", "det", "ln")
-            if (text in v.BARE_WORDS and takes_argument) or text == "const":
-                pieces.append(Token("word", text, source, first, last))
-            else:
-                pieces += [Token("letter", each, source, at, at + 1) for at, each in enumerate(text, first)]
+            pieces.append(Token("number", text.replace("{,}", "").replace(r"\,", ""), source, first, last))
         elif text in _SUPERSCRIPTS:
             script = Token("letter" if text == "ᵀ" else "number", _SUPERSCRIPTS[text], source, first, last)
             pieces += [Token("command", "^", source, first, last), script]
         else:
-            pieces.append(Token("command", re.sub(r"\s|(?<=name)\*", "", text), source, first, last))
+            text = "".join(text.split()).removesuffix("*") if kind == "loose" else text
+            pieces.append(Token("command", text, source, first, last))
     return pieces
+
+
+def _letters(text: str, source: str, start: int, end: int) -> list[Token]:
+    """A word that has lost its backslash, or else a product of letters."""
+    if text in _ALWAYS_WORDS or (text in v.BARE_WORDS and _ARGUMENT_FOLLOWS.match(source, end)):
+        return [Token("word", text, source, start, end)]
+    return [Token("letter", each, source, at, at + 1) for at, each in enumerate(text, start)]
 
 
 def _nest(pieces: list[Token]) -> Tokens:
@@ -62,36 +76,46 @@ def _nest(pieces: list[Token]) -> Tokens:
     cursor = Cursor(tuple(pieces))
     while cursor:
         token = cursor.next()
-        text = token.text if token.kind == "command" else ""
-        opener, closer = v.OPENERS.get(text), v.CLOSERS.get(text)
-        if text in _LOOSE_BARS and not _has_partner(text, levels[-1], cursor):
-            token, opener, closer = token._replace(text=_LOOSE_BARS[text]), None, None
-        elif text in (r"\left", r"\right"):
-            delimiter = cursor.next()
-            token = token._replace(end=delimiter.end)
-            shown = {"<": "⟨", ">": "⟩", "mid": "|"}.get(sign := v.SIGNS.get(delimiter.text, ""), sign)
-            shown = v.OPENERS.get(delimiter.text) or v.CLOSERS.get(delimiter.text) or shown or delimiter.text
-            opener, closer = (shown, None) if text == r"\left" else (None, shown)
-        elif text.startswith((r"\begin{", r"\end{")):
-            name = text[text.index("{") + 1 : -1].rstrip("*")
-            opener, closer = (name, None) if text.startswith(r"\begin") else (None, name)
-        if opener:
-            levels.append([token._replace(text=opener)])
-            if len(levels) > DEEPEST_NESTING:
-                raise error(f"brackets may be nested at most {DEEPEST_NESTING} deep", token)
-        elif closer:
-            if len(levels) == 1:
-                raise error("nothing opens this bracket", token)
-            first, *inside = levels.pop()
-            pair = closer if closer == first.text and len(closer) > 2 else first.text + closer
-            if pair not in v.PAIRS and pair != closer:
-                raise error(f"the bracket {first.text} is closed by {closer}", first, token)
-            levels[-1].append(Token("group", pair, token.source, first.start, token.end, tuple(inside)))
-        else:
+        if token.kind != "command" or not (token.text in _DELIMITERS or token.text[-1] == "}"):
             levels[-1].append(token)
+        elif token.text in _LOOSE_BARS and not _has_partner(token.text, levels[-1], cursor):
+            levels[-1].append(token._replace(text=_LOOSE_BARS[token.text]))
+        else:
+            opens, bracket = _bracket(token, cursor)
+            if opens:
+                levels.append([bracket])
+            elif len(levels) == 1:
+                raise error("nothing opens this bracket", bracket)
+            else:
+                group = _closed(levels.pop(), bracket)
+                levels[-1].append(group)
+            if len(levels) > DEEPEST_NESTING:
+                raise error(f"brackets may be nested at most {DEEPEST_NESTING} deep", bracket)
     if len(levels) > 1:
         raise error("this bracket is never closed", levels[-1][0])
     return tuple(levels[0])
+
+
+def _bracket(token: Token, cursor: Cursor) -> tuple[bool, Token]:
+    """Whether it opens, and the bracket in its one spelling, or the name of the environment."""
+    text = token.text
+    if text in (r"\left", r"\right"):
+        delimiter = cursor.next()
+        sign = v.SIGNS.get(delimiter.text, delimiter.text)
+        shown = v.OPENERS.get(delimiter.text) or v.CLOSERS.get(delimiter.text) or _AS_DELIMITER.get(sign, sign)
+        return text == r"\left", Token("command", shown, token.source, token.start, delimiter.end)
+    if text.startswith((r"\begin{", r"\end{")):
+        return text.startswith(r"\begin"), token.standing_for("command", text[text.index("{") + 1 : -1].rstrip("*"))
+    return text in v.OPENERS, token.standing_for("command", v.OPENERS.get(text) or v.CLOSERS[text])
+
+
+def _closed(level: list[Token], closer: Token) -> Token:
+    opener, *inside = level
+    is_environment = closer.text == opener.text and len(closer.text) > 2
+    pair = closer.text if is_environment else opener.text + closer.text
+    if not (is_environment or pair in v.PAIRS):
+        raise error(f"the bracket {opener.text} is closed by {closer.text}", opener, closer)
+    return Token("group", pair, closer.source, opener.start, closer.end, tuple(inside))
 
 
 def _has_partner(bar: str, level: list[Token], cursor: Cursor) -> bool:
@@ -99,7 +123,8 @@ def _has_partner(bar: str, level: list[Token], cursor: Cursor) -> bool:
     if bar.startswith(r"\r"):
         return bool(level) and level[0].kind == "command" and level[0].text == _LOOSE_BARS[bar]
     depth = 0
-    for token in cursor.rest:
+    for place in range(cursor.place, len(cursor.tokens)):
+        token = cursor.tokens[place]
         if token.text == bar.replace("l", "r", 1) and not depth:
             return True
         depth += (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}"))
@@ -112,27 +137,37 @@ def _normalise(tokens: Tokens) -> Tokens:
     result: list[Token] = []
     cursor = Cursor(_single_digit_arguments(tokens))
     while cursor:
-        for token in _translate(cursor.next(), cursor):
-            if token.word in ("max", "min") and result and result[-1].word == "arg":
-                result[-1] = result[-1]._replace(text="arg" + token.word, end=token.end)
-            elif token.word in ("ar", "ov") and result and result[-1].is_letter(r"\mathbb{V}", r"\mathbb{C}"):
-                result[-1] = token._replace(text="Var" if token.word == "ar" else "Cov", start=result[-1].start)
+        token = cursor.next()
+        if token.kind in ("letter", "number"):
+            result.append(token)
+            continue
+        for each in _translate(token, cursor):
+            if each.word and result and (joined := _joined(result[-1], each)):
+                result[-1] = joined
             else:
-                result.append(token)
-    for script, argument in zip(result, [*result[1:], None], strict=False):
-        if script.sign in ("_", "^") and (argument is None or argument.sign in ("_", "^", ",", ";", "&", *RELATIONS)):
+                result.append(each)
+    for place, script in enumerate(result, 1):
+        if script.sign in ("_", "^") and (place == len(result) or result[place].sign in _NO_SCRIPT):
             raise error("a subscript or a superscript is missing here", script)
     return _with_connectives(tuple(result))
 
 
+def _joined(first: Token, word: Token) -> Token | None:
+    r"""One word that is written in two parts, as \arg\max and \mathbb{V}\text{ar} are."""
+    if word.word in ("max", "min") and first.word == "arg":
+        return first._replace(text="arg" + word.word, end=word.end)
+    if word.word in ("ar", "ov") and first.is_letter(r"\mathbb{V}", r"\mathbb{C}"):
+        return word._replace(text="Var" if word.word == "ar" else "Cov", start=first.start)
+    return None
+
+
 def _with_connectives(tokens: Tokens) -> Tokens:
     """∧ and ∨ join conditions; between values they stay, as the minimum and the maximum."""
-    runs, signs = cut(tokens, ["wedge", "vee"])
-    if not signs or not all(has(unwrapped(run, *BRACKETS), RELATIONS) for run in runs):
+    if not has(tokens, _CONNECTIVES):
         return tokens
-    return tuple(
-        each._replace(text="and" if each.text == "wedge" else "or") if each in signs else each for each in tokens
-    )
+    if not all(has(unwrapped(run, *BRACKETS), RELATIONS) for run in split(tokens, *_CONNECTIVES)):
+        return tokens
+    return tuple(each._replace(text=_CONNECTIVES[each.sign]) if each.sign in _CONNECTIVES else each for each in tokens)
 
 
 def _single_digit_arguments(tokens: Tokens) -> Tokens:
@@ -144,8 +179,7 @@ def _single_digit_arguments(tokens: Tokens) -> Tokens:
             result.append(token._replace(text=token.text[0], end=token.start + 1))
             token, wanted = token._replace(text=token.text[1:], start=token.start + 1), wanted - 1
         result.append(token)
-        is_binary = token.kind == "command" and v.SIGNS.get(token.text) in ("frac", "binom")
-        wanted = 2 if is_binary else max(wanted - 1, 0)
+        wanted = 2 if token.text in _BINARY else wanted and wanted - 1
     return tuple(result)
 
 
@@ -156,18 +190,14 @@ def _translate(token: Token, cursor: Cursor) -> Tokens:
         return _group(token)
     if token.kind != "command":
         return (token,)
-    if text in v.SIGNS or text in (r"\not=", r"\iint", r"\iiint"):
-        sign = token._replace(kind="sign", text=v.SIGNS.get(text, "!=" if text == r"\not=" else "int"))
-        return (sign,) * (text.count("i") if text.endswith("iint") else 1)
-    if text in v.GREEK or text in v.SHORTHANDS or (len(text) == 1 and v.greek_command(text)):
-        return (
-            token._replace(
-                kind="letter",
-                text=v.SHORTHANDS.get(text) or (v.greek_command(text) if len(text) == 1 else None) or text,
-            ),
-        )
+    if text in v.SIGNS:
+        return (token.standing_for("sign", v.SIGNS[text]),)
+    if text in v.LETTERS:
+        return (token.standing_for("letter", v.LETTERS[text]),)
     if text[1:] in v.OPERATOR_COMMANDS:
-        return (token._replace(kind="word", text=text[1:]),)
+        return (token.standing_for("word", text[1:]),)
+    if text in (r"\iint", r"\iiint"):
+        return (token.standing_for("sign", "int"),) * text.count("i")
     if text in v.LAYOUT_WITH_ARGUMENT:
         cursor.take("[]")
         cursor.next()
@@ -195,7 +225,7 @@ def _translate(token: Token, cursor: Cursor) -> Tokens:
         return framed
     if text in (r"\underset", r"\overset", r"\stackrel"):
         return _stacked(token, cursor.next(), _normalise(cursor.argument()))
-    if text in (r"\norm", r"\abs") and cursor.peek().sign == "{}":
+    if text in (r"\norm", r"\abs") and cursor.sign == "{}":
         argument = cursor.next()
         return _group(argument._replace(text="‖‖" if text == r"\norm" else "||", start=token.start))
     hint = r": write \operatorname{" + text[1:] + "} for a function or a name" if text[1:].isalpha() else ""
@@ -233,8 +263,7 @@ def _in_font(font: Token, argument: Token) -> Tokens:
     inside = _normalise(argument.contents)
     if not inside:
         return ()
-    whole = {"start": font.start, "end": argument.end}
-    first = inside[0]._replace(**whole) if len(inside) == 1 else inside[0]._replace(start=font.start)  # type: ignore[arg-type]
+    first = inside[0]._replace(start=font.start, end=argument.end if len(inside) == 1 else inside[0].end)
     if font.text in v.ACCENTS:
         accent = v.ACCENTS[font.text]
         scripts_follow = len(inside) == 3 and (inside[1].sign == "_" or (inside[1].sign, accent) == ("^", r"\hat"))
@@ -247,12 +276,10 @@ def _in_font(font: Token, argument: Token) -> Tokens:
         if len(inside) > 1 and all(each.kind == "letter" for each in inside):
             return (Token("word", "".join(each.text for each in inside), font.source, font.start, argument.end),)
         return first._replace(kind="letter", text=f"{v.LETTER_FONTS[font.text]}{{{first.text}}}"), *inside[1:]
-    inside = (first, *inside[1:])
+    is_script = [False, *(each.sign in ("_", "^") for each in inside)]
     return tuple(
-        each._replace(bold=True)
-        if each.kind == "letter" and (at == 0 or inside[at - 1].sign not in "_^" or not inside[at - 1].sign)
-        else each
-        for at, each in enumerate(inside)
+        each._replace(bold=True) if each.kind == "letter" and not in_script else each
+        for each, in_script in zip((first, *inside[1:]), is_script, strict=False)
     )
 
 

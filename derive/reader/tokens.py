@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from derive.errors import ReadError
 from derive.tree.nodes import Span
@@ -14,10 +15,17 @@ RELATIONS = frozenset(
 BRACKETS = ("()", "[]", r"\{\}")
 
 
-class Token(NamedTuple):
-    """A group is one token: `text` has its two brackets, or the name of its environment, and `inside` the rest."""
+Kind = Literal["letter", "number", "word", "sign", "group", "command"]
 
-    kind: Literal["letter", "number", "word", "sign", "group", "command"]
+
+@dataclass(slots=True)
+class Token:
+    """A group is one token: `text` has its two brackets, or the name of its environment, and `inside` the rest.
+
+    Tokens are shared and never changed. The class is not frozen only because that would double the cost of making one.
+    """
+
+    kind: Kind
     text: str
     source: str
     start: int
@@ -25,15 +33,29 @@ class Token(NamedTuple):
     inside: tuple[Token, ...] = ()
     bold: bool = False
     upright: bool = False
+    sign: str = field(init=False, compare=False)
+    """The text of a sign or a group; no letter or word is mistaken for one."""
+    word: str = field(init=False, compare=False)
+    """The text of a word, in lower case."""
 
-    @property
-    def sign(self) -> str:
-        """The text of a sign or a group; no letter or word is mistaken for one."""
-        return self.text if self.kind in ("sign", "group") else ""
+    def __post_init__(self) -> None:
+        self.sign = self.text if self.kind in ("sign", "group") else ""
+        self.word = self.text.lower() if self.kind == "word" else ""
 
-    @property
-    def word(self) -> str:
-        return self.text.lower() if self.kind == "word" else ""
+    def __hash__(self) -> int:
+        return hash((self.source, self.start, self.text))
+
+    def _replace(self, **changes: Any) -> Token:
+        """As on a named tuple."""
+        token = Token(self.kind, self.text, self.source, self.start, self.end, self.inside, self.bold, self.upright)
+        for name, value in changes.items():
+            setattr(token, name, value)
+        token.__post_init__()
+        return token
+
+    def standing_for(self, kind: Kind, text: str, inside: Tokens = ()) -> Token:
+        """Another token, to be reported at this one's place."""
+        return Token(kind, text, self.source, self.start, self.end, inside)
 
     def is_letter(self, *letters: str) -> bool:
         return self.kind == "letter" and self.text in letters
@@ -48,7 +70,10 @@ Tokens = tuple[Token, ...]
 
 
 def span_of(tokens: Sequence[Token]) -> Span:
-    return Span(min(tokens[0].start, tokens[-1].start), max(tokens[0].end, tokens[-1].end))
+    first, last = tokens[0], tokens[-1]
+    if first.start <= last.start and first.end <= last.end:
+        return Span(first.start, last.end)
+    return Span(min(first.start, last.start), max(first.end, last.end))
 
 
 def error(message: str, *tokens: Token) -> ReadError:
@@ -61,13 +86,21 @@ def split(tokens: Tokens, *signs: str) -> list[Tokens]:
 
 def cut(tokens: Tokens, signs: Collection[str]) -> tuple[list[Tokens], list[Token]]:
     """The runs between the outermost `signs`, and those signs."""
-    places = [place for place, token in enumerate(tokens) if token.sign in signs]
-    runs = [tokens[start + 1 : end] for start, end in zip([-1, *places], [*places, len(tokens)], strict=True)]
-    return runs, [tokens[place] for place in places]
+    runs, found, start = [], [], 0
+    for place, token in enumerate(tokens):
+        if token.sign in signs:
+            runs.append(tokens[start:place])
+            found.append(token)
+            start = place + 1
+    runs.append(tokens[start:])
+    return runs, found
 
 
 def has(tokens: Tokens, signs: Collection[str]) -> bool:
-    return any(token.sign in signs for token in tokens)
+    for token in tokens:  # noqa: SIM110 (twice as fast as `any`, and called all the time)
+        if token.sign in signs:
+            return True
+    return False
 
 
 def is_just(tokens: Tokens, *signs: str) -> bool:
@@ -90,30 +123,50 @@ def runs_in(tokens: Tokens) -> Iterator[Tokens]:
 
 
 def letters_in(tokens: Tokens) -> set[str]:
-    return {token.text for run in runs_in(tokens) for token in run if token.kind == "letter"}
+    letters = set()
+    for token in tokens:
+        if token.kind == "letter":
+            letters.add(token.text)
+        elif token.inside:
+            letters |= letters_in(token.inside)
+    return letters
 
 
 class Cursor:
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens, self.place = tokens, 0
-        last = tokens[-1] if tokens else Token("sign", "", "", 0, 0)
-        self._end = Token("sign", "end", last.source, last.start, last.end)
+    __slots__ = ("_end", "place", "tokens")
+
+    def __init__(self, tokens: Tokens, place: int = 0) -> None:
+        self.tokens, self.place = tokens, place
+        self._end: Token | None = None
 
     def __bool__(self) -> bool:
         return self.place < len(self.tokens)
 
+    @property
+    def sign(self) -> str:
+        """Of the next token, or "end"."""
+        return self.tokens[self.place].sign if self.place < len(self.tokens) else "end"
+
     def peek(self, ahead: int = 0) -> Token:
+        """Outside the run it is the sign "end", at the place of the last token."""
         place = self.place + ahead
-        return self.tokens[place] if 0 <= place < len(self.tokens) else self._end
+        if 0 <= place < len(self.tokens):
+            return self.tokens[place]
+        if self._end is None:
+            self._end = self.tokens[-1].standing_for("sign", "end") if self.tokens else Token("sign", "end", "", 0, 0)
+        return self._end
 
     def next(self) -> Token:
-        if not self:
-            raise error("the formula ends too early: something should follow this", self._end)
+        if self.place >= len(self.tokens):
+            raise error("the formula ends too early: something should follow this", self.peek())
         self.place += 1
         return self.tokens[self.place - 1]
 
     def take(self, *signs: str) -> Token | None:
-        return self.next() if self.peek().sign in signs else None
+        if self.place < len(self.tokens) and (token := self.tokens[self.place]).sign in signs:
+            self.place += 1
+            return token
+        return None
 
     def argument(self) -> Tokens:
         token = self.next()
@@ -133,6 +186,11 @@ class Cursor:
     @property
     def rest(self) -> Tokens:
         return self.tokens[self.place :]
+
+    def until(self, signs: Collection[str]) -> Tokens:
+        """What lies ahead, up to the first of these signs."""
+        places = range(self.place, len(self.tokens))
+        return self.tokens[self.place : next((at for at in places if self.tokens[at].sign in signs), None)]
 
     def take_rest(self) -> Tokens:
         rest, self.place = self.rest, len(self.tokens)

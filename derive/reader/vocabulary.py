@@ -21,7 +21,7 @@ SIGNS = _table(
         ">=": r"\ge \geq \geqslant \geqq >= ≥",
         "<": r"< \lt",
         ">": r"> \gt",
-        "!=": r"\ne \neq ≠",
+        "!=": r"\ne \neq \not= ≠",
         "=": r"= == \equiv ≡",
         ":=": r":= \coloneqq \triangleq \defeq \coloneq \doteq ≔ ≜",
         "succ": r"\succ ≻",
@@ -155,19 +155,33 @@ PROPERTIES = {
     "vector": "", "matrix": "",
 }  # fmt: skip
 """What a hypothesis may say of an array in words, with the relation that this amounts to."""
-SHORTHANDS = {r"\R": r"\mathbb{R}", r"\E": r"\mathbb{E}", r"\Z": r"\mathbb{Z}", "ℝ": r"\mathbb{R}", "ℕ": r"\mathbb{N}"}
-SHORTHANDS |= {"ℤ": r"\mathbb{Z}", "𝔼": r"\mathbb{E}", "ℓ": r"\ell", "ϕ": r"\phi", "ϵ": r"\epsilon", "µ": r"\mu"}
 VARIANTS = {r"\epsilon": r"\varepsilon", r"\phi": r"\varphi", r"\theta": r"\vartheta", r"\rho": r"\varrho"}
 VARIANTS |= {variant: letter for letter, variant in VARIANTS.items()}
 
 
-def greek_command(character: str) -> str | None:
+def _greek_command(character: str) -> str:
     """`\\sigma` for σ."""
-    words = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").split()
-    if words[:1] != ["GREEK"]:
-        return None
-    command = "\\" + (words[-1].capitalize() if "CAPITAL" in words else words[-1].lower())
-    return command if command in GREEK else None
+    words = unicodedata.name(character, "?").replace("LAMDA", "LAMBDA").split()
+    return "\\" + (words[-1].capitalize() if "CAPITAL" in words else words[-1].lower())
+
+
+LETTERS = (
+    {command: command for command in GREEK}
+    | {each: command for each in map(chr, range(0x391, 0x3CA)) if (command := _greek_command(each)) in GREEK}
+    | _table(
+        {
+            r"\mathbb{R}": r"\R ℝ",
+            r"\mathbb{E}": r"\E 𝔼",
+            r"\mathbb{Z}": r"\Z ℤ",
+            r"\mathbb{N}": "ℕ",
+            r"\ell": "ℓ",
+            r"\phi": "ϕ",
+            r"\epsilon": "ϵ",
+            r"\mu": "µ",
+        }
+    )
+)
+"""The commands and characters that are one letter."""
 
 
 def is_command(text: str) -> bool:

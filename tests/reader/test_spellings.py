@@ -2,6 +2,7 @@
 
 import pytest
 
+from derive.printer import latex
 from derive.reader import read, read_expression, readings
 from derive.tree.traversal import expand_names
 
@@ -175,3 +176,22 @@ def test_an_ambiguous_formula_has_each_reading(given, text, meanings):
 def test_use_shows_the_shape_of_an_undeclared_letter(given, claim, ranks):
     found = {symbol.name: len(symbol.axes) for symbol in read(claim, given).hypotheses.symbols}
     assert {name: found[name] for name in ranks} == ranks
+
+
+def test_equal_parts_keep_their_own_places_when_a_size_is_inferred():
+    claim = "A = (A + I) - (A + I) + A"
+    first, second, _ = read(claim, VECTORS).claims[0].right.terms
+    assert (first.span.start, second.operand.span.start) == (claim.index("("), claim.rindex("("))
+
+
+def test_a_claim_leaves_nothing_behind_for_the_next_with_the_same_hypotheses():
+    given = ["a > 0", r"S := \sum_{i=1}^n y_i"]
+    before = read("x + S = S + x", given)
+    assert read(r"x^T x = \max_{b > 0} k! - b", given).hypotheses.symbols != before.hypotheses.symbols
+    assert read("x + S = S + x", given) == before
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("h(1 + ", ")"), (r"\exp(", ")"), (r"\log(", ")^2")])
+def test_deep_nesting_is_read_and_printed_in_one_pass(opening, closing):
+    value, _ = read_expression(opening * 19 + "x" + closing * 19 + " + h", ["h > 0"])
+    assert read_expression(latex(value), ["h > 0"])[0] == value

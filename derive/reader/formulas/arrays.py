@@ -79,18 +79,13 @@ def doubt_exponential(parser: Parser, operand: Expr) -> None:
 
 def _tuple(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     """(a, b) is a column unless it is transposed into one; [A; B] is stacked."""
-    if (
-        len(split(group.inside, ",")) == 2
-        and group.text == "[]"
-        and cursor.peek().sign not in ("^", "'")
-        and len(cursor.tokens) == 1
-    ):
+    if group.text == "[]" and len(split(group.inside, ",")) == 2 and len(cursor.tokens) == 1:
         raise error("an interval is no value: write a vector as a pmatrix", group)
     rows = [split(row, ",") for row in split(group.inside, ";")]
     if len(rows) > 1:
         return block(parser, rows, group)
     items = series.read_listed(parser, rows[0])
-    is_row = cursor.peek().sign in ("^", "'") or any(item and item.shape.is_matrix for item in items)
+    is_row = cursor.sign in ("^", "'") or any(item and item.shape.is_matrix for item in items)
     is_row = is_row or not parser.context.choose(group, "(a, b) is a column", "(a, b) is a row")
     if None in items:
         column = series.as_array(parser, items, (group,))
@@ -104,7 +99,7 @@ def _tuple(parser: Parser, group: Token, cursor: Cursor) -> Expr:
 def _bars(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     context = parser.context
     value = parser.expression(group.inside, group)
-    if group.text == "||" and cursor.peek().sign != "_":
+    if group.text == "||" and cursor.sign != "_":
         if isinstance(value, t.Symbol) and value.name.lstrip("\\") in ("Sigma", "Lambda"):
             demand_array(context, value, 2, firm=False)
         if value.shape.is_matrix:
@@ -140,9 +135,8 @@ def _norm(parser: Parser, value: Expr, below: Tokens, place: Token) -> Expr:
         if below and "F" not in context.survey.letters:
             context.doubts.append(r"‖A‖₂ is read as the spectral norm: write \|A\|_F for Frobenius' norm")
         return derived(r"\sigma_{\max}", value)
-    if order not in (ONE, INFINITY) or not context.choose(
-        place, "‖A‖ is the induced norm", "‖A‖ is taken over all entries"
-    ):
+    readings = "‖A‖ is the induced norm", "‖A‖ is taken over all entries"
+    if order not in (ONE, INFINITY) or not context.choose(place, *readings):
         return t.Norm(value, order)
     row, column = fresh_indices(2, value)
     axes = [(row, value.shape.rows), (column, value.shape.columns)]
@@ -157,7 +151,7 @@ def _inner_product(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     left, right = (parser.expression(item, group) for item in items)
     for side in (left, right):
         demand_array(parser.context, side)
-    if cursor.peek().sign == "_" and [token.text for token in cursor.peek(1).contents] == ["F"]:
+    if cursor.sign == "_" and [token.text for token in cursor.peek(1).contents] == ["F"]:
         cursor.script("_")
     product = fit_product(parser.context, [transpose(left), right], (group,))
     return product if product.shape.is_scalar else fit(parser.context, t.Trace(product), (group,))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from derive.errors import ShapeError
-from derive.reader.context import Definition, Entry
+from derive.reader.context import Definition
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.indexing import read_index
 from derive.reader.formulas.names import Found, Written, look_up, undeclared_symbol, whole_name
@@ -24,12 +24,13 @@ if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 HIGHEST_DERIVATIVE = 12
+_PRIMES = rf"primes, up to {HIGHEST_DERIVATIVE}, are for functions of one scalar: write \nabla"
 
 
 def use(parser: Parser, cursor: Cursor, definition: Definition, found: Found, place: Tokens) -> Expr:
     if definition.parameters is None:
         arguments: Sequence[Expr] = ()
-    elif cursor.peek().sign in BRACKETS:
+    elif cursor.sign in BRACKETS:
         arguments = read_arguments(parser, cursor, len(definition.parameters), definition.name)
     else:  # ∂E/∂w: the function at its own parameters
         arguments = [parser.expression(parameter) for parameter in definition.parameters]
@@ -59,12 +60,14 @@ def use(parser: Parser, cursor: Cursor, definition: Definition, found: Found, pl
 def pattern(parser: Parser, definition: Definition) -> t.Named:
     """The definition, used with its own symbols."""
     earlier = next((parameters for used, parameters in parser.context.bodies if used is definition), None)
-    parameters = earlier or _parameters(
-        parser, definition, [parser.expression(each) for each in definition.parameters or ()]
-    )
+    if earlier is None:
+        earlier = _parameters(parser, definition, [parser.expression(each) for each in definition.parameters or ()])
+    return _at_own_symbols(parser, definition, earlier)
+
+
+def _at_own_symbols(parser: Parser, definition: Definition, parameters: tuple[Symbol, ...]) -> t.Named:
     indices, _, body = elaborate(parser, definition, parameters)
-    closure = _closure(body, *parameters, *indices)
-    return t.Named(definition.name, indices, parameters, body, closure)
+    return t.Named(definition.name, indices, parameters, body, _closure(body, *parameters, *indices))
 
 
 def elaborate(
@@ -88,17 +91,6 @@ def elaborate(
     return context.bodies[definition, parameters]
 
 
-def rank_of_entry(parser: Parser, meaning: Entry | Expr, own: int) -> int:
-    """How many more indices the thing takes, after its own."""
-    if isinstance(meaning, t.Function):
-        return 0
-    if isinstance(meaning, Definition):
-        if meaning.parameters is not None or meaning in parser.context.expanding:
-            return 0
-        return len(elaborate(parser, meaning, ())[2].shape.axes)
-    return len(meaning.shape.axes) + (len(meaning.family) if isinstance(meaning, Symbol) else 0) - own
-
-
 def read_arguments(parser: Parser, cursor: Cursor, count: int, name: str) -> list[Expr]:
     group = cursor.next()
     items = split(group.inside, ",", ";", "given", "against")
@@ -108,11 +100,11 @@ def read_arguments(parser: Parser, cursor: Cursor, count: int, name: str) -> lis
 
 
 def call_function(parser: Parser, cursor: Cursor, function: t.Function, found: Found, place: Tokens) -> Expr:
-    if cursor.peek().sign not in BRACKETS or len(found.indices) != len(function.family):
+    if cursor.sign not in BRACKETS or len(found.indices) != len(function.family):
         raise error(f"{function.name} is a function: give its arguments, as in {function.name}(x)", *place)
     arguments = read_arguments(parser, cursor, len(function.inputs), function.name)
     if found.primes and (not is_entrywise(function) or found.primes > HIGHEST_DERIVATIVE):
-        raise error(rf"primes, up to {HIGHEST_DERIVATIVE}, are for functions of one scalar: write \nabla", *place)
+        raise error(_PRIMES, *place)
     for axes, argument in zip(function.inputs, arguments, strict=True):
         if axes:
             demand_array(parser.context, argument, len(axes))
@@ -160,7 +152,7 @@ def _can_take(parser: Parser, symbol: Symbol, argument: Expr) -> bool:
     family = argument.family if isinstance(argument, Symbol) else ()
     if len(symbol.shape.axes) != len(argument.shape.axes) or symbol.family != family:
         return False
-    return all(parser.context.sizes.unify(*pair) for pair in zip(symbol.shape, argument.shape, strict=True))
+    return parser.context.sizes.unify_shapes(symbol, argument)
 
 
 def _applied(body: Expr, values: dict[Symbol, Expr]) -> Expr:
@@ -177,15 +169,15 @@ def _applied(body: Expr, values: dict[Symbol, Expr]) -> Expr:
 
 def _derivative(parser: Parser, definition: Definition, arguments: Sequence[Expr], found: Found, place: Tokens) -> Expr:
     if len(arguments) != 1 or definition.ranges or found.primes > HIGHEST_DERIVATIVE:
-        raise error(rf"primes, up to {HIGHEST_DERIVATIVE}, are for functions of one scalar: write \nabla", *place)
+        raise error(_PRIMES, *place)
     try:
         (parameter,) = _parameters(parser, definition, [ONE])
         body = elaborate(parser, definition, (parameter,))[2]
     except (ShapeError, Reshape):
-        raise error(r"a prime is for a function of a scalar: write \nabla", *place) from None
+        raise error(_PRIMES, *place) from None
     closure = _closure(body, parameter)
     if not arguments[0].shape.is_scalar and not body.shape.is_scalar:
-        raise error(r"a prime is for a function of a scalar: write \nabla", *place)
+        raise error(_PRIMES, *place)
     for _ in range(found.primes):
         body = t.Derivative(body, parameter)
     body = _applied(body, {parameter: arguments[0]})
@@ -195,6 +187,4 @@ def _derivative(parser: Parser, definition: Definition, arguments: Sequence[Expr
 def gradient_pattern(parser: Parser, definition: Definition, argument: Expr) -> tuple[Symbol, Expr]:
     """The parameter of a function of one argument, and the function at it."""
     (parameter,) = _parameters(parser, definition, [argument])
-    body = elaborate(parser, definition, (parameter,))[2]
-    closure = _closure(body, parameter)
-    return parameter, t.Named(definition.name, (), (parameter,), body, closure)
+    return parameter, _at_own_symbols(parser, definition, (parameter,))

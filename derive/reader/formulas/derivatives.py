@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
-from derive.reader.formulas.definitions import gradient_pattern
+from derive.reader.formulas.definitions import HIGHEST_DERIVATIVE, gradient_pattern
 from derive.reader.formulas.fitting import broadcast, fit, fit_sum
 from derive.reader.formulas.names import whole_name
 from derive.reader.inference import is_unknown
@@ -20,22 +20,16 @@ if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 
-HIGHEST_ORDER = 12
-
-
 def is_derivative(parser: Parser, command: Token, above: Tokens, below: Tokens) -> bool:
     if above[0].sign == "partial":
         return True
     if not (above[0].is_letter("d") and below[0].is_letter("d") and len(below) > 1) or has(below, ["+", "-"]):
         return False
-    if (
-        below[1].kind != "letter"
-        and below[1].sign != "{}"
-        and below[1].word not in ("log", "ln")
-        and not _is_square(below[1])
-    ):
+    variable = below[1]
+    is_bracketed_name = variable.sign == "()" and whole_name(variable.inside) is not None
+    if not (variable.kind == "letter" or variable.sign == "{}" or variable.word in ("log", "ln") or is_bracketed_name):
         return False
-    if above[0].upright or not (parser.context.knows("d") or "d" in parser.context.survey.sizes) or len(above) == 1:
+    if above[0].upright or len(above) == 1 or not parser.context.is_spoken_for("d"):
         return True
     return parser.context.choose(command, "d/d is a derivative", "d/d is a fraction")
 
@@ -43,11 +37,8 @@ def is_derivative(parser: Parser, command: Token, above: Tokens, below: Tokens) 
 def read_derivative(parser: Parser, above: Tokens, below: Tokens, cursor: Cursor) -> Expr:
     top = Cursor(above[1:])
     order = _order(parser, top.script("^"))
-    marks = [
-        at
-        for at, token in enumerate(below)
-        if token.sign == "partial" or (token.is_letter("d") and above[0].is_letter("d"))
-    ]
+    signs = ("d",) if above[0].is_letter("d") else ()
+    marks = [at for at, token in enumerate(below) if token.sign == "partial" or token.is_letter(*signs)]
     if marks[:1] != [0]:
         raise error(r"each variable below needs its \partial", *below)
     written = [below[start + 1 : end] for start, end in zip(marks, [*marks[1:], len(below)], strict=True)]
@@ -118,9 +109,8 @@ def differentiate(parser: Parser, body: Expr, variable: Expr, place: Tokens) -> 
         context.doubts.append(
             "nothing says how the two symbols of a derivative depend on each other: define one with :="
         )
-    return t.Derivative(
-        body, variable, variable.shape.is_matrix and body.shape.is_scalar and _is_symmetric(parser, root)
-    )
+    is_symmetric = variable.shape.is_matrix and body.shape.is_scalar and _is_symmetric(parser, root)
+    return t.Derivative(body, variable, is_symmetric)
 
 
 def evaluated_at(parser: Parser, body: Expr, cursor: Cursor) -> Expr:
@@ -129,35 +119,34 @@ def evaluated_at(parser: Parser, body: Expr, cursor: Cursor) -> Expr:
     below, above = cursor.scripts()
     if not below:
         raise error(r"say where to evaluate, as in \right|_{x = a}", bar)
-    if not has(below, ["="]):
-        ends = {symbol for end in (below, above) if end for symbol in parser.expression(end).free}
-        moving = [each.variable for each in walk(body) if isinstance(each, t.Derivative)] or sorted(
-            body.free - ends, key=repr
-        )
-        if len(moving := list(dict.fromkeys(moving))) > 1:
-            moving = [each for each in moving if each not in parser.context.declared]
-        if len(moving) != 1:
-            raise error(r"name the variable, as in \right|_{x = a}", *below)
-        lower = _at(parser, body, moving, [below])
-    else:
+    if has(below, ["="]):
         pairs = [split(item, "=") for item in split(below, ",")]
         if any(len(pair) != 2 for pair in pairs):
             raise error(r"write each value as in x = a", *below)
-        moving = [read_variable(parser, pair[0], bar) for pair in pairs]
-        lower = _at(parser, body, moving, [pair[1] for pair in pairs])
+        moving, values = [read_variable(parser, name, bar) for name, _ in pairs], [value for _, value in pairs]
+    else:
+        moving, values = [_unnamed_variable(parser, body, below, above)], [below]
+    lower = _at(parser, body, moving, values)
     if not above:
         return lower
     return fit_sum(parser.context, [_at(parser, body, moving[:1], split(above, "=")[-1:]), t.Neg(lower)], (bar,))
 
 
-def _is_square(token: Token) -> bool:
-    return token.sign == "()" and whole_name(token.inside) is not None
+def _unnamed_variable(parser: Parser, body: Expr, below: Tokens, above: Tokens) -> Expr:
+    """The x of [x²]₀¹: that of a derivative, or else the one symbol that is neither declared nor in a limit."""
+    ends = {symbol for end in (below, above) if end for symbol in parser.read_ahead(end).free}
+    moving = {each.variable for each in walk(body) if isinstance(each, t.Derivative)} or set(body.free - ends)
+    if len(moving) > 1:
+        moving -= parser.context.declared
+    if len(moving) != 1:
+        raise error(r"name the variable, as in \right|_{x = a}", *below)
+    return moving.pop()
 
 
 def _order(parser: Parser, tokens: Tokens) -> int:
     value = rational_value(parser.expression(tokens)) if tokens else 1
-    if value is None or value.denominator != 1 or not 1 <= value <= HIGHEST_ORDER:
-        raise error(f"the order of a derivative is a whole number up to {HIGHEST_ORDER}", *tokens)
+    if value is None or value.denominator != 1 or not 1 <= value <= HIGHEST_DERIVATIVE:
+        raise error(f"the order of a derivative is a whole number up to {HIGHEST_DERIVATIVE}", *tokens)
     return int(value)
 
 
@@ -173,16 +162,11 @@ def _repeated(parser: Parser, tokens: Tokens) -> list[Tokens]:
 def _call_alone(parser: Parser, cursor: Cursor, order: int) -> Expr | None:
     """The f(x) of ∇ₓ f(x)ᵀ v and of ∇ₓ² f(x) v, where the rest cannot be meant inside."""
     start = cursor.place
-    if (
-        cursor.peek().kind == "letter"
-        and (call := parser.primary(cursor)).shape.is_scalar
-        and isinstance(call, t.Call | t.Named)
-    ):
-        is_transposed = cursor.peek().sign == "^" and cursor.peek(1).contents[-1].text in ("top", "T")
-        end = cursor.place
-        if is_transposed or (
-            order == 2 and cursor.peek().kind in ("letter", "group") and not parser.factor(cursor).shape.is_scalar
-        ):
+    call = parser.primary(cursor) if cursor.peek().kind == "letter" else None
+    if isinstance(call, t.Call | t.Named) and call.shape.is_scalar:
+        end, has_factor = cursor.place, cursor.peek().kind in ("letter", "group")
+        is_transposed = cursor.sign == "^" and cursor.peek(1).contents[-1].text in ("top", "T")
+        if is_transposed or (order == 2 and has_factor and not parser.factor(cursor).shape.is_scalar):
             cursor.place = end
             return call
     cursor.place = start
@@ -194,18 +178,12 @@ def _operand(parser: Parser, cursor: Cursor) -> Expr:
     first = cursor.peek()
 
     def stop(at: Cursor) -> bool:
-        token = at.peek(1) if at.peek().sign in ("cdot", "times") else at.peek()
-        is_derivative_next = token.sign == "nabla" or (
-            token.sign == "frac" and has(at.peek(1 + (token is not at.peek())).contents[:1], ["partial"])
-        )
-        ends_here = (
-            is_derivative_next
-            or at.peek().sign in ("cdot", "times")
-            or (first.sign in BRACKETS and at.peek(-1) is first)
-        )
-        return ends_here and not parser.context.choose(
-            at.peek(), "the derivative takes the whole product", "the derivative ends before this factor"
-        )
+        token = at.peek()
+        is_derivative_next = at.sign == "nabla" or (at.sign == "frac" and at.peek(1).contents[0].sign == "partial")
+        is_after_bracket = first.sign in BRACKETS and at.peek(-1) is first
+        readings = "the derivative takes the whole product", "the derivative ends before this factor"
+        may_end = is_derivative_next or is_after_bracket or at.sign in ("cdot", "times")
+        return may_end and not parser.context.choose(token, *readings)
 
     return t.Neg(parser.operand(cursor)) if cursor.take("-") else parser.operand(cursor, stop)
 
@@ -228,9 +206,8 @@ def _gradient_of_call(parser: Parser, call: Expr, order: int, place: Tokens) -> 
     if len(arguments) != 1:
         raise error(r"name the variable, as in \nabla_w", *place)
     if isinstance(call, t.Call):
-        point = (
-            arguments[0] if isinstance(arguments[0], Symbol) else like(fresh_name(names_in(call), "uvs"), arguments[0])
-        )
+        (at,) = arguments
+        point = at if isinstance(at, Symbol) else like(fresh_name(names_in(call), "uvs"), at)
         body: Expr = t.Call(call.function, call.indices, (point,), call.primes)
     else:
         definition = parser.context.entries.get((call.name, 0))  # type: ignore[attr-defined]
@@ -254,7 +231,6 @@ def _at(parser: Parser, body: Expr, variables: list[Expr], values: list[Tokens])
         if value in (INFINITY, t.Neg(INFINITY)):
             body = t.Limit(body, variable, value)
         else:
-            body = fit(
-                parser.context, t.At(body, variable, broadcast(parser.context, [variable, value], False)[1]), place
-            )
+            _, value = broadcast(parser.context, [variable, value], symbols_too=False)
+            body = fit(parser.context, t.At(body, variable, value), place)
     return body

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 _ALIASES = {alias: name for name, kind in DISTRIBUTIONS.items() for alias in kind.aliases.split()}
+_ALSO_FUNCTIONS = ("exp", "beta", "gamma")
 _DEVIATIONS = (r"\sigma", r"\tau", "s")
 DISTRIBUTION_LETTERS = {
     r"\mathcal{N}": "normal", r"\mathcal{U}": "uniform", r"\mathcal{W}": "wishart", r"\mathcal{B}": "binomial",
@@ -50,7 +51,7 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
             raise error("nothing may follow the distribution", *cursor.rest)
         return distribution
     if found and isinstance(found.entry, Definition) and found.entry.parameters:
-        tokens = (*tokens, tokens[0]._replace(kind="group", text="()", inside=found.entry.parameters[0]))
+        tokens = (*tokens, tokens[0].standing_for("group", "()", found.entry.parameters[0]))
     if tokens[0].kind == "word" and not function_name(tokens[0].word) and look_up(parser, Written(tokens[0])) is None:
         known = ", ".join(kind.latex.removeprefix(r"\mathrm").strip("{}") for kind in list(DISTRIBUTIONS.values())[1:])
         raise error(rf"this distribution is not known; these are: \mathcal{{N}}, {known}", tokens[0])
@@ -67,11 +68,8 @@ def read_distribution(parser: Parser, tokens: Tokens, around: Token) -> t.Distri
     demand_array(parser.context, value, 1)
     if parser.context.is_random(value):
         may_be_weights = value.shape.is_vector and is_on_simplex(parser, value)
-        if not may_be_weights or parser.context.choose(
-            tokens[0],
-            "a random vector stands for its law",
-            "a random vector stands for the probabilities that it holds",
-        ):
+        readings = "a random vector stands for its law", "a random vector stands for the probabilities that it holds"
+        if not may_be_weights or parser.context.choose(tokens[0], *readings):
             return law_of(parser, [value])
     if value.shape.is_vector:
         return t.Distribution("categorical", (value,))
@@ -87,24 +85,17 @@ def names_distribution(parser: Parser, tokens: Tokens) -> str | None:
 
 def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:
     """The right side of a definition, as in q := N(m, s²)."""
-    is_named = (
-        len(tokens) > 1
-        and distribution_name(tokens[0], DISTRIBUTION_LETTERS)
-        and tokens[0].word not in ("exp", "beta", "gamma")
-    )
-    if is_named and tokens[-1].sign == "()" and len(tokens) == 2 and not has(tokens[1].inside, ["given", ";"]):
+    is_call = len(tokens) == 2 and tokens[1].sign == "()" and not has(tokens[1].inside, ["given", ";"])
+    if is_call and distribution_name(tokens[0], DISTRIBUTION_LETTERS) and tokens[0].word not in _ALSO_FUNCTIONS:
         return read_distribution(parser, tokens, tokens[0])
-    return parser.expression(tokens, None)
+    return parser.expression(tokens)
 
 
 def distribution_name(head: Token, letters: dict[str, str]) -> str | None:
-    if head.kind == "word":
-        return (
-            None
-            if head.text == "exp" and not head.upright and letters is not _LETTERS_AFTER_SIM
-            else _ALIASES.get(head.word)
-        )
-    return letters.get(head.text) if head.kind == "letter" else None
+    if head.kind == "letter":
+        return letters.get(head.text)
+    is_function = head.text == "exp" and not head.upright and letters is not _LETTERS_AFTER_SIM
+    return None if is_function else _ALIASES.get(head.word)
 
 
 def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | None) -> Expr | None:
@@ -112,26 +103,18 @@ def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | N
     below, above = cursor.scripts()
     bracket = cursor.peek()
     has_bar = bracket.sign in BRACKETS and has(bracket.inside, ["given", ";"])
-    has_point = bracket.sign == "()" and len(split(bracket.inside, ",")) + bool(below) > len(
-        DISTRIBUTIONS[name].parameters
-    )
-    if head.is_letter("t"):
-        has_point = (
-            has_point
-            and bool(below)
-            and namesake is None
-            and not any(each.text in parser.bound for each in below)
-            and below[0].is_letter(r"\nu")
+    count = len(split(bracket.inside, ",")) + bool(below) if bracket.sign == "()" else 0
+    has_point = count > len(DISTRIBUTIONS[name].parameters)
+    if head.is_letter("t"):  # t_ν(x), but not the t_i (x) of a product
+        has_degrees = (
+            bool(below) and below[0].is_letter(r"\nu") and not any(each.text in parser.bound for each in below)
         )
+        has_point = has_point and has_degrees and namesake is None
     if (head.is_letter(r"\chi") and not above) or not (has_bar or has_point):
-        if head.is_letter(r"\mathcal{N}") or (
-            head.kind == "word" and head.word not in ("exp", "beta", "gamma") and bracket.sign == "()"
-        ):
-            raise error(
-                rf"a distribution is no value: its density is written {DISTRIBUTIONS[name].latex}(x \mid …)",
-                head,
-                bracket,
-            )
+        is_called_word = head.kind == "word" and head.word not in _ALSO_FUNCTIONS and bracket.sign == "()"
+        if head.is_letter(r"\mathcal{N}") or is_called_word:
+            density = rf"{DISTRIBUTIONS[name].latex}(x \mid …)"
+            raise error(f"a distribution is no value: its density is written {density}", head, bracket)
         return None
     cursor.place = start
     distribution, point = read_named(parser, cursor, name)
@@ -161,7 +144,7 @@ def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distributio
     if list(kind.parameters.values()) == ["vector"] and len(items) > 1 + has(inside, ["given", ";"]):
         has_point = has(inside, ["given", ";"])
         listed = split(inside, "given", ";")[-1]
-        items = [*items[:has_point], (listed[0]._replace(kind="group", text="()", inside=listed),)]
+        items = [*items[:has_point], (listed[0].standing_for("group", "()", listed),)]
     if len(items) != len(kind.parameters) + has_point:
         raise error(f"{kind.latex} takes: {', '.join(kind.parameters)}", *cursor.since(start))
     point = parser.expression(items.pop(0), head) if has_point else None
@@ -178,11 +161,8 @@ def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distributio
 
 def _normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | None) -> list[Expr]:
     context = parser.context
-    if (
-        mean.shape.is_vector
-        or (point is not None and point.shape.is_vector)
-        or getattr(root_symbol(spread), "name", "").startswith(r"\Sigma")
-    ):
+    is_sigma = (root := root_symbol(spread)) is not None and root.name.startswith(r"\Sigma")
+    if is_sigma or mean.shape.is_vector or (point is not None and point.shape.is_vector):
         demand_array(context, spread, 2)
     if spread.shape.is_matrix:
         demand_array(context, mean, 1)

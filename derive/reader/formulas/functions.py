@@ -30,15 +30,13 @@ _INVERSES |= {"Phi": "Phi_inverse", "sigmoid": "logit", "logit": "sigmoid"}
 _DERIVED_WORDS = {name.removeprefix(r"\operatorname").strip("\\{}").lower(): name for name in DERIVED if name != "B"}
 _OF_MATRICES: dict[str, Callable[[Expr], Expr]] = {"tr": t.Trace, "det": t.Det, "vec": t.Vec}
 _OF_LISTS = ("max", "min", "diag", "beta")
-_OTHERS = ("lg", "digamma", "trigamma")
+_NAMES = frozenset([*FUNCTIONS, *_DERIVED_WORDS, *_OF_MATRICES, *_OF_LISTS, "lg", "digamma", "trigamma"])
 _OPERATOR_SIGNS = ("sum", "prod", "int", "nabla", "partial")
 
 
 def function_name(word: str) -> str | None:
     name = _ALIASES.get(word, word)
-    return (
-        name if any(name in table for table in (FUNCTIONS, _DERIVED_WORDS, _OF_MATRICES, _OF_LISTS, _OTHERS)) else None
-    )
+    return name if name in _NAMES else None
 
 
 def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
@@ -75,23 +73,24 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
 
 def read_argument(parser: Parser, cursor: Cursor, name: str) -> Expr:
     """A bracket, or else the product up to the next function."""
-    context, first, second = parser.context, cursor.peek(), cursor.peek(1)
-    if first.sign in (*BRACKETS, "{}") and second.sign != "!":
-        is_loose = name in ("log", "tr", "det") and first.sign != "{}"
-        if second.sign == "^" and (first.sign == "{}" or is_loose):
-            scripted = parser.expression(first.inside, first)
-            if first.sign == "{}" or (scripted.shape.is_vector and name != "log"):
-                return _unbracketed(parser, cursor, name)
-            if not context.choose(first, "f(x)^n is a power of f(x)", "f(x)^n is f(x^n)"):
-                return _unbracketed(parser, cursor, name)
-        elif (
-            second.sign in BRACKETS
-            and is_loose
-            and not context.choose(first, "f(a)(b) is f(a) · b", "f(a)(b) is f(a b)")
-        ):
-            return _unbracketed(parser, cursor, name)
-        return parser.expression(cursor.next().inside, first)
+    if cursor.sign in (*BRACKETS, "{}") and _ends_at_bracket(parser, cursor, name):
+        bracket = cursor.next()
+        return parser.expression(bracket.inside, bracket)
     return t.Neg(_unbracketed(parser, cursor, name)) if cursor.take("-") else _unbracketed(parser, cursor, name)
+
+
+def _ends_at_bracket(parser: Parser, cursor: Cursor, name: str) -> bool:
+    """Not in log(n − 1)! or tr(x)ᵀy, and perhaps not in log(x)² or det(A)(B)."""
+    bracket, following = cursor.peek(), cursor.peek(1).sign
+    if following == "!" or (bracket.sign, following) == ("{}", "^"):
+        return False
+    if name not in ("log", "tr", "det") or bracket.sign == "{}":
+        return True
+    if following == "^":
+        if name != "log" and parser.read_ahead(bracket.inside, bracket).shape.is_vector:
+            return False
+        return parser.context.choose(bracket, "f(x)^n is a power of f(x)", "f(x)^n is f(x^n)")
+    return following not in BRACKETS or parser.context.choose(bracket, "f(a)(b) is f(a) · b", "f(a)(b) is f(a b)")
 
 
 def read_root(parser: Parser, cursor: Cursor) -> Expr:
@@ -126,9 +125,8 @@ def _unbracketed(parser: Parser, cursor: Cursor, name: str) -> Expr:
             return True
         if token.sign in ("cdot", "times", "*"):
             return context.choose(token, f"{name} ends at the product sign", f"{name} takes the whole product")
-        is_call = token.kind == "word" or (
-            token.kind == "letter" and at.peek(1).sign in BRACKETS and not _is_value(parser, token)
-        )
+        is_called = token.kind == "letter" and at.peek(1).sign in BRACKETS and not _is_value(parser, token)
+        is_call = token.kind == "word" or is_called
         if token.sign == "/" or is_call or name in ("tr", "det") or at.peek(-1).sign == "||":
             return not context.choose(token, f"{name} takes the whole product", f"{name} ends before this factor")
         return False
@@ -168,7 +166,7 @@ def _polygamma(
 
 def _of_list(parser: Parser, cursor: Cursor, name: str, head: Token) -> Expr:
     context = parser.context
-    if cursor.peek().sign in (*BRACKETS, "{}"):
+    if cursor.sign in (*BRACKETS, "{}"):
         group = cursor.next()
         items = series.read_listed(parser, split(group.inside, ",")) if group.inside else [parser.expression((), group)]
     else:
@@ -179,21 +177,7 @@ def _of_list(parser: Parser, cursor: Cursor, name: str, head: Token) -> Expr:
     if len(values) == 1:
         demand_array(context, values[0])
     if name == "diag":
-        if len(values) > 1:
-            return arrays.block_of(
-                parser,
-                [[each if at == row else ZERO for at, each in enumerate(values)] for row in range(len(values))],
-                group,
-            )
-        if values[0].shape.is_matrix:
-            fit(context, t.Trace(values[0]), (group,))
-            diagonal = derived(r"\operatorname{diag}", values[0])
-            return (
-                diagonal
-                if context.choose(head, "diag(A) is a vector", "diag(A) is a diagonal matrix")
-                else t.Diag(diagonal)
-            )
-        return t.Diag(t.Transpose(values[0]) if values[0].shape.is_row else values[0])
+        return _diagonal(parser, values, head, group)
     if len(values) == 1 and not values[0].shape.is_vector:
         raise error(f"{head.text} takes a vector, or two values or more", head, group)
     if name == "beta":
@@ -202,3 +186,16 @@ def _of_list(parser: Parser, cursor: Cursor, name: str, head: Token) -> Expr:
         (index,) = fresh_indices(1, values[0])
         return t.Reduce("max" if name == "max" else "min", index, ONE, values[0].shape.rows, entry(values[0], index))
     return reduce(lambda left, right: fit(context, apply(name, left, right), (group,)), values)
+
+
+def _diagonal(parser: Parser, values: list[Expr], head: Token, group: Token) -> Expr:
+    if len(values) > 1:
+        rows = [[each if at == row else ZERO for at, each in enumerate(values)] for row in range(len(values))]
+        return arrays.block_of(parser, rows, group)
+    (value,) = values
+    if not value.shape.is_matrix:
+        return t.Diag(t.Transpose(value) if value.shape.is_row else value)
+    fit(parser.context, t.Trace(value), (group,))
+    diagonal = derived(r"\operatorname{diag}", value)
+    is_vector = parser.context.choose(head, "diag(A) is a vector", "diag(A) is a diagonal matrix")
+    return diagonal if is_vector else t.Diag(diagonal)

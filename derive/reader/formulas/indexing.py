@@ -53,16 +53,16 @@ def read_index(parser: Parser, item: Tokens, size: Expr, origin: int = 1) -> Exp
         covers_all = rational_value(lower) == origin or is_unknown(lower)
         if is_unknown(lower):
             context.sizes.unify(lower, number(origin))
-        if covers_all and (is_unknown(context.sizes.resolve(upper)) or is_unknown(context.sizes.resolve(size))):
+        if covers_all and (context.sizes.is_open(upper) or context.sizes.is_open(size)):
             context.sizes.unify(shifted(upper, origin), size)
     elif isinstance(index, Symbol) and index not in parser.bound.values() and not context.is_random(index):
-        if index.name in context.survey.sizes and is_unknown(context.sizes.resolve(size)):
+        if index.name in context.survey.sizes and context.sizes.is_open(size):
             context.sizes.unify(size, index)
         context.free_indices.setdefault(index, (number(origin), shifted(size, 2 - origin)))
     elif isinstance(index, t.Add):
         parser.note_integers(index, least=None)
     drawn = context.draws.get(index.base if isinstance(index, t.Index) else index)  # type: ignore[call-overload]
-    if drawn and drawn.distribution.name == "categorical" and is_unknown(context.sizes.resolve(size)):
+    if drawn and drawn.distribution.name == "categorical" and context.sizes.is_open(size):
         context.sizes.unify(size, drawn.distribution.parameters[0].shape.rows)
     return shifted(index, origin)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from derive.reader.context import Context
 from derive.reader.formulas import series
 from derive.reader.formulas.conditions import read_conditions
 from derive.reader.tokens import BRACKETS, RELATIONS, Token, Tokens, cut, error, has, split, unwrapped
@@ -27,20 +28,27 @@ def law_of(parser: Parser, values: Sequence[Expr], given: Sequence[Tokens] = ())
     context = parser.context
     events, observed, at = [], [], []
     for item in (item for tokens in given for item in conditions_or_items(parser, tokens)):
-        is_condition = isinstance(item, t.Relation | t.Logic | t.OneOf | t.Belongs)
         if not context.is_random(item):
-            if is_condition:
+            if is_condition(item):
                 raise error("nothing in this condition is random: make it a hypothesis", *given[0])
-        elif isinstance(item, t.Relation) and item.operator == "=" and not context.is_random(item.right):
-            observed.append(item.left)
-            at.append(item.right)
-        elif is_condition:
-            events.append(item)
+        elif pair := observation(context, item):
+            observed.append(pair[0])
+            at.append(pair[1])
         else:
-            observed.append(item)
-            at.append(item)
+            events.append(item)
     model = context.ancestry([*values, *events, *observed])
     return t.Law(tuple(values), model, tuple(events), tuple(observed), tuple(at))
+
+
+def is_condition(item: Expr) -> bool:
+    return isinstance(item, t.Relation | t.Logic | t.OneOf | t.Belongs)
+
+
+def observation(context: Context, item: Expr) -> tuple[Expr, Expr] | None:
+    """What is seen and its value, for `x` or `x = 1`. None for an event such as `x > 1`."""
+    if isinstance(item, t.Relation) and item.operator == "=" and not context.is_random(item.right):
+        return item.left, item.right
+    return None if is_condition(item) else (item, item)
 
 
 def random_items(parser: Parser, tokens: Tokens) -> list[Expr]:
@@ -48,15 +56,15 @@ def random_items(parser: Parser, tokens: Tokens) -> list[Expr]:
     listed = series.read_listed(parser, split(tokens, ","))
     while None in listed:
         dots = listed.index(None)
-        first = dots - 1
-        while (
-            first > 0
-            and isinstance(before := listed[first - 1], t.Index)
-            and before.base == getattr(listed[dots - 1], "base", None)
-        ):
+        first = max(dots - 1, 0)
+        while first and _are_of_one_family(listed[first - 1], listed[dots - 1]):
             first -= 1
-        listed[max(first, 0) : dots + 2] = [series.as_array(parser, listed[max(first, 0) : dots + 2], tokens)]
+        listed[first : dots + 2] = [series.as_array(parser, listed[first : dots + 2], tokens)]
     return [item for item in listed if item]
+
+
+def _are_of_one_family(one: Expr | None, other: Expr | None) -> bool:
+    return isinstance(one, t.Index) and isinstance(other, t.Index) and one.base == other.base
 
 
 def conditions_or_items(parser: Parser, tokens: Tokens) -> list[Expr]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from derive.reader.context import Definition
+from derive.reader.context import Definition, ancestry
 from derive.reader.formulas.definitions import gradient_pattern, pattern
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
@@ -26,30 +27,39 @@ from derive.tree.traversal import unnamed
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
+DRAW_SOMETHING = r"add a hypothesis such as x \sim \mathcal{N}(0, 1)"
+_COUNTS = {"mean": (1,), "deviation": (1,), "variance": (1, 2), "correlation": (2,)}
+"""How many values each operator takes. A variance of two is their covariance."""
+
+
+class _Measure(NamedTuple):
+    """What the subscript of an expectation adds: conditions, a draw of its own, or a density to weigh with."""
+
+    parser: Parser
+    given: Sequence[Tokens] = ()
+    draw: t.Draw | None = None
+    weight: tuple[Symbol, Expr] | None = None
+
 
 def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: Tokens, place: Tokens) -> Expr:
     context = parser.context
-    inner, draw, weight, given = _measure(parser, below) if below else (parser, None, None, [])
+    measure = _measure(parser, below) if below else _Measure(parser)
+    inner, given = measure.parser, [*measure.given]
     if isinstance(inside, Cursor):
-        values = [
-            inner.product(inside, lambda at: at.peek().text.startswith(r"\mathbb") or at.peek().word in ("var", "cov"))
-        ]
+        values = [inner.product(inside, _is_at_operator)]
     else:
         head, *conditions = split(inside, "given", ";")
         values, given = [inner.expression(item, place[0]) for item in split(head, ",")], [*given, *conditions]
-    if len(values) > (1 if operator in ("mean", "deviation") else 2) or (
-        operator == "correlation" and len(values) != 2
-    ):
+    if len(values) not in _COUNTS[operator]:
         raise error("this operator has the wrong number of arguments", *place)
-    if weight is not None:
+    if measure.weight:
         if operator != "mean" or given:
             raise error("under a density that is not a named one, only a plain expectation can be read", *place)
-        variable, density = weight
-        return t.Integral(
-            fit_product(context, [density, values[0]], place), variable, None, None, context.domain([variable])
-        )
-    if draw is not None:
-        outer, context.draws = context.draws, {draw.symbol: draw}
+        variable, density = measure.weight
+        integrand = fit_product(context, [density, values[0]], place)
+        return t.Integral(integrand, variable, None, None, context.domain([variable]))
+    if measure.draw:
+        outer, context.draws = context.draws, {measure.draw.symbol: measure.draw}
         try:
             law = law_of(inner, values, given)
         finally:
@@ -58,15 +68,10 @@ def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: T
         law = law_of(inner, values, given)
         law = _only_over(parser, law, below) if below else law
     if not law.model:
-        context.doubts.append(
-            r"nothing inside an expectation is random: add a hypothesis such as x \sim \mathcal{N}(0, 1)"
-        )
-        if not all(
-            symbol in context.declared or symbol in parser.running or symbol in context.counts
-            for value in values
-            for symbol in value.free
-        ):
-            raise error(r"nothing here is random: add a hypothesis such as x \sim \mathcal{N}(0, 1)", *place)
+        context.doubts.append(f"nothing inside an expectation is random: {DRAW_SOMETHING}")
+        symbols = {symbol for value in values for symbol in value.free}
+        if symbols.difference(context.declared, parser.running, context.counts):
+            raise error(f"nothing here is random: {DRAW_SOMETHING}", *place)
     if operator == "mean":
         return t.Expectation(law)
     covariance = fit(context, t.Covariance(law), place)
@@ -75,32 +80,28 @@ def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: T
     return covariance if operator == "variance" else apply("sqrt", covariance)
 
 
+def _is_at_operator(cursor: Cursor) -> bool:
+    return cursor.peek().text.startswith(r"\mathbb") or cursor.peek().word in ("var", "cov")
+
+
 def _of_one(law: t.Law, value: Expr) -> t.Law:
-    """With only the draws that this value needs."""
-    needed = {symbol for each in (value, *law.events, *law.observed) for symbol in each.free}
-    for draw in reversed(law.model):
-        needed |= draw.free if draw.symbol in needed else set()
-    return replace(law, values=(value,), model=tuple(draw for draw in law.model if draw.symbol in needed))
+    return replace(law, values=(value,), model=ancestry(law.model, (value, *law.events, *law.observed)))
 
 
-def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tuple[Symbol, Expr] | None, list[Tokens]]:
-    """What the subscript of an expectation adds: a draw of its own, a density to weigh with, or conditions."""
+def _measure(parser: Parser, below: Tokens) -> _Measure:
     context = parser.context
     sides = split(below, "~")
     if len(sides) > 2 or not all(sides):
         raise error(r"write this subscript as in \mathbb{E}_{z \sim q}", *below)
     source = sides[-1]
     if len(source) == 2 and source[0].is_letter("p") and source[1].sign == "()" and not context.knows("p"):
-        return parser, None, None, split(source[1].inside, "given")[1:]
+        return _Measure(parser, split(source[1].inside, "given")[1:])
     named = whole_name(source[:-1] if is_just(source[-1:], "()") else source)
     found = look_up(parser, named[0]) if named else None
-    definition = found.entry if found and isinstance(found.entry, Definition) else None
-    if (
-        len(sides) == 1
-        and not (definition and definition.parameters)
-        and not (len(source) == 2 and distribution_name(source[0], DISTRIBUTION_LETTERS))
-    ):
-        return parser, None, None, split(below, "given")[1:]
+    definition = found.entry if found and isinstance(found.entry, Definition) and found.entry.parameters else None
+    is_named = len(source) == 2 and distribution_name(source[0], DISTRIBUTION_LETTERS)
+    if len(sides) == 1 and not (definition or is_named):
+        return _Measure(parser, split(below, "given")[1:])
     if len(sides) == 2:
         written = sides[0]
     elif is_just(source[-1:], "()"):
@@ -108,11 +109,11 @@ def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tupl
     else:
         written = definition.parameters[0]  # type: ignore[union-attr, index]
     if source[0].is_letter("p") and len(source) == 1 and found is None:
-        return parser, None, None, []
+        return _Measure(parser)
     inner, variable = bind_variable(parser, written, below[0])
-    if definition and definition.parameters and not isinstance(unnamed(pattern(parser, definition)), t.Density):
+    if definition and not isinstance(unnamed(pattern(parser, definition)), t.Density):
         point, density = gradient_pattern(parser, definition, variable)
-        return inner.binding(variable.name, point), None, (point, density), []
+        return _Measure(inner.binding(variable.name, point), weight=(point, density))
     distribution = read_distribution(parser, source, below[0])
     if isinstance(distribution, t.Law):
         raise error(r"write the condition inside, as in \mathbb{E}[f(z) \mid x]", *below)
@@ -120,7 +121,7 @@ def _measure(parser: Parser, below: Tokens) -> tuple[Parser, t.Draw | None, tupl
         demand_array(context, variable, len(distribution.shape.axes))
     if distribution.name == "categorical":
         inner = inner.binding(variable.name, variable, (ONE, distribution.parameters[0].shape.rows))
-    return inner, fit(context, t.Draw(variable, distribution), below), None, []
+    return _Measure(inner, draw=fit(context, t.Draw(variable, distribution), below))
 
 
 def _only_over(parser: Parser, law: t.Law, below: Tokens) -> t.Law:

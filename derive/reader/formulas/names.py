@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from derive.reader.context import Context, Entry, Key
 from derive.reader.inference import Guess, Reshape, customary_rank
 from derive.reader.spelling import spell_token, with_script
-from derive.reader.tokens import Cursor, Token, Tokens, error, has, is_just, split
+from derive.reader.tokens import Cursor, Token, Tokens, error, has, split
 from derive.reader.vocabulary import VARIANTS
 from derive.tree.nodes import Expr, Symbol
 
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(NamedTuple):
     """A name as it was written. A power after it is left to the caller."""
 
     letter: Token
@@ -31,19 +31,24 @@ class Written:
     def name(self, below: Tokens | None = None) -> str:
         """With `below` as the subscript, if given."""
         name = with_script(spell_token(self.letter), "_", self.below if below is None else below)
-        return with_script(name, "^", self.label + self.bracketed) + "'" * self.primes
+        name = with_script(name, "^", self.label + self.bracketed) if self.label or self.bracketed else name
+        return name + "'" * self.primes
 
     def name_after(self, below: Tokens) -> str:
         """For a subscript that follows the indices, so that y_{i·} and y_{·j} are two names."""
-        return self.name((below[0]._replace(kind="sign", text=",", inside=()), *below))
+        return self.name((below[0].standing_for("sign", ","), *below))
 
     @property
     def is_bare(self) -> bool:
         return not (self.below or self.label or self.bracketed or self.primes)
 
+    @property
+    def items_above(self) -> list[Tokens]:
+        """The i and j of x^{(i,j)}."""
+        return split(self.bracketed[0].inside, ",") if self.bracketed else []
 
-@dataclass(frozen=True)
-class Found:
+
+class Found(NamedTuple):
     entry: Entry | Expr
     indices: tuple[Tokens, ...] = ()
     """The entry's own come first; any others pick an entry of its value."""
@@ -54,34 +59,42 @@ class Found:
 
 def take_name(cursor: Cursor) -> tuple[Written, Tokens]:
     """Also returns an exponent that stood before the subscript, as in σ^2_k."""
-    written = Written(cursor.next())
+    letter = cursor.next()
+    below: Tokens = ()
+    label: Tokens = ()
+    bracketed: Tokens = ()
     exponent: Tokens = ()
-    while True:
+    primes = 0
+    while (sign := cursor.sign) in ("'", "_", "^"):
         script = cursor.peek(1).contents
+        is_lone = len(script) == 1 or _is_exponent_after_label(script)
         if cursor.take("'"):
-            written = replace(written, primes=written.primes + 1)
-        elif cursor.peek().sign == "_" and not written.below:
-            written = replace(written, below=cursor.script("_"))
-        elif cursor.peek().sign != "^" or not script:
-            return written, exponent
+            primes += 1
+        elif sign == "_":
+            if below:
+                break
+            below = cursor.script("_")
         elif all(token.sign == "prime" for token in script):
-            written = replace(written, primes=written.primes + len(cursor.script("^")))
-        elif _is_label(script[0]) and (len(script) == 1 or _is_exponent_after_label(script)):
-            written, exponent = replace(written, label=script[:1]), cursor.script("^")[1:]
-        elif is_just(script[:1], "()") and _is_index(script[0].inside) and not written.letter.is_letter("e"):
-            if len(script) > 1 and not _is_exponent_after_label(script):
-                return written, exponent
-            written, exponent = replace(written, bracketed=script[:1]), cursor.script("^")[1:]
-        elif cursor.peek(2).sign == "_" and not written.below and not exponent:
+            primes += len(cursor.script("^"))
+        elif _is_label(script[0]) and is_lone:
+            label, exponent = script[:1], cursor.script("^")[1:]
+        elif script[0].sign == "()" and _is_index(script[0].inside) and not letter.is_letter("e"):
+            if not is_lone:
+                break
+            bracketed, exponent = script[:1], cursor.script("^")[1:]
+        elif cursor.peek(2).sign == "_" and not below and not exponent:
             exponent = cursor.script("^")
         else:
-            return written, exponent
+            break
+    return Written(letter, below, label, bracketed, primes), exponent
 
 
 def whole_name(tokens: Tokens) -> tuple[Written, bool] | None:
     """If the tokens are one name, or its square: that name, and which."""
     if not tokens or tokens[0].kind not in ("letter", "word"):
         return None
+    if len(tokens) == 1:
+        return Written(tokens[0]), False
     cursor = Cursor(tokens)
     written, exponent = take_name(cursor)
     exponent = exponent or cursor.script("^")
@@ -92,6 +105,8 @@ def whole_name(tokens: Tokens) -> tuple[Written, bool] | None:
 
 def subscript_items(below: Tokens) -> list[Tokens]:
     """`ij` and `i,j` are two items; `i+1` and `z_i` are one."""
+    if len(below) < 2 and not has(below, [","]):
+        return [below] if below else []
     if has(below, [","]):
         if not all(listed := split(below, ",")):
             raise error("an index is missing here", *below)
@@ -108,17 +123,26 @@ def subscript_items(below: Tokens) -> list[Tokens]:
 
 
 def look_up(parser: Parser, written: Written, suffix: str = "") -> Found | None:
-    """What the name refers to, if the user has used it before. Bold and plain stand in for each other."""
-    letter = written.letter
-    spellings = [letter, letter._replace(bold=not letter.bold)]
-    if letter.text in VARIANTS and not parser.context.is_undeclared(VARIANTS[letter.text]):
-        spellings.append(letter._replace(text=VARIANTS[letter.text]))
-    for primes in dict.fromkeys([0, written.primes]):
-        for spelling in spellings:
-            found = _look_up_spelling(parser, replace(written, letter=spelling, primes=written.primes - primes), suffix)
-            if found and not (primes and _is_plain_scalar(found)):
-                return replace(found, primes=primes)
-    return None
+    """What the name refers to, if the user has used it before."""
+    if found := next(_meanings(parser, written, suffix), None):
+        return found
+    if not written.primes:
+        return None
+    primed = (each for each in _meanings(parser, written._replace(primes=0), suffix) if not _is_plain_scalar(each))
+    return found._replace(primes=written.primes) if (found := next(primed, None)) else None
+
+
+def _meanings(parser: Parser, written: Written, suffix: str) -> Iterator[Found]:
+    """Bold and plain stand in for each other, and so do φ and ϕ."""
+    context, letter = parser.context, written.letter
+    if found := _look_up_spelling(parser, written, suffix):
+        yield found
+    others = [letter._replace(bold=not letter.bold)] if letter.bold or letter.text in context.survey.bold else []
+    if letter.text in VARIANTS and not context.is_undeclared(VARIANTS[letter.text]):
+        others.append(letter._replace(text=VARIANTS[letter.text]))
+    for other in others:
+        if found := _look_up_spelling(parser, written._replace(letter=other), suffix):
+            yield found
 
 
 def undeclared_symbol(context: Context, key: Key, bold: bool = False) -> Symbol:
@@ -141,10 +165,10 @@ def demand_family(parser: Parser, written: Written) -> None:
     """An undeclared name with a bound index is a family: start again, knowing that from the first use on."""
     context = parser.context
     items = subscript_items(written.below)
-    above = split(written.bracketed[0].inside, ",") if written.bracketed else []
+    above = written.items_above
     if not any(_has_bound_index(parser, item) for item in [*above, *items]):
         return
-    name = replace(written, bracketed=()).name(())
+    name = written._replace(bracketed=()).name(())
     scalar = context.entries.get((name, 0))
     if isinstance(scalar, Symbol) and scalar in context.shapeless and name not in context.survey.sizes:
         if (name, 0) not in context.guesses and scalar not in context.declared and not above:
@@ -158,30 +182,38 @@ def demand_family(parser: Parser, written: Written) -> None:
 
 def _look_up_spelling(parser: Parser, written: Written, suffix: str) -> Found | None:
     context = parser.context
-    items = subscript_items(written.below)
-    above = split(written.bracketed[0].inside, ",") if written.bracketed else []
     whole = written.name() + suffix
     plain = parser.bound.get(whole) or context.entries.get((whole, 0))
-    if plain is not None and not any(_has_bound_index(parser, item) for item in [*above, *items]):
-        return Found(plain)
-    candidates = [(written.name(()), items)]
-    if above:
-        base = replace(written, bracketed=())
-        if any(_has_bound_index(parser, item) for item in above) or base.name(()) in context.superscripted:
-            candidates += [(base.name(), above), (base.name(()), above + items)]
-        elif base.name() in context.superscripted:
-            candidates.append((base.name(), above))
-    if len(items) > 1:  # μ_{0j} and x_{i1}: one item belongs to the name
-        candidates = [(written.name(items[0]), items[1:]), (written.name_after(items[-1]), items[:-1]), *candidates]
-    for name, indices in candidates:
-        if indices and (found := _indexed(parser, name + suffix, indices)):
-            return found
+    if written.below or written.bracketed:
+        items, above = subscript_items(written.below), written.items_above
+        if plain is None or any(_has_bound_index(parser, item) for item in [*above, *items]):
+            for name, indices in _ways_to_divide(parser, written, items, above):
+                if indices and (found := _indexed(parser, name + suffix, indices)):
+                    return found
     if plain is not None:
         return Found(plain)
-    if not items and written.letter.text not in context.survey.sizes:
-        families = (context.entries.get((whole, count)) for count in (1, 2, 3))
-        return next((Found(entry) for entry in families if entry is not None), None)
+    if not written.below and written.letter.text not in context.survey.sizes:
+        for count in (1, 2, 3):
+            if family := context.entries.get((whole, count)):
+                return Found(family)
     return None
+
+
+def _ways_to_divide(
+    parser: Parser, written: Written, items: list[Tokens], above: list[Tokens]
+) -> Iterator[tuple[str, list[Tokens]]]:
+    """Into a name and indices, the likeliest first."""
+    if len(items) > 1:  # μ_{0j} and x_{i1}: one item belongs to the name
+        yield written.name(items[0]), items[1:]
+        yield written.name_after(items[-1]), items[:-1]
+    yield written.name(()), items
+    if above:
+        base, families = written._replace(bracketed=()), parser.context.superscripted
+        if any(_has_bound_index(parser, item) for item in above) or base.name(()) in families:
+            yield base.name(), above
+            yield base.name(()), above + items
+        elif base.name() in families:
+            yield base.name(), above
 
 
 def _indexed(parser: Parser, name: str, items: list[Tokens]) -> Found | None:
@@ -199,22 +231,25 @@ def _indexed(parser: Parser, name: str, items: list[Tokens]) -> Found | None:
     return Found(matrix, tuple(items)) if isinstance(matrix, Symbol) and len(items) == 1 else None
 
 
+def two_digits(items: list[Tokens]) -> list[Tokens] | None:
+    """The row and the column of A_{12}."""
+    if len(items) != 1 or len(items[0]) != 1 or not re.fullmatch("[0-9]{2}", items[0][0].text):
+        return None
+    return [(items[0][0]._replace(text=digit),) for digit in items[0][0].text]
+
+
 def _ways_to_index(items: list[Tokens]) -> list[list[Tokens]]:
     """A_{12} has two indices, and x_{12} and x_{2i} may have one."""
-    ways = [items]
-    if len(items) == 1 and items[0][0].kind == "number" and len(items[0]) == 1 and len(items[0][0].text) == 2:
-        ways.insert(0, [(items[0][0]._replace(text=digit),) for digit in items[0][0].text])
+    ways = [digits, items] if (digits := two_digits(items)) else [items]
     if len(items) == 2 and items[0][0].kind == "number":
         ways.append([items[0] + items[1]])
     return ways
 
 
 def _takes(parser: Parser, entry: Entry | Expr, own: int, indices: list[Tokens]) -> bool:
-    from derive.reader.formulas.definitions import rank_of_entry
-
     origin = entry.origin if isinstance(entry, Symbol) else 0 if own else 1
     for item in indices:
-        if not item or any(token.kind == "word" or token.sign in ("star", "*") for token in item[:1]):
+        if not item or _is_label(item[0]):
             return False
         if item[0].text == "0" and len(item) == 1 and origin > 0:
             return False
@@ -222,7 +257,7 @@ def _takes(parser: Parser, entry: Entry | Expr, own: int, indices: list[Tokens])
             meaning = parser.bound.get(item[0].text) or parser.context.entries.get((spell_token(item[0]), 0))
             if isinstance(meaning, Symbol) and not meaning.shape.is_scalar:
                 return False
-    rank = rank_of_entry(parser, entry, own)
+    rank = parser.rank_of(entry, own)
     is_row_or_column = own == 0 and rank == 2 and len(indices) == 1 and indices[0][0].kind == "letter"
     return len(indices) - own in (0, rank) or is_row_or_column
 

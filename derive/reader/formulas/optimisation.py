@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from derive.reader.context import Definition
+from derive.reader.formulas.commas import statements
 from derive.reader.formulas.conditions import read_conditions
 from derive.reader.formulas.derivatives import read_variable
 from derive.reader.formulas.fitting import fit, fit_sum
 from derive.reader.formulas.names import look_up, take_name, undeclared_symbol, whole_name
-from derive.reader.formulas.ranges import bind_ranges, ranges_in, read_clause, settled, statements
+from derive.reader.formulas.ranges import bind_ranges, ranges_in, read_clause, settled
+from derive.reader.formulas.sets import integer_between
 from derive.reader.spelling import spell
-from derive.reader.survey import mentions_freely
+from derive.reader.survey import mentions_freely, terms_with
 from derive.reader.tokens import (
     RELATIONS,
     Cursor,
@@ -58,9 +61,8 @@ def read_optimum(parser: Parser, cursor: Cursor) -> Expr:
     context.declared.update(roots)
     constraints = tuple(each for tokens in conditions for each in read_conditions(parser, tokens))
     body = _objective(parser, cursor, letters_in(tuple(name[0] for name in written)), argument, head)
-    return fit(
-        context, t.Optimum(sense, argument, variables, body, constraints, context.domain(roots)), cursor.since(start)
-    )
+    optimum = t.Optimum(sense, argument, variables, body, constraints, context.domain(roots))
+    return fit(context, optimum, cursor.since(start))
 
 
 def _over_indices(
@@ -72,13 +74,7 @@ def _over_indices(
         return None
     ranges = read_clause(parser, below, above).ranges
     letters = {each.name for each in ranges}
-    scripts = [
-        run[at + 1 : at + 2] for run in runs_in(cursor.rest) for at, token in enumerate(run) if token.sign == "_"
-    ]
-    is_index = any(mentions_freely(script, letters) for script in scripts) and not any(
-        parser.context.knows(name) and name not in "ijklmn" for name in letters
-    )
-    if not (is_index or above or has(below, ["...", r"\{\}"])):
+    if not (above or has(below, ["...", r"\{\}"]) or _are_indices(parser, letters, cursor.rest)):
         return None
     inner, indices, lowers, uppers = bind_ranges(parser, ranges)
     body = _objective(inner, cursor, letters, argument, below[0])
@@ -87,15 +83,18 @@ def _over_indices(
         for index, lower, upper in zip(indices, lowers, uppers, strict=True)
     ]
     if argument:
-        constraints = tuple(
-            each
-            for index, lower, upper in bounds
-            for each in (t.Belongs(index, "integers"), t.Relation("<=", lower, index), t.Relation("<=", index, upper))
-        )
+        constraints = tuple(each for bound in bounds for each in integer_between(*bound))
         return fit(parser.context, t.Optimum(sense, True, indices, body, constraints), below)
     for index, lower, upper in reversed(bounds):
         body = fit(parser.context, t.Reduce(sense, index, lower, upper, body), below)
     return body
+
+
+def _are_indices(parser: Parser, letters: set[str], objective: Tokens) -> bool:
+    if any(parser.context.knows(name) and name not in "ijklmn" for name in letters):
+        return False
+    scripts = (after for run in runs_in(objective) for before, after in pairwise(run) if before.sign == "_")
+    return any(mentions_freely((script,), letters) for script in scripts)
 
 
 def _listed(statement: Tokens) -> list[Tokens]:
@@ -144,11 +143,8 @@ def _objective(parser: Parser, cursor: Cursor, letters: set[str], argument: bool
     """The rest of the side. Terms without the variable may be meant outside a max, though never outside an arg max."""
     start = cursor.place
     terms = [parser.signed(cursor)]
-    while cursor.peek().sign in ("+", "-"):
-        may_end = not argument and not mentions_freely(cursor.rest, letters)
-        if may_end and not parser.context.choose(
-            cursor.peek(), "max takes the rest of its side", "max ends where its variable does"
-        ):
-            break
+    terms += [parser.signed(cursor) for _ in terms_with(cursor, letters)]
+    readings = "max takes the rest of its side", "max ends where its variable does"
+    while cursor.sign in ("+", "-") and (argument or parser.context.choose(cursor.peek(), *readings)):
         terms.append(parser.signed(cursor))
     return fit_sum(parser.context, terms, cursor.since(start) or (head,))

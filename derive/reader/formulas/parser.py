@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import dataclass, field
 from functools import reduce
+from operator import attrgetter
 from typing import TypeVar
 
 from derive.errors import ReadError
-from derive.reader.context import Context
+from derive.reader.context import Context, Definition, Entry
 from derive.reader.formulas import arrays, conditions, derivatives, functions, integrals, numbers, reductions, series
+from derive.reader.formulas.definitions import elaborate
 from derive.reader.formulas.fitting import demand_array, fit, fit_product, fit_sum
 from derive.reader.formulas.indexing import index_into
-from derive.reader.formulas.names import subscript_items
+from derive.reader.formulas.names import subscript_items, two_digits
 from derive.reader.formulas.references import read_reference
 from derive.reader.inference import is_unknown
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, span_of
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, span_of, split
 from derive.tree import nodes as t
-from derive.tree.build import apply, inverse, rational_value, transpose
+from derive.tree.build import apply, inverse, number, rational_value, transpose
 from derive.tree.functions import derived
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.shapes import product_shape
@@ -26,38 +27,57 @@ from derive.tree.traversal import contains
 
 _Node = TypeVar("_Node", bound=Expr)
 _TIMES = ("cdot", "times", "*")
+_INFIX = ("over", "choose")
+_POSTFIX = frozenset("^_!'%")
 _ENTRYWISE = {"odot": t.Hadamard, "otimes": t.Kronecker, "oslash": t.Div}
 _EXTREMES = {"wedge": "min", "vee": "max"}
 _ENDS_PRODUCT = frozenset(["+", "-", "at", "end", *_ENTRYWISE, *_EXTREMES])
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Parser:
     context: Context
     bound: Mapping[str, Symbol] = field(default_factory=dict)
     running: Mapping[Expr | None, tuple[Expr, Expr]] = field(default_factory=dict)
     """The bound symbols that are indices, with their ranges."""
+    _ahead: dict[Tokens, Expr] = field(default_factory=dict)
 
     def binding(self, name: str, symbol: Symbol, ends: tuple[Expr, Expr] | None = None) -> Parser:
         running = {**self.running, symbol: ends} if ends else self.running
-        return replace(self, bound={**self.bound, name: symbol}, running=running)
+        self.context.has_squares |= name.endswith("^2")
+        return Parser(self.context, {**self.bound, name: symbol}, running)
 
     def outermost(self) -> Parser:
         return Parser(self.context)
+
+    def rank_of(self, meaning: Entry | Expr, own: int) -> int:
+        """How many more indices the thing takes, after its own."""
+        if isinstance(meaning, t.Function):
+            return 0
+        if not isinstance(meaning, Definition):
+            return len(meaning.shape.axes) + (len(meaning.family) if isinstance(meaning, Symbol) else 0) - own
+        if meaning.parameters is not None or meaning in self.context.expanding:
+            return 0
+        return len(elaborate(self, meaning, ())[2].shape.axes)
+
+    def read_ahead(self, tokens: Tokens, around: Token | None = None) -> Expr:
+        """For a look at a value that will be read again. It is kept, or nested brackets would double the work."""
+        value = self._ahead[tokens] = self.expression(tokens, around)
+        return value
 
     def expression(self, tokens: Tokens, around: Token | None = None) -> Expr:
         """All of the tokens, as one value. `around` is blamed if there are none."""
         if not tokens:
             raise error("a formula is missing here", *([around] if around else []))
-        sides, signs = cut(tokens, ("over", "choose"))
-        if len(signs) == 1:
-            above, below = (self.expression(side, signs[0]) for side in sides)
-            return fit(
-                self.context,
-                t.Div(above, below) if signs[0].text == "over" else apply("binomial", above, below),
-                tokens,
-            )
+        if self._ahead and (known := self._ahead.pop(tokens, None)):
+            return known
         cursor = Cursor(tokens)
+        if len(tokens) == 1 and tokens[0].kind != "sign":
+            return self.factor(cursor)
+        if has(tokens, _INFIX) and len(signs := cut(tokens, _INFIX)[1]) == 1:
+            above, below = (self.expression(side, signs[0]) for side in split(tokens, *_INFIX))
+            is_fraction = signs[0].text == "over"
+            return fit(self.context, t.Div(above, below) if is_fraction else apply("binomial", above, below), tokens)
         value = self.sum(cursor)
         if cursor:
             raise unexpected(cursor.peek())
@@ -65,19 +85,23 @@ class Parser:
 
     def sum(self, cursor: Cursor) -> Expr:
         start = cursor.place
-        terms: list[Expr | None] = [self.signed(cursor)]
-        while cursor.peek().sign in ("+", "-"):
-            if cursor.peek(1).sign == "..." and cursor.peek().sign == "+" and cursor.peek(2).sign == "+":
+        first = self.signed(cursor)
+        if cursor.sign not in ("+", "-"):
+            return located(first, cursor, start)
+        terms: list[Expr | None] = [first]
+        while cursor.sign in ("+", "-"):
+            if cursor.peek(1).sign == "..." and cursor.sign == cursor.peek(2).sign == "+":
                 cursor.place += 2
                 terms.append(None)
             else:
                 terms.append(self.signed(cursor))
-        place = cursor.since(start)
-        if None in terms:
-            return series.fill_dots(self, "sum", terms, place)
-        return located(fit_sum(self.context, [term for term in terms if term], place), place)
+        if not all(terms):
+            return series.fill_dots(self, "sum", terms, cursor.since(start))
+        return located(fit_sum(self.context, [term for term in terms if term], cursor.since(start)), cursor, start)
 
     def signed(self, cursor: Cursor) -> Expr:
+        if cursor.sign not in ("+", "-"):
+            return self.term(cursor)
         start, negations = cursor.place, 0
         while sign := cursor.take("+", "-"):
             negations += sign.text == "-"
@@ -93,7 +117,7 @@ class Parser:
         value = self.operand(cursor)
         while cursor.take("at"):
             value = derivatives.evaluated_at(self, value, cursor)
-            if cursor.peek().sign not in _ENDS_PRODUCT:
+            if cursor.sign not in _ENDS_PRODUCT:
                 cursor.take(*_TIMES)
                 value = fit_product(self.context, [value, self.product(cursor)], cursor.since(start))
         return value
@@ -102,21 +126,23 @@ class Parser:
         """A product, or products joined by ⊙, ⊗, ∧ or ∨."""
         start = cursor.place
         value = self.product(cursor, stop)
-        while sign := cursor.take(*_ENTRYWISE):
-            value = self._entrywise(sign, value, self.product(cursor, stop), cursor.since(start))
-        while sign := cursor.take(*_EXTREMES):
-            value = fit(
-                self.context, apply(_EXTREMES[sign.text], value, self.product(cursor, stop)), cursor.since(start)
-            )
+        while cursor.sign in _ENTRYWISE:
+            value = self._entrywise(cursor.next(), value, self.product(cursor, stop), cursor.since(start))
+        while cursor.sign in _EXTREMES:
+            extreme = apply(_EXTREMES[cursor.next().text], value, self.product(cursor, stop))
+            value = fit(self.context, extreme, cursor.since(start))
         return value
 
     def product(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
         """Factors up to the next + or −, or until `stop` says that the next one belongs outside."""
         start = cursor.place
-        factors: list[Expr | None] = [self.factor(cursor)]
-        while cursor.peek().sign not in _ENDS_PRODUCT and not (stop and stop(cursor)):
+        first = self.factor(cursor)
+        if cursor.sign in _ENDS_PRODUCT:
+            return first
+        factors: list[Expr | None] = [first]
+        while cursor.sign not in _ENDS_PRODUCT and not (stop and stop(cursor)):
             if slash := cursor.take("/"):
-                above = self._multiplied(factors, cursor.since(start))
+                above = self._multiplied(factors, cursor, start)
                 factors = [fit(self.context, t.Div(above, self._divisor(slash, cursor)), cursor.since(start))]
                 continue
             explicit = cursor.take(*_TIMES)
@@ -126,48 +152,38 @@ class Parser:
                 factors = self._after_vector(explicit, factors, cursor, start)
             elif explicit and cursor.take("-"):
                 factors.append(t.Neg(self.factor(cursor)))
-            elif (
-                not explicit
-                and cursor.peek().kind == cursor.peek(-1).kind == "number"
-                and cursor.peek(-2).sign not in ("^", "_", "frac")
-                and cursor.peek(-3).sign != "frac"
-            ):
+            elif _is_second_number(cursor):
                 raise error(r"two numbers in a row: join them, or write \cdot", cursor.peek(-1), cursor.peek())
             else:
                 factors.append(self.factor(cursor))
-        return self._multiplied(factors, cursor.since(start))
+        return self._multiplied(factors, cursor, start)
 
     def factor(self, cursor: Cursor) -> Expr:
         start = cursor.place
-        return located(self.postfix(cursor, self.primary(cursor), start), cursor.since(start))
+        value = self.primary(cursor)
+        while cursor.sign in _POSTFIX:
+            value = self._postfix(value, cursor, start)
+        return located(value, cursor, start)
 
-    def postfix(self, cursor: Cursor, value: Expr, start: int) -> Expr:
-        while sign := cursor.take("^", "_", "!", "'", "%"):
-            if sign.text in "^_" and is_just(cursor.peek().contents, "+") and not value.shape.is_matrix:
-                cursor.next()
-                value = apply("max", value, t.ZERO)
-            elif sign.text == "^":
-                value = self.raise_to(value, self._exponent(cursor))
-            elif sign.text == "_":
-                demand_array(self.context, value, len(items := subscript_items(cursor.argument())))
-                if (
-                    len(items) == 1
-                    and value.shape.is_matrix
-                    and len(digits := items[0][0].text) == 2
-                    and digits.isdigit()
-                ):
-                    items = [(items[0][0]._replace(text=digit),) for digit in digits]
-                value = index_into(self, value, items)
-            elif sign.text == "!":
-                self.note_integers(value, least=0, undeclared_only=True)
-                value = derived(r"\operatorname{dfactorial}", value) if cursor.take("!") else apply("factorial", value)
-            elif sign.text == "%":
-                value = t.Div(value, t.Number(Fraction(100)))
-            elif value.shape.is_scalar:
-                raise error(r"write this derivative as \frac{d}{dx}", *cursor.since(start))
-            else:
-                value = transpose(value)
-        return value
+    def _postfix(self, value: Expr, cursor: Cursor, start: int) -> Expr:
+        sign = cursor.next().text
+        if sign in "^_" and is_just(cursor.peek().contents, "+") and not value.shape.is_matrix:
+            cursor.next()
+            return apply("max", value, t.ZERO)
+        if sign == "^":
+            return self.raise_to(value, self._exponent(cursor))
+        if sign == "_":
+            items = subscript_items(cursor.argument())
+            demand_array(self.context, value, len(items))
+            return index_into(self, value, (value.shape.is_matrix and two_digits(items)) or items)
+        if sign == "!":
+            self.note_integers(value, least=0, undeclared_only=True)
+            return derived(r"\operatorname{dfactorial}", value) if cursor.take("!") else apply("factorial", value)
+        if sign == "%":
+            return t.Div(value, number(100))
+        if value.shape.is_scalar:
+            raise error(r"write this derivative as \frac{d}{dx}", *cursor.since(start))
+        return transpose(value)
 
     def raise_to(self, base: Expr, exponent: Tokens) -> Expr:
         if self._is_transpose(base, exponent):
@@ -177,7 +193,7 @@ class Parser:
         if exponent[0].sign in ("dagger", "+") and len(exponent) == 1:
             raise error(r"write the pseudo-inverse out, as in (A^\top A)^{-1} A^\top", *exponent)
         if is_just(exponent, "odot"):  # degrees
-            return t.Mul((base, t.Div(t.PI, t.Number(Fraction(180)))))
+            return t.Mul((base, t.Div(t.PI, number(180))))
         if exponent[0].sign == "odot":
             return arrays.entrywise_power(base, self.expression(exponent[1:]))
         power = self.expression(exponent)
@@ -192,60 +208,60 @@ class Parser:
     def note_integers(self, expr: Expr, least: int | None, undeclared_only: bool = False) -> None:
         """The letters in a size, a limit of a sum or a factorial are integers."""
         context = self.context
-        if contains(expr, t.Apply, t.Index, t.Reduce, t.Div, t.Law):
+        if isinstance(expr, t.Number) or contains(expr, t.Apply, t.Index, t.Reduce, t.Div, t.Law):
             return
-        for symbol in expr.free - set(self.bound.values()):
+        for symbol in sorted(expr.free.difference(self.bound.values()), key=attrgetter("name")):
             if symbol.shape.is_scalar and not is_unknown(symbol) and symbol not in context.draws:
                 if not (undeclared_only and symbol in context.declared):
                     known = context.counts.get(symbol)
                     context.counts[symbol] = least if known is None else max(known, least or 0)
 
     def _is_transpose(self, base: Expr, exponent: Tokens) -> bool:
-        mark = exponent[-1]
+        mark, survey = exponent[-1], self.context.survey
         if [token.sign for token in exponent[:-1]] not in ([], ["-"]):
             return False
         if mark.sign in ("top", "prime") or (mark.is_letter("T", "t") and mark.upright):
             return True
         if not mark.is_letter("T"):
             return False
-        if not (self.context.knows("T") or "T" in self.context.survey.values | self.context.survey.sizes):
-            return not isinstance(base, t.Number | t.Constant) and (
-                base not in self.context.declared or not base.shape.is_scalar
-            )
+        if not (self.context.knows("T") or "T" in survey.values or "T" in survey.sizes):
+            is_declared_scalar = base in self.context.declared and base.shape.is_scalar
+            return not (is_declared_scalar or isinstance(base, t.Number | t.Constant))
         if base.shape.is_scalar:
             is_compound = any(not symbol.shape.is_scalar for symbol in base.free)
             return is_compound and not self.context.choose(mark, "^T is a power", "^T is a transpose")
         return base.shape.rows != base.shape.columns or self.context.choose(mark, "^T is a transpose", "^T is a power")
 
     def _exponent(self, cursor: Cursor) -> Tokens:
-        if cursor.peek().sign == "frac":
+        if cursor.sign == "frac":
             return cursor.next(), cursor.next(), cursor.next()
-        if cursor.peek().sign == "-":
+        if cursor.sign == "-":
             raise error("put the exponent in braces, as in x^{-1}", cursor.peek(), cursor.peek(1))
         return cursor.argument()
 
-    def _multiplied(self, factors: list[Expr | None], place: Tokens) -> Expr:
-        if None in factors:
+    def _multiplied(self, factors: list[Expr | None], cursor: Cursor, start: int) -> Expr:
+        place = cursor.since(start)
+        if not all(factors):
             return series.fill_dots(self, "product", factors, place)
-        return located(fit_product(self.context, [factor for factor in factors if factor], place), place)
+        return located(fit_product(self.context, [factor for factor in factors if factor], place), cursor, start)
 
     def _after_vector(self, sign: Token, factors: list[Expr | None], cursor: Cursor, start: int) -> list[Expr | None]:
         """u · v is the dot product."""
         negated = cursor.take("-")
-        right = self.product(cursor, lambda at: at.peek().sign in (*_TIMES, "/"))
+        right = self.product(cursor, lambda at: at.sign in (*_TIMES, "/"))
         right, place = t.Neg(right) if negated else right, cursor.since(start)
         if not right.shape.is_vector:
             return [*factors, *_factors(right, place)]
         if sign.text != "cdot":
             raise error(r"write u^\top v or u \cdot v for a dot product, and u \odot v for one entry by entry", sign)
-        return [fit_product(self.context, [transpose(self._multiplied(factors, place)), right], place)]
+        return [fit_product(self.context, [transpose(self._multiplied(factors, cursor, start)), right], place)]
 
     def _divisor(self, slash: Token, cursor: Cursor) -> Expr:
         if cursor.take("-"):
             return t.Neg(self.factor(cursor))
 
         def stop(at: Cursor) -> bool:
-            explicit = at.peek().sign in (*_TIMES, "/")
+            explicit = at.sign in (*_TIMES, "/")
             return explicit or not self.context.choose(slash, "a/bc is a/(bc)", "a/bc is (a/b)c")
 
         return self.product(cursor, stop)
@@ -257,9 +273,8 @@ class Parser:
             demand_array(self.context, side)
         before, after = (_factors(side, place) for side in (left, right))
         arrays_beside = sum(not factor.shape.is_scalar for factor in before + after)
-        if arrays_beside > 2 and not self.context.choose(
-            sign, "products bind tighter than ⊙ and ⊗", "⊙ and ⊗ bind tighter than products"
-        ):
+        readings = "products bind tighter than ⊙ and ⊗", "⊙ and ⊗ bind tighter than products"
+        if arrays_beside > 2 and not self.context.choose(sign, *readings):
             joined = fit(self.context, build(before[-1], after[0]), place)
             return fit_product(self.context, [*before[:-1], joined, *after[1:]], place)
         if build is t.Hadamard and (left.shape.is_scalar or right.shape.is_scalar):
@@ -268,7 +283,7 @@ class Parser:
 
     def primary(self, cursor: Cursor) -> Expr:
         token = cursor.peek()
-        if (indicator := conditions.read_indicator(self, cursor)) is not None:
+        if token.text in conditions.STARTS_INDICATOR and (indicator := conditions.read_indicator(self, cursor)):
             return indicator
         if token.kind == "number":
             return numbers.read_number(self, cursor)
@@ -282,7 +297,7 @@ class Parser:
 
     def _group(self, cursor: Cursor) -> Expr:
         group = cursor.next()
-        if group.text == "{}" and len(group.inside) <= 3 and cursor.peek().sign in ("_", "()"):
+        if group.text == "{}" and len(group.inside) <= 3 and cursor.sign in ("_", "()"):
             if group.inside and group.inside[0].kind in ("letter", "word") and not has(group.inside, ["+", "-", "top"]):
                 # {\mu}_k and {\rm tr}(A): the braces only limit a font
                 cursor.place -= 1
@@ -291,7 +306,7 @@ class Parser:
         if group.text not in ("{}", ".|", *BRACKETS) or has(group.inside, [",", ";"]):
             return arrays.read_group(self, group, cursor)
         value = self.expression(group.inside, group)
-        is_bracket_of_limits = cursor.peek().sign == "_" and cursor.peek(2).sign == "^" and value.shape.is_scalar
+        is_bracket_of_limits = cursor.sign == "_" and cursor.peek(2).sign == "^" and value.shape.is_scalar
         if group.text == ".|" or (is_bracket_of_limits and group.text == "[]"):
             return derivatives.evaluated_at(self, value, cursor)
         return value
@@ -303,9 +318,17 @@ def _factors(value: Expr, place: Tokens) -> tuple[Expr, ...]:
     return value.factors if isinstance(value, t.Mul) and not in_brackets else (value,)
 
 
-def located(expr: _Node, place: Tokens) -> _Node:
-    span = span_of(place)
+def located(expr: _Node, cursor: Cursor, start: int) -> _Node:
+    """With the place of the tokens that were read since `start`."""
+    span = span_of((cursor.tokens[start], cursor.tokens[cursor.place - 1]))
     return expr if expr.span == span else type(expr)(*expr.parts, span=span)
+
+
+def _is_second_number(cursor: Cursor) -> bool:
+    r"""As in `2 3`, but not in `x^2 3` or `\frac12 3`."""
+    if not cursor.peek().kind == cursor.peek(-1).kind == "number":
+        return False
+    return cursor.peek(-2).sign not in ("^", "_", "frac") and cursor.peek(-3).sign != "frac"
 
 
 def unexpected(token: Token) -> ReadError:

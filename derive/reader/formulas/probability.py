@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from derive.reader.formulas import series
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
     distribution_name,
@@ -14,9 +13,9 @@ from derive.reader.formulas.distributions import (
     read_distribution,
 )
 from derive.reader.formulas.fitting import fit
-from derive.reader.formulas.laws import conditions_or_items, law_of, random_items, read_law
-from derive.reader.formulas.moments import read_moment
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, error, has, split
+from derive.reader.formulas.laws import conditions_or_items, is_condition, law_of, observation, random_items, read_law
+from derive.reader.formulas.moments import DRAW_SOMETHING, read_moment
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, error, has, is_just, split
 from derive.tree import nodes as t
 from derive.tree.build import conjunction, subtract
 from derive.tree.nodes import Expr, Symbol
@@ -32,12 +31,15 @@ _OPERATORS = {
     "F": "cumulative", "H": "entropy", "h": "entropy", r"\mathbb{H}": "entropy", r"\mathcal{H}": "entropy",
     "kl": "divergence", "D": "divergence", r"\mathbb{D}": "divergence", "I": "information",
 }  # fmt: skip
+_DENSITY_LETTERS = DISTRIBUTION_LETTERS | {"N": "normal", "t": "student"}
+LETTERS = frozenset([*_OPERATORS, *_DENSITY_LETTERS])
+"""Those that an operator may start with."""
 
 
 def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Expr | None:
     """None if no probabilistic operator starts here. `namesake` is the user's symbol with the same name, if any."""
     start, head = cursor.place, cursor.peek()
-    if (named := distribution_name(head, DISTRIBUTION_LETTERS | {"N": "normal", "t": "student"})) is not None:
+    if (named := distribution_name(head, _DENSITY_LETTERS)) is not None:
         return read_density(parser, cursor, named, namesake)
     operator = _OPERATORS.get(head.word or head.text)
     if operator is None:
@@ -46,7 +48,7 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     below, above = cursor.scripts()
     is_plain_letter = len(head.text) == 1 and not head.upright
     inside: Tokens
-    if cursor.peek().sign not in (*BRACKETS, "{}"):
+    if cursor.sign not in (*BRACKETS, "{}"):
         if is_plain_letter or operator not in ("mean", "variance"):
             return None
         inside, group = (), head
@@ -60,23 +62,27 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     elif operator == "entropy":
         value = _entropy(parser, inside, group)
     elif operator == "information":
-        left, right = (random_items(parser, side) for side in split(inside, ";"))
-        left_entropy, right_entropy, joint = (t.Entropy(law_of(parser, each)) for each in (left, right, left + right))
-        value = t.Add((left_entropy, right_entropy, t.Neg(joint)))
+        value = _information(parser, inside)
     elif operator in ("chance", "density", "cumulative"):
         value = _probability(parser, operator, inside, below, group)
     else:
-        is_loose = (
-            operator == "mean" and group.sign == "()" and has(inside[1:], ["+", "-"]) and cursor.peek().sign == "^"
-        )
-        if (
-            is_loose
-            and not has(inside, ["given"])
-            and not parser.context.choose(group, "E(x − m)² is a squared mean", "E(x − m)² is a mean square")
-        ):
+        if operator == "mean" and _takes_exponent(parser, group, cursor):
             inside = (group, cursor.next(), cursor.next())
         value = read_moment(parser, operator, inside or cursor, below, place)
     return parser.raise_to(value, above) if above else value
+
+
+def _takes_exponent(parser: Parser, group: Token, cursor: Cursor) -> bool:
+    is_difference = group.sign == "()" and has(group.inside[1:], ["+", "-"]) and not has(group.inside, ["given"])
+    if not is_difference or cursor.sign != "^":
+        return False
+    return not parser.context.choose(group, "E(x − m)² is a squared mean", "E(x − m)² is a mean square")
+
+
+def _information(parser: Parser, inside: Tokens) -> Expr:
+    left, right = (random_items(parser, side) for side in split(inside, ";"))
+    left_entropy, right_entropy, joint = (t.Entropy(law_of(parser, each)) for each in (left, right, left + right))
+    return t.Add((left_entropy, right_entropy, t.Neg(joint)))
 
 
 def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, namesake: Symbol | None) -> bool:
@@ -93,61 +99,52 @@ def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, n
         return True
     if operator == "entropy" and namesake is None and names_distribution(parser, inside):
         return True
-    values = [value for value in series.read_listed(parser, split(inside, ",", ";")) if value]
     if below and operator == "mean" and namesake is None:
         return True
-    if (
-        operator == "entropy"
-        and namesake is None
-        and all(value.shape.is_vector or isinstance(unnamed(value), t.Distribution) for value in values)
-    ):
+    values = [parser.read_ahead(item) for item in split(inside, ",", ";") if not is_just(item, "...")]
+    if operator == "entropy" and namesake is None and all(map(_may_be_distribution, values)):
         return True
     if not any(map(context.is_random, values)) and not (below and context.is_random(parser.expression(below))):
         return False
-    if (
-        operator in ("density", "chance")
-        and not below
-        and not all(isinstance(value, Symbol | t.Index | t.Named) for value in values)
-    ):
+    are_names = all(isinstance(value, Symbol | t.Index | t.Named) for value in values)
+    if operator in ("density", "chance") and not (below or are_names):
         return False
     if namesake is None or len(values) > 1:
         return True
     if operator == "density":
         return context.choose(group, "p(…) is a density", "p(…) is a product")
-    return group.sign == "[]" and not context.choose(
-        group, "a declared letter before a bracket is a factor", "it is an operator"
-    )
+    readings = "a declared letter before a bracket is a factor", "it is an operator"
+    return group.sign == "[]" and not context.choose(group, *readings)
+
+
+def _may_be_distribution(value: Expr) -> bool:
+    return value.shape.is_vector or isinstance(unnamed(value), t.Distribution)
 
 
 def _probability(parser: Parser, operator: str, inside: Tokens, below: Tokens, group: Token) -> Expr:
     context = parser.context
     head, *given = split(inside, "given", ";")
     items = conditions_or_items(parser, head or (group,))
-    if (
-        below
-        and context.is_random(subject := random_items(parser, split(below, "given")[0])[0])
-        and not has(head, RELATIONS)
-    ):
+    subject = random_items(parser, split(below, "given")[0])[0] if below else None
+    if subject and context.is_random(subject) and not has(head, RELATIONS):  # f_X(x) and F_X(x)
         if has(below, ["given", ","]) or len(items) != 1:
             raise error(r"write this density as p(x \mid y), with the random variables inside", *below)
         if operator == "cumulative":
-            return t.Expectation(
-                law_of(parser, [t.Indicator(fit(context, t.Relation("<=", subject, items[0]), head))], given)
-            )
+            return _chance(parser, [fit(context, t.Relation("<=", subject, items[0]), head)], given)
         return fit(context, t.Density(law_of(parser, [subject], given), tuple(items)), inside)
     if not all(map(context.is_random, items)):
-        raise error(r"nothing here is random: add a hypothesis such as x \sim \mathcal{N}(0, 1)", *head)
-    conditions = [item for item in items if isinstance(item, t.Relation | t.Logic | t.OneOf | t.Belongs)]
-    are_values = all(
-        isinstance(each, t.Relation) and each.operator == "=" and not context.is_random(each.right)
-        for each in conditions
-    )
-    if len(conditions) == len(items) and not (operator == "density" and are_values):
-        return t.Expectation(law_of(parser, [t.Indicator(conjunction(conditions))], given))
+        raise error(f"nothing here is random: {DRAW_SOMETHING}", *head)
+    pairs = [pair for item in items if (pair := observation(context, item))]
+    are_values = len(pairs) == len(items)
+    if all(map(is_condition, items)) and not (operator == "density" and are_values):
+        return _chance(parser, items, given)
     if not are_values:
         raise error("an event and a density cannot stand in one bracket", *head)
-    pairs = [(item.left, item.right) if isinstance(item, t.Relation) else (item, item) for item in items]
     return t.Density(law_of(parser, [value for value, _ in pairs], given), tuple(point for _, point in pairs))
+
+
+def _chance(parser: Parser, events: list[Expr], given: list[Tokens]) -> Expr:
+    return t.Expectation(law_of(parser, [t.Indicator(conjunction(events))], given))
 
 
 def _entropy(parser: Parser, inside: Tokens, group: Token) -> Expr:
@@ -160,15 +157,13 @@ def _entropy(parser: Parser, inside: Tokens, group: Token) -> Expr:
         return t.Add((t.Entropy(left), fit(parser.context, t.Divergence(left, right), (group,))))
     law = read_law(parser, inside, group)
     averaged = [value for value, point in zip(law.observed, law.at, strict=True) if value == point]
-    if not averaged or not parser.context.choose(
-        group, "H(x | y) is averaged over y", "H(x | y) is taken at the value of y"
-    ):
+    readings = "H(x | y) is averaged over y", "H(x | y) is taken at the value of y"
+    if not averaged or not parser.context.choose(group, *readings):
         return t.Entropy(law)
     kept = [pair for pair in zip(law.observed, law.at, strict=True) if pair[0] != pair[1]]
     rest = replace(law, observed=tuple(pair[0] for pair in kept), at=tuple(pair[1] for pair in kept))
-    return subtract(
-        t.Entropy(replace(rest, values=(*law.values, *averaged))), t.Entropy(replace(rest, values=tuple(averaged)))
-    )
+    joint, conditions = replace(rest, values=(*law.values, *averaged)), replace(rest, values=tuple(averaged))
+    return subtract(t.Entropy(joint), t.Entropy(conditions))
 
 
 def _divergence(parser: Parser, group: Token) -> Expr:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 from derive.reader.formulas.conditions import read_conditions
 from derive.reader.formulas.fitting import fit, fit_product, fit_sum
 from derive.reader.formulas.ranges import bind_ranges, index_name, index_symbol, range_of_set, read_clause, settled
-from derive.reader.survey import mentions_freely
+from derive.reader.survey import mentions_freely, terms_with
 from derive.reader.tokens import Cursor, Token, Tokens, error, is_just, runs_in, split
 from derive.tree import nodes as t
 from derive.tree.build import conjunction, zeros
@@ -29,27 +28,25 @@ def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
     sides = split(below, "in")
     if len(sides) == 2 and is_just(sides[1], r"\{\}") and not range_of_set(sides[1]) and (name := index_name(sides[0])):
         symbol = index_symbol(parser, name)
-        body = _body(parser.binding(name, symbol), cursor, {name}, sign)
+        body = _body(parser.binding(name, symbol), cursor, {name}, operation == "product")
         terms = [substitute(body, {symbol: parser.expression(item)}) for item in split(sides[1][0].inside, ",")]
         return (fit_sum if operation == "sum" else fit_product)(parser.context, terms, cursor.since(start))
     clause = read_clause(parser, below, above)
     inner, indices, lowers, uppers = bind_ranges(parser, clause.ranges)
-    body = _body(inner, cursor, {each.name for each in clause.ranges}, sign)
+    body = _body(inner, cursor, {each.name for each in clause.ranges}, operation == "product")
     if clause.conditions:
-        neutral = (
-            zeros(body.shape) if operation == "sum" else ONE if body.shape.is_scalar else t.Identity(body.shape.rows)
-        )
-        body = t.Cases((joint_condition(inner, clause.conditions),), (body,), neutral)
+        neutral = zeros(body.shape) if operation == "sum" else _unit_like(body)
+        conditions = [each for tokens in clause.conditions for each in read_conditions(inner, tokens)]
+        body = t.Cases((conjunction(conditions),), (body,), neutral)
     for index, lower, upper in reversed(list(zip(indices, lowers, uppers, strict=True))):
-        body = fit(
-            parser.context, t.Reduce(operation, index, *settled(parser, lower, upper, below), body), cursor.since(start)
-        )
+        reduction = t.Reduce(operation, index, *settled(parser, lower, upper, below), body)
+        body = fit(parser.context, reduction, cursor.since(start))
     return body
 
 
 def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
     """For a bare ∑: the one index in its term that nothing else accounts for."""
-    term = split(cursor.rest, "+", "-")[0]
+    term = cursor.until(("+", "-"))
     subscripts = (after for run in runs_in(term) for before, after in pairwise(run) if before.sign == "_")
     letters = {
         token.text: token for subscript in subscripts for token in subscript.contents if token.is_letter(*"ijknt")
@@ -60,31 +57,27 @@ def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
     return (found[0],)
 
 
-def joint_condition(parser: Parser, conditions: Sequence[Tokens]) -> Expr:
-    return conjunction([each for tokens in conditions for each in read_conditions(parser, tokens)])
+def _unit_like(value: Expr) -> Expr:
+    return ONE if value.shape.is_scalar else t.Identity(value.shape.rows)
 
 
-def _body(parser: Parser, cursor: Cursor, letters: set[str], sign: Token) -> Expr:
+def _body(parser: Parser, cursor: Cursor, letters: set[str], is_product: bool) -> Expr:
     """Up to the next + or −, and on over each later term in which an index is free."""
     context, start = parser.context, cursor.place
     letters = {letter.rstrip("'") for letter in letters}
 
     def stop(at: Cursor) -> bool:
-        is_break = at.peek().sign in ("prod", "sum", "cdot", "times") and not mentions_freely(
-            split(at.rest, "+", "-")[0], letters
-        )
-        return (
-            sign.text == "prod"
-            and is_break
-            and not context.choose(at.peek(), "∏ runs to the next + or −", "∏ ends where its index does")
-        )
+        if at.sign not in ("prod", "sum", "cdot", "times") or mentions_freely(at.until(("+", "-")), letters):
+            return False
+        return not context.choose(at.peek(), "∏ runs to the next + or −", "∏ ends where its index does")
 
-    terms = [t.Neg(parser.operand(cursor)) if cursor.take("-") else parser.operand(cursor, stop)]
-    while cursor.peek().sign in ("+", "-") and mentions_freely(cursor.rest, letters):
-        is_also_free = any(context.knows(letter) or Symbol(letter) in context.free_indices for letter in letters)
-        if is_also_free and not context.choose(
-            cursor.peek(), "the sum runs on over its index", "the sum ends at the next + or −"
-        ):
+    terms = [
+        t.Neg(parser.operand(cursor)) if cursor.take("-") else parser.operand(cursor, stop if is_product else None)
+    ]
+    is_also_free = any(context.knows(letter) or Symbol(letter) in context.free_indices for letter in letters)
+    readings = "the sum runs on over its index", "the sum ends at the next + or −"
+    for sign in terms_with(cursor, letters):
+        if is_also_free and not context.choose(sign, *readings):
             break
         terms.append(parser.signed(cursor))
     return fit_sum(context, terms, cursor.since(start))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
@@ -10,7 +9,7 @@ from derive.reader.formulas import builtins, definitions
 from derive.reader.formulas.indexing import index_into
 from derive.reader.formulas.names import Found, Written, demand_family, look_up, take_name, undeclared_symbol
 from derive.reader.inference import stem
-from derive.reader.tokens import BRACKETS, Cursor, Tokens, error, has
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, multiply, number, rational_value, total, transpose
 from derive.tree.nodes import ONE, Expr, Symbol
@@ -22,28 +21,29 @@ if TYPE_CHECKING:
 
 def read_reference(parser: Parser, cursor: Cursor) -> Expr:
     start = cursor.place
-    if (builtin := builtins.read_builtin(parser, cursor)) is not None:
-        return builtin
-    cursor.place = start
     written, exponent = take_name(cursor)
-    if (squared := _square_as_name(parser, cursor, written, exponent)) is not None:
+    if builtins.may_be_built_in(written.letter):
+        end, after, cursor.place = cursor.place, cursor.peek(), start
+        if builtin := builtins.read_builtin(parser, cursor, written, after):
+            return builtin
+        cursor.place = end
+    if parser.context.has_squares and (squared := _square_as_name(parser, cursor, written, exponent)):
         return squared
     found = look_up(parser, written)
-    if found is None and written.bracketed and (function := look_up(parser, replace(written, bracketed=()))):
-        order = written.bracketed[0].inside
-        if _is_callable(function) and order[0].text.isdigit():
-            found = replace(function, primes=int(order[0].text))
-        elif not _is_callable(function) and not parser.context.choose(
-            order[0], "^{(…)} is a label", "^{(…)} is a power"
-        ):
+    if found is None and written.bracketed and (function := look_up(parser, written._replace(bracketed=()))):
+        order = written.bracketed[0].inside[0]
+        if _is_callable(function):
+            found = function._replace(primes=int(order.text)) if order.text.isdigit() else None
+        elif not parser.context.choose(order, "^{(…)} is a label", "^{(…)} is a power"):
             found, exponent = function, written.bracketed
     if found is None:
         demand_family(parser, written)
         found = look_up(parser, written) or _undeclared(parser, cursor, written)
-    if _is_callable(found) and not exponent and cursor.peek().sign == "^" and cursor.peek(2).sign in BRACKETS:
-        exponent = cursor.script("^")
-    if _is_callable(found) and has(exponent, ["-"]):
-        raise error("the inverse of a function cannot be read: define it under a name of its own", *exponent)
+    if _is_callable(found):
+        if not exponent and cursor.sign == "^" and cursor.peek(2).sign in BRACKETS:
+            exponent = cursor.script("^")
+        if has(exponent, ["-"]):
+            raise error("the inverse of a function cannot be read: define it under a name of its own", *exponent)
     value = _value(parser, cursor, found, cursor.since(start))
     return parser.raise_to(value, exponent) if exponent else value
 
@@ -92,23 +92,27 @@ def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:
         raise error(f"{letter.text} cannot stand here as a value", letter)
     if letter.text.startswith(r"\bar{") and written.is_bare and (mean := _sample_mean(parser, written)):
         return Found(mean)
-    is_called = letter.text not in context.survey.values or (len(cursor.peek().inside) == 1 and bool(written.below))
-    if cursor.peek().sign == "()" and (is_called or has(cursor.peek().inside, [","])):
-        inside = cursor.peek().inside
-        is_function = stem(letter.text) in ("f", "g", "h", "F", "G") or has(inside, [",", "given", ";"])
-        is_function = is_function or (len(inside) == 1 and inside[0].kind == "letter")  # nobody writes a(x) for a x
-        if letter.kind == "word" or letter.is_letter("p", "q") or has(inside, ["given", ";"]):
-            name = written.name()
-            raise error(f"nothing says what {name}(…) is: define it, as in {name}(x) := …", letter, cursor.peek())
-        if (
-            is_function
-            or written.primes
-            or not context.choose(letter, "a letter before a bracket is a factor", "it is a function")
-        ):
-            return Found(definitions.assume_function(parser, replace(written, primes=0), inside), primes=written.primes)
+    if cursor.sign == "()" and _is_call(parser, written, cursor.peek()):
+        function = definitions.assume_function(parser, written._replace(primes=0), cursor.peek().inside)
+        return Found(function, primes=written.primes)
     if letter.kind == "word" or (letter.text.startswith((r"\bar", r"\hat")) and context.hypothesised):
         context.doubts.append(f"nothing says what {written.name()} is: define it with :=, or declare it")
     return Found(undeclared_symbol(context, (written.name(), 0), letter.bold))
+
+
+def _is_call(parser: Parser, written: Written, bracket: Token) -> bool:
+    """Whether an undeclared name before a bracket is a function, and not a factor."""
+    context, letter, inside = parser.context, written.letter, bracket.inside
+    is_value_elsewhere = letter.text in context.survey.values and not (len(inside) == 1 and written.below)
+    if is_value_elsewhere and not has(inside, [","]):
+        return False
+    if letter.kind == "word" or letter.is_letter("p", "q") or has(inside, ["given", ";"]):
+        name = written.name()
+        raise error(f"nothing says what {name}(…) is: define it, as in {name}(x) := …", letter, bracket)
+    is_one_letter = len(inside) == 1 and inside[0].kind == "letter"  # nobody writes a(x) for a x
+    if is_one_letter or written.primes or has(inside, [","]) or stem(letter.text) in ("f", "g", "h", "F", "G"):
+        return True
+    return not context.choose(letter, "a letter before a bracket is a factor", "it is a function")
 
 
 def _sample_mean(parser: Parser, written: Written) -> Expr | None:

@@ -1,25 +1,30 @@
 """A claim: a chain of relations, which may end in a question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from derive.reader.formulas.commas import statements
 from derive.reader.formulas.conditions import compare
 from derive.reader.formulas.distributions import read_distribution
 from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatch
 from derive.reader.formulas.laws import read_law
+from derive.reader.formulas.numbers import decimals_shown
 from derive.reader.formulas.parser import Parser
-from derive.reader.formulas.ranges import ranges_in, statements
-from derive.reader.statements.hypotheses import constrain
-from derive.reader.statements.splitting import Statement, trimmed
+from derive.reader.formulas.ranges import ranges_in
+from derive.reader.statements.constraints import constrain
+from derive.reader.statements.finishing import finish
+from derive.reader.statements.splitting import Statement, trimmed, with_bracket_as_range
+from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, span_of, split, unwrapped
 from derive.tree import nodes as t
-from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
-from derive.tree.problem import Claim, Question
-from derive.tree.traversal import children, unnamed, walk
+from derive.tree.problem import Claim, Problem, Question
+from derive.tree.traversal import children, contains, unnamed, walk
 from derive.tree.variables import is_plain
 
 _CONSTANTS = ("const", "constant", "constants", "cst", "cte")
+_TAKE_FAMILIES = (t.Index, t.Law, t.Density, t.Optimum, t.Named, t.Draw, t.At)
+_TAKE_DISTRIBUTIONS = (t.Density, t.Draw, t.Entropy, t.Divergence)
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,27 @@ class _Side:
     has_constant: bool
 
 
-def read_claims(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
+def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Problem:
     """`varying` names what a dropped constant must not depend on, where the claim does not show it."""
+    context, resolve = parser.context, parser.context.sizes.resolve
+    claims, question = _chain(parser, tokens, [tokenise(name) for name in varying])
+    sides = [side for each in claims for side in (each.left, each.right, *each.variables)]
+    hypotheses = finish(parser, sides + ([question.subject] if question else []))
+    claims = [
+        replace(each, left=resolve(each.left), right=resolve(each.right), variables=tuple(map(resolve, each.variables)))
+        for each in claims
+    ]
+    chosen = [unlikely for choice, (_, unlikely) in context.choices.items() if choice in context.flipped]
+    return Problem(
+        hypotheses,
+        tuple(claims),
+        Question(resolve(question.subject)) if question else None,
+        tuple(dict.fromkeys([*context.assuming, *chosen])),
+        tuple(dict.fromkeys(context.doubts)),
+    )
+
+
+def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
     tokens, named = _without_variable(_without_ranges(parser, tokens))
     varying = named or varying
     runs, signs = cut(tokens, RELATIONS)
@@ -40,7 +64,7 @@ def read_claims(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tu
         if not run:
             raise error("this relation lacks a side", sign)
     if any(sign.text == "~" for sign in signs):
-        return _distributed(parser, runs, signs)
+        return _distributed(parser, tokens, runs, signs)
     asks = is_just(runs[-1], "?") and signs[-1].text == "="
     if asks:
         runs, signs = runs[:-1], signs[:-1]
@@ -92,7 +116,7 @@ def _without_remark(tokens: Tokens) -> Tokens:
     if len(tokens) < 2 or last.sign != "()" or "quad" not in last.source[tokens[-2].end : last.start]:
         return tokens
     if has(last.inside, RELATIONS):
-        return *tokens[:-1], last._replace(kind="sign", text="forall", inside=()), *last.inside
+        return with_bracket_as_range(tokens)
     is_number = all(token.kind == "number" or token.sign in ("*", "star", "dagger") for token in last.inside)
     return trimmed(tokens[:-1]) if is_number else tokens
 
@@ -104,13 +128,18 @@ def _sides(parser: Parser, runs: list[Tokens]) -> list[_Side]:
         is_letter = run[-1].is_letter("C") and not parser.context.knows("C") and _stands_last_only(runs, "C")
         has_constant = (is_word or is_letter) and (is_word if len(run) == 1 else run[-2].sign in ("+", "-"))
         kept = run[:-2] if has_constant else run
-        first = unnamed(sides[0].value) if sides else None
-        if isinstance(first, t.Optimum) and first.argument and len(first.variables) > 1 and is_just(kept, "()"):
+        if sides and _joint_optimum(sides[0].value) and is_just(kept, "()"):
             value: Expr = t.Group(tuple(read_value(parser, item) for item in split(kept[0].inside, ",")))
         else:
             value = read_value(parser, kept) if kept else t.ZERO
         sides.append(_Side(run, value, has_constant))
     return sides
+
+
+def _joint_optimum(value: Expr) -> t.Optimum | None:
+    """The arg max of several variables, if the value is one."""
+    value = unnamed(value)
+    return value if isinstance(value, t.Optimum) and value.argument and len(value.variables) > 1 else None
 
 
 def _stands_last_only(runs: list[Tokens], letter: str) -> bool:
@@ -124,14 +153,12 @@ def _claim(
     context, place, span = parser.context, (*left.tokens, *right.tokens), span_of([sign])
     if sign.text in ("in", "notin", ":="):
         raise error(r"this is a hypothesis, not a claim: a claim has =, <, \le, \succ, \approx, \propto or \sim", sign)
-    optimum = unnamed(left.value)
-    if isinstance(optimum, t.Optimum) and optimum.argument and len(optimum.variables) > 1:
+    if optimum := _joint_optimum(left.value):
         if not isinstance(right.value, t.Group) or len(right.value.items) != len(optimum.variables) or sign.text != "=":
             raise error("the arg max of several variables equals a tuple with an item for each", *right.tokens)
         pairs = zip(optimum.variables, right.value.items, strict=True)
-        return Claim(
-            "=", left.value, t.Group(tuple(compare(parser, sign, *pair, place).right for pair in pairs)), span=span
-        )
+        items = tuple(compare(parser, sign, *pair, place).right for pair in pairs)
+        return Claim("=", left.value, t.Group(items), span=span)
     if isinstance(integral := left.value, t.Integral) and integral.lower is None and sign.text == "=":
         if integral.variable in right.value.free and integral.variable.shape.is_scalar:
             context.assuming.append("the integral is an antiderivative, so both sides are differentiated")
@@ -143,8 +170,8 @@ def _claim(
     is_order = sign.text not in ("approx", "propto")
     relation = compare(parser, sign if is_order else sign._replace(text="="), left.value, right.value, place)
     if sign.text == "approx":
-        value, decimal = (left, right) if _decimals(parser, right.tokens) is not None else (right, left)
-        if (decimals := _decimals(parser, decimal.tokens)) is None:
+        value, decimal = (left, right) if decimals_shown(parser, right.tokens) is not None else (right, left)
+        if (decimals := decimals_shown(parser, decimal.tokens)) is None:
             raise error(r"\approx can be checked only against a decimal number", sign)
         return Claim("approx", value.value, decimal.value, decimals=decimals, span=span)
     if is_loose or sign.text == "propto":
@@ -154,42 +181,10 @@ def _claim(
     return Claim(relation.operator, first, second, span=span)
 
 
-def _decimals(parser: Parser, tokens: Tokens) -> int | None:
-    """How many places a decimal such as 0.25, 2.5 × 10^{-3} or 25% shows."""
-    tokens = tokens[1:] if tokens[0].sign in ("+", "-") else tokens
-    if len(tokens) == 1 and tokens[0].text.endswith("matrix"):
-        places = {_decimals(parser, cell) for cell in split(tokens[0].inside, "&", "row") if cell}
-        return places.pop() if len(places) == 1 else None
-    if not tokens or tokens[0].kind != "number":
-        return None
-    digits, rest = tokens[0].text, [token.text for token in tokens[1:]]
-    shown, zeros = len(digits.partition(".")[2]), len(digits) - len(digits.rstrip("0"))
-    if (
-        not shown
-        and 0 < zeros < len(digits)
-        and not parser.context.choose(tokens[0], "each zero is a digit shown", "the last zeros only fill up")
-    ):
-        shown = -zeros
-    if rest[:1] in (["times"], ["cdot"]) and rest[1:3] == ["10", "^"] and len(rest) == 4:
-        power = rational_value(parser.expression(tokens[-1].contents))
-        return shown - int(power) if power is not None and power.denominator == 1 else None
-    return shown if not rest else shown + 2 if rest == ["%"] else None
-
-
 def _variables(parser: Parser, chain: list[_Side], sign: Token) -> tuple[Expr, ...]:
     """What stands left of the bar, in the first side that has a density; or else the only symbol."""
-    points = [
-        list(
-            dict.fromkeys(
-                point
-                for each in _outermost_densities(side.value)
-                for point in each.at
-                if is_plain(point) and point.free <= side.value.free
-            )
-        )
-        for side in chain
-    ]
     densities = [_outermost_densities(side.value) for side in chain]
+    points = [_free_points(found, side.value) for found, side in zip(densities, chain, strict=True)]
     for side_points, found in zip(points, densities, strict=True):
         if len(found) == 1 and side_points:
             return tuple(side_points)
@@ -204,23 +199,26 @@ def _variables(parser: Parser, chain: list[_Side], sign: Token) -> tuple[Expr, .
     return tuple(candidates)
 
 
+def _free_points(densities: list[t.Density], side: Expr) -> list[Expr]:
+    points = (point for density in densities for point in density.at)
+    return list(dict.fromkeys(point for point in points if is_plain(point) and point.free <= side.free))
+
+
 def _outermost_densities(expr: Expr) -> list[t.Density]:
     if isinstance(expr, t.Density):
         return [expr]
-    return (
-        []
-        if isinstance(expr, t.Law)
-        else list(dict.fromkeys(each for child in children(expr) for each in _outermost_densities(child)))
-    )
+    if isinstance(expr, t.Law) or not contains(expr, t.Density):
+        return []
+    return list(dict.fromkeys(each for child in children(expr) for each in _outermost_densities(child)))
 
 
-def _distributed(parser: Parser, runs: list[Tokens], signs: list[Token]) -> tuple[list[Claim], Question | None]:
+def _distributed(
+    parser: Parser, tokens: Tokens, runs: list[Tokens], signs: list[Token]
+) -> tuple[list[Claim], Question | None]:
     place = next(at for at, sign in enumerate(signs) if sign.text == "~")
     if place != len(signs) - 1 or (place and not has(runs[0], ["given"])):
         raise error(r"\sim stands alone, between a random variable and its distribution", signs[place])
-    left = tuple(
-        token for run, sign in zip(runs[:-1], [None, *signs], strict=False) for token in ((sign, *run) if sign else run)
-    )
+    left = split(tokens, "~")[0]
     law = read_law(parser, left, signs[place])
     if not all(map(parser.context.is_random, law.values)) or len(law.values) != 1:
         raise error(
@@ -231,7 +229,7 @@ def _distributed(parser: Parser, runs: list[Tokens], signs: list[Token]) -> tupl
     distribution = read_distribution(parser, runs[-1], signs[place])
     if law.shape.is_scalar != distribution.shape.is_scalar:
         demand_array(parser.context, distribution)
-        if not all(parser.context.sizes.unify(*pair) for pair in zip(law.shape, distribution.shape, strict=True)):
+        if not parser.context.sizes.unify_shapes(law, distribution):
             raise mismatch(parser.context, (*left, *runs[-1]), law, distribution)
     fit(parser.context, t.Relation("=", law, distribution), (*left, *runs[-1]))
     return [Claim("distributed", law, distribution, span=span_of([signs[place]]))], None
@@ -239,17 +237,14 @@ def _distributed(parser: Parser, runs: list[Tokens], signs: list[Token]) -> tupl
 
 def _check_use(value: Expr, place: Tokens) -> None:
     """A family, a distribution and the arg max of several variables are no operands."""
+    if not (any(symbol.family for symbol in value.free) or contains(value, t.Distribution, t.Optimum)):
+        return
     for parent in walk(t.Neg(value)):
         for child in children(parent):
-            if (
-                isinstance(child, Symbol)
-                and child.family
-                and not isinstance(parent, t.Index | t.Law | t.Density | t.Optimum | t.Named | t.Draw | t.At)
-            ):
-                raise error(f"{child.name} is a family: give it an index", *place)
-            if isinstance(unnamed(child), t.Distribution) and not isinstance(
-                parent, t.Density | t.Draw | t.Entropy | t.Divergence
-            ):
+            if isinstance(child, Symbol):
+                if child.family and not isinstance(parent, _TAKE_FAMILIES):
+                    raise error(f"{child.name} is a family: give it an index", *place)
+            elif isinstance(unnamed(child), t.Distribution) and not isinstance(parent, _TAKE_DISTRIBUTIONS):
                 raise error("a distribution is no value: write its density", *place)
-            if isinstance(child, t.Optimum) and child.argument and len(child.variables) > 1 and child != unnamed(value):
+            elif _joint_optimum(child) not in (None, unnamed(value)):
                 raise error("the arg max of several variables must be a whole side", *place)

@@ -4,58 +4,59 @@ from collections.abc import Sequence
 
 from derive.errors import ReadError
 from derive.printer import describe_shape, latex
-from derive.reader.context import Definition
+from derive.reader.context import Context, Definition
 from derive.reader.formulas.definitions import pattern
 from derive.reader.formulas.parser import Parser
+from derive.reader.formulas.sets import integer_between
 from derive.reader.inference import Reshape, is_unknown
 from derive.tree import nodes as t
 from derive.tree.build import number
 from derive.tree.distributions import draw_support
-from derive.tree.nodes import INFINITY, ONE, Expr, Symbol
+from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import fresh_name, walk
+
+_SIZED = (Symbol, t.Identity, t.Filled, t.Function)
+_UNIT = Symbol("i")
 
 
 def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
     """Afterwards `context.sizes.resolve` leaves no unknown size in `exprs`."""
     context = parser.context
     definitions = _patterns(parser)
-    _refuse_truncation(parser, exprs)
-    unit = Symbol("i")
-    if any(unit in expr.free for expr in exprs) and not any(
-        unit in each for each in (context.declared, context.free_indices, context.counts)
-    ):
-        context.doubts += ["i is read as a real number: complex numbers are not read"] * (
-            "i" not in context.survey.indices
-        )
+    _refuse_truncation(context, exprs)
+    _doubt_imaginary_unit(context, exprs)
     stated = [*context.facts, *context.implied]
-    everything = [*context.draws.values(), *stated, *exprs]
-    declared = [each for each in context.entries.values() if isinstance(each, Symbol) and each in context.hypothesised]
-    _name_sizes(parser, [*everything, *declared, *definitions])
+    entries = [each for each in context.entries.values() if isinstance(each, Symbol)]
+    everything = [*context.draws.values(), *stated, *exprs, *(each for each in entries if each in context.hypothesised)]
+    _name_sizes(context, [*everything, *definitions])
     resolve = context.sizes.resolve
+    used = resolve(t.Group(tuple(everything)))
     facts = [resolve(fact) for fact in stated]
-    used = [resolve(each) for each in (*everything, *declared)]
-    free = frozenset().union(*(each.free for each in used))
-    facts += _implicit_facts(parser, used, free, facts)
-    free = free.union(*(fact.free for fact in facts))
-    order = [resolve(each) for each in context.entries.values() if isinstance(each, Symbol)]
-    symbols = [each for each in dict.fromkeys([*order, *sorted(free, key=repr)]) if each in free]
-    for symbol, key in context.shapeless.items():
-        if (found := resolve(symbol)) in free and isinstance(found, Symbol) and (found.axes or found.family):
-            if not key[1] or found.family:
-                context.assuming.append(f"{'each ' * bool(key[1])}{found.name} is {describe_shape(found.shape)}")
+    facts += _implicit_facts(context, used, set(facts))
+    free = used.free.union(*(fact.free for fact in facts))
+    symbols = dict.fromkeys(each for each in map(resolve, entries) if each in free)
+    for symbol, (_, count) in context.shapeless.items():
+        if (found := resolve(symbol)) in free and (found.family or (found.axes and not count)):
+            context.assuming.append(f"{'each ' * bool(count)}{found.name} is {describe_shape(found.shape)}")
     return Hypotheses(
-        tuple(each for each in symbols if isinstance(each, Symbol)),
+        (*symbols, *sorted(free.difference(symbols), key=repr)),
         tuple(dict.fromkeys(facts)),
-        tuple(resolve(draw) for draw in context.draws.values()),  # type: ignore[misc]
-        tuple(resolve(each) for each in definitions),  # type: ignore[misc]
+        tuple(map(resolve, context.draws.values())),
+        tuple(map(resolve, definitions)),
         context.shapes_are_declared(),
     )
 
 
-def _refuse_truncation(parser: Parser, exprs: Sequence[Expr]) -> None:
+def _doubt_imaginary_unit(context: Context, exprs: Sequence[Expr]) -> None:
+    if "i" in context.survey.indices or not any(_UNIT in expr.free for expr in exprs):
+        return
+    if not any(_UNIT in each for each in (context.declared, context.free_indices, context.counts)):
+        context.doubts.append("i is read as a real number: complex numbers are not read")
+
+
+def _refuse_truncation(context: Context, exprs: Sequence[Expr]) -> None:
     """`z > 0` beside `z ∼ N(0, 1)` bounds a value of z, and would do nothing to E[z]."""
-    context = parser.context
     unbounded = {symbol for symbol, draw in context.draws.items() if not draw_support(draw)}
     bounded = {symbol for fact in context.facts if isinstance(fact, t.Relation) for symbol in fact.free & unbounded}
     for symbol in (each for each in bounded if not any(each in expr.free for expr in exprs)):
@@ -78,15 +79,14 @@ def _patterns(parser: Parser) -> list[t.Named]:
     return patterns
 
 
-def _name_sizes(parser: Parser, exprs: Sequence[Expr]) -> None:
-    context = parser.context
+def _name_sizes(context: Context, exprs: Sequence[Expr]) -> None:
     if not context.sizes.count:
         return
-    unknowns = {each for expr in exprs for each in context.sizes.resolve(expr).free if is_unknown(each)}
-    in_shapes = {
-        size for expr in exprs for symbol in context.sizes.resolve(expr).free for size in symbol.free - {symbol}
-    }
-    counts = [each for each in map(Symbol, "nN") if each not in in_shapes and any(each in expr.free for expr in exprs)]
+    written = frozenset().union(*(expr.free for expr in exprs))
+    free = frozenset().union(*(context.sizes.resolve(symbol).free for symbol in written))
+    unknowns = set(filter(is_unknown, free))
+    in_shapes = {size for symbol in free for size in symbol.free - {symbol}}
+    counts = [each for each in map(Symbol, "nN") if each in written and each not in in_shapes]
     if len(unknowns) == len(counts) == 1:  # as in I − 11ᵀ/n
         context.sizes.solved[unknowns.pop()] = counts[0]
         context.assuming.append(f"the size that is not stated is {counts[0].name}")
@@ -100,43 +100,29 @@ def _name_sizes(parser: Parser, exprs: Sequence[Expr]) -> None:
         context.counts[size] = 1
 
 
-def _implicit_facts(parser: Parser, used: Sequence[Expr], free: frozenset[Symbol], stated: list[Expr]) -> list[Expr]:
-    context = parser.context
+def _implicit_facts(context: Context, used: Expr, stated: set[Expr]) -> list[Expr]:
+    """That sizes, free indices and counts are integers, with their bounds."""
     facts: list[Expr] = []
-    arrays = {
-        each for expr in used for each in walk(expr) if isinstance(each, Symbol | t.Identity | t.Filled | t.Function)
-    }
-    sizes = dict.fromkeys(
-        size for array in sorted(arrays, key=repr) for size in _sizes_of(array) if size.free and size.free <= free
-    )
+    free = used.free
+    arrays = sorted((each for each in walk(used) if isinstance(each, _SIZED) and each.free - {each}), key=repr)
+    sizes = dict.fromkeys(size for array in arrays for size in _sizes_of(array) if size.free and size.free <= free)
     for size in sizes:
         facts += [t.Belongs(symbol, "integers") for symbol in sorted(size.free, key=repr)]
         facts.append(t.Relation(">=", size, ONE))
     for index, ends in context.free_indices.items():
         lower, upper = map(context.sizes.resolve, ends)
         if index in free and index not in sizes and not any(map(is_unknown, upper.free)):
-            facts += [t.Belongs(index, "integers"), t.Relation("<=", lower, index)]
-            facts += [t.Relation("<=", index, upper)] if upper != INFINITY else []
+            facts += integer_between(index, lower, upper)
     for symbol, least in context.counts.items():
-        if (
-            symbol in free
-            and symbol not in sizes
-            and t.Belongs(symbol, "integers") not in stated
-            and symbol not in context.free_indices
-        ):
-            facts.append(t.Belongs(symbol, "integers"))
-            facts += (
-                [t.Relation(">=", symbol, number(least))]
-                if least is not None and not _is_bounded(symbol, stated)
-                else []
-            )
-            if least != 1:
-                context.assuming.append(f"{latex(symbol)} is {'an integer' if least is None else 'a whole number'}")
+        is_settled = symbol in sizes or symbol in context.free_indices or t.Belongs(symbol, "integers") in stated
+        if is_settled or symbol not in free:
+            continue
+        facts.append(t.Belongs(symbol, "integers"))
+        if least is not None and t.Relation(">=", symbol, t.ZERO) not in stated:
+            facts.append(t.Relation(">=", symbol, number(least)))
+        if least != 1:
+            context.assuming.append(f"{latex(symbol)} is {'an integer' if least is None else 'a whole number'}")
     return facts
-
-
-def _is_bounded(symbol: Symbol, stated: list[Expr]) -> bool:
-    return t.Relation(">=", symbol, t.ZERO) in stated
 
 
 def _sizes_of(array: Expr) -> tuple[Expr, ...]:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from derive.reader.context import Range
+from derive.reader.formulas.commas import statements
 from derive.reader.formulas.parser import Parser
-from derive.reader.formulas.ranges import ranges_in, statements
+from derive.reader.formulas.ranges import ranges_in
 from derive.reader.survey import mentions_freely
-from derive.reader.tokens import RELATIONS, Tokens, error, has, is_just, letters_in, runs_in, split
+from derive.reader.tokens import RELATIONS, Tokens, error, has, is_just, letters_in, split
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Statement:
     guards: tuple[Tokens, ...] = ()
     """Conditions on the indices, without which the statement says nothing."""
 
-    @property
+    @cached_property
     def relation(self) -> str:
         signs = [token.text for token in self.tokens if token.sign in RELATIONS or token.sign == "to"]
         return next((sign for sign in ("~", ":=", "to") if sign in signs), signs[0] if len(signs) == 1 else "")
@@ -29,11 +31,10 @@ class Statement:
 def split_statements(parser: Parser, tokens: Tokens) -> Iterator[Statement]:
     """A range, or a condition on indices alone, applies to each statement of the hypothesis that uses its index."""
     tokens = tuple(token for token in trimmed(tokens) if token.word not in ("iid", "independent", "independently"))
-    last = tokens[-1].inside if len(tokens) > 1 and is_just(tokens[-1:], "()") else ()
-    if has(last, RELATIONS):  # (i = 1, …, n)
-        tokens = (*tokens[:-1], tokens[-1]._replace(kind="sign", text="forall", inside=()), *last)
+    if len(tokens) > 1 and is_just(tokens[-1:], "()") and has(tokens[-1].inside, RELATIONS):
+        tokens = with_bracket_as_range(tokens)
     parts = statements(tokens)
-    indices = _scripted(tokens)
+    indices = _scripted(tokens) if len(parts) > 1 else set()
     quantified = {after.start for before, after in pairwise(tokens) if before.sign == "forall"}
     ranges: list[Range] = []
     guards: list[Tokens] = []
@@ -62,6 +63,11 @@ def split_statements(parser: Parser, tokens: Tokens) -> Iterator[Statement]:
     )
 
 
+def with_bracket_as_range(tokens: Tokens) -> Tokens:
+    """A last (i = 1, …, n) as `for i = 1, …, n`."""
+    return *tokens[:-1], tokens[-1].standing_for("sign", "forall"), *tokens[-1].inside
+
+
 def trimmed(tokens: Tokens) -> Tokens:
     """Without the punctuation at its end."""
     while tokens and tokens[-1].sign in (".", ",", ";"):
@@ -71,35 +77,34 @@ def trimmed(tokens: Tokens) -> Tokens:
 
 def _scripted(tokens: Tokens) -> set[str]:
     """The letters in subscripts, and in superscripts such as ^{(i)}."""
-    pairs = (pair for run in runs_in(tokens) for pair in pairwise(run))
-    scripts = (
-        after for before, after in pairs if before.sign == "_" or (before.sign == "^" and has(after.inside, ["()"]))
-    )
-    return {letter for script in scripts for letter in letters_in((script,))}
+    letters: set[str] = set()
+    for before, token in pairwise(tokens):
+        if before.sign == "_" or (before.sign == "^" and has(token.inside, ["()"])):
+            letters |= letters_in((token,))
+    return letters.union(*[_scripted(token.inside) for token in tokens if token.inside])
 
 
 def _is_guard(parser: Parser, part: Tokens, indices: set[str]) -> bool:
     """As the i > j of `L_{ij} = 0, i > j`."""
     survey, letters = parser.context.survey, letters_in(part)
     own = (letters & indices) - survey.sizes - survey.fixed
-    return (
-        bool(own)
-        and has(part, ["<", "<=", ">", ">=", "!="])
-        and not has(part, ["_"])
-        and letters <= indices | survey.sizes | survey.fixed
-        and own <= {*"ijklmnt", *survey.indices}
-    )
+    if not own or not own <= {*"ijklmnt", *survey.indices}:
+        return False
+    is_order = has(part, ["<", "<=", ">", ">=", "!="]) and not has(part, ["_"])
+    return is_order and letters <= indices | survey.sizes | survey.fixed
 
 
 def _undot(parser: Parser, tokens: Tokens) -> tuple[Tokens, list[Range]]:
     """`x_1, …, x_n > 0` as `x_i > 0` with a range."""
+    if not has(tokens, ["..."]):
+        return tokens, []
     end = next((at for at, token in enumerate(tokens) if token.sign in RELATIONS or token.sign == "given"), 0)
     items = split(tokens[:end], ",")
     if len(items) < 3 or not is_just(items[-2], "...") or not all(len(item) == 3 for item in (items[0], items[-1])):
         return tokens, []
     (letter, sign, first), last = items[0], items[-1][2]
     name = next(each for each in "ijklmrsuv" if each not in letters_in(tokens))
-    index = first._replace(kind="letter", text=name, inside=())
+    index = first.standing_for("letter", name)
     lower, upper = (script.contents[0].inside if sign.text == "^" else script.contents for script in (first, last))
     if sign.text == "^":
         index = first._replace(inside=(first.contents[0]._replace(inside=(index,)),))
@@ -111,7 +116,11 @@ def _unstated_ranges(parser: Parser, tokens: Tokens, stated: list[Range], guards
     survey = parser.context.survey
     left = split(tokens, ":=", "~", "given")[0]
     subject = left if len(left) < len(tokens) else tokens
-    candidates = {"i", "j", *survey.indices, *(letter for guard in guards for letter in letters_in(guard))}
-    names = (_scripted(subject) & candidates) - survey.fixed - {each.name for each in stated}
-    names -= survey.sizes - survey.indices
+    guarded = {letter for guard in guards for letter in letters_in(guard)}
+    names = {
+        name
+        for name in _scripted(subject) - {each.name for each in stated}
+        if name not in survey.fixed
+        and (name in survey.indices or (name in {"i", "j", *guarded} and name not in survey.sizes))
+    }
     return [Range(name, (), ()) for name in sorted(names) if mentions_freely(subject, {name})]

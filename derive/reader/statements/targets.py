@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from derive.reader.context import Definition, Key, Range
-from derive.reader.formulas.definitions import rank_of_entry
 from derive.reader.formulas.indexing import shifted
 from derive.reader.formulas.names import Written, family_symbol, subscript_items, whole_name
 from derive.reader.formulas.parser import Parser
@@ -35,11 +34,14 @@ def read_target(parser: Parser, tokens: Tokens, ranges: Sequence[Range], squares
     if named is None or (named[1] and not squares_too):
         return None
     written, squared = named
+    parser.context.has_squares |= squared
+    if written.is_bare:
+        return Target(written, written.name() + "^2" * squared, ())
     by_name = {each.name: each for each in ranges}
-    above = split(written.bracketed[0].inside, ",") if written.bracketed else []
+    above = written.items_above
     own = [by_name[name] for item in above if (name := index_name(item)) in by_name]
     if own:
-        written = replace(written, bracketed=())
+        written = written._replace(bracketed=())
     items = subscript_items(written.below)
     own += [by_name[name] for item in items if (name := index_name(item)) in by_name]
     label = tuple(token for item in items if index_name(item) not in by_name for token in item)
@@ -60,15 +62,10 @@ def subjects_of(parser: Parser, statement: Statement) -> list[Target]:
 
 def symbol_for(parser: Parser, target: Target, axes: tuple[Expr, ...]) -> Symbol:
     _, indices, lowers, uppers = bind_ranges(parser, target.ranges)
-    origins = [
-        1 if not each.upper else rational_value(lower) for each, lower in zip(target.ranges, lowers, strict=True)
-    ]
-    if (
-        None in origins
-        or any(origin != 1 for origin in origins[1:])
-        or INFINITY in uppers
-        or any(not upper.free.isdisjoint(indices) for upper in uppers)
-    ):
+    origins = [rational_value(lower) if each.upper else 1 for each, lower in zip(target.ranges, lowers, strict=True)]
+    start_well = None not in origins and all(origin == 1 for origin in origins[1:])
+    end_well = INFINITY not in uppers and all(upper.free.isdisjoint(indices) for upper in uppers)
+    if not (start_well and end_well):
         raise error("a family needs ranges such as i = 1, …, n that do not depend on each other", target.written.letter)
     origin = int(origins[0] or 0) if origins else 1
     sizes = tuple(shifted(upper, origin if at == 0 else 1) for at, upper in enumerate(uppers))
@@ -83,7 +80,7 @@ def is_new(parser: Parser, target: Target) -> bool:
         return isinstance(known, Symbol) and known not in context.declared
     array = context.entries.get((target.name, 0))
     if target.ranges and isinstance(array, Definition):
-        return rank_of_entry(parser, array, 0) != len(target.ranges)
+        return parser.rank_of(array, 0) != len(target.ranges)
     if len(target.ranges) == 2 and (target.name, 1) in context.entries:
         return False
     return not (target.ranges and isinstance(array, Symbol) and len(array.shape.axes) == len(target.ranges))
