@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from fractions import Fraction
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, dataclass_transform
 
 
@@ -25,7 +28,7 @@ class Shape(NamedTuple):
 
     @property
     def is_scalar(self) -> bool:
-        return self.rows == ONE and self.columns == ONE
+        return self == SCALAR
 
     @property
     def is_vector(self) -> bool:
@@ -57,7 +60,7 @@ def node(cls: _Class) -> _Class:
     return made
 
 
-class _kept(Generic[_Value]):
+class kept(Generic[_Value]):
     """`functools.cached_property` without its lock, which before Python 3.12 all threads and instances share."""
 
     def __init__(self, compute: Callable[[Any], _Value]) -> None:
@@ -83,38 +86,53 @@ class Expr:
     def binds(self) -> tuple[Symbol, ...]:
         return ()
 
-    @_kept
+    @kept
     def parts(self) -> tuple[Any, ...]:
-        return tuple([getattr(self, name) for name in self.field_names])
+        return tuple(map(self.__dict__.__getitem__, self.field_names))
 
-    @_kept
+    @kept
+    def inside(self) -> tuple[Expr, ...]:
+        """The nodes directly inside, with the sizes of symbols among them."""
+        return tuple(nodes_in(self.parts))
+
+    @kept
+    def descendants(self) -> tuple[Expr, ...]:
+        """Each distinct node inside, at any depth, parents first."""
+        seen, found, pending = {self}, [], [self]
+        while pending:
+            found.append(current := pending.pop())
+            for child in reversed(current.inside):
+                if child not in seen:
+                    seen.add(child)
+                    pending.append(child)
+        return tuple(found[1:])
+
+    @kept
     def shape(self) -> Shape:
-        from derive.tree.shapes import shape_of
+        return _shapes().shape_of(self)
 
-        return shape_of(self)
-
-    @_kept
+    @kept
     def free(self) -> frozenset[Symbol]:
         """The symbols that the value depends on, sizes included."""
-        from derive.tree.traversal import free_symbols
+        if not (bound := self.binds):
+            return _NO_SYMBOLS.union(*[child.free for child in self.inside], [self] if type(self) is Symbol else ())
+        found: set[Symbol] = set()
+        for name, part in zip(self.field_names, self.parts, strict=True):
+            for child in nodes_in((part,)):
+                found.update(child.free.difference(bound) if name in self.scoped else child.free)
+        return frozenset(found)
 
-        return free_symbols(self)
-
-    @_kept
+    @kept
     def kinds(self) -> frozenset[type[Expr]]:
         """Of this node and of all inside it."""
-        from derive.tree.traversal import children
+        return frozenset([type(self)]).union(*[child.kinds for child in self.inside])
 
-        return frozenset([type(self)]).union(*[child.kinds for child in children(self)])
-
-    @_kept
+    @kept
     def misfit(self) -> Expr | None:
         """A node whose operands' shapes do not fit, if there is one."""
-        from derive.tree.shapes import find_misfit
+        return _shapes().find_misfit(self)
 
-        return find_misfit(self)
-
-    @_kept
+    @kept
     def _hash(self) -> int:
         return hash((type(self).__name__, self.parts))
 
@@ -124,6 +142,9 @@ class Expr:
     def __eq__(self, other: object) -> bool:
         return self is other or (type(other) is type(self) and self._hash == other._hash and self.parts == other.parts)
 
+    def __ne__(self, other: object) -> bool:
+        return self is not other and (type(other) is not type(self) or not self == other)
+
     def __getstate__(self) -> dict[str, Any]:
         # A cached hash is valid in one process only.
         return {name: getattr(self, name) for name in (*self.field_names, "span")}
@@ -132,12 +153,45 @@ class Expr:
         return f"{type(self).__name__}({', '.join(map(repr, self.parts))})"
 
 
+def nodes_in(parts: tuple[Any, ...]) -> list[Expr]:
+    found: list[Expr] = []
+    for part in parts:
+        if isinstance(part, Expr):
+            found.append(part)
+        elif isinstance(part, tuple) and part:
+            found += nodes_in(part)
+    return found
+
+
+@cache
+def _shapes() -> ModuleType:
+    """Late, since it builds nodes itself."""
+    return import_module("derive.tree.shapes")
+
+
+_NO_SYMBOLS: frozenset[Symbol] = frozenset()
+
+
 # Leaves
 
 
 @node
 class Number(Expr):
     value: Fraction
+
+    # Fractions are slow to hash and to compare.
+    @kept
+    def ratio(self) -> tuple[int, int]:
+        return self.value.as_integer_ratio()
+
+    @kept
+    def _hash(self) -> int:
+        return hash(self.ratio)
+
+    __hash__ = Expr.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Number and self.ratio == other.ratio
 
 
 @node

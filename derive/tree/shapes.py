@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
+from itertools import starmap
 
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import ONE, SCALAR, Expr, Shape
 from derive.tree.sizes import canonical_size, same_size
-from derive.tree.traversal import children
 
 SizePair = tuple[Expr, Expr]
 
@@ -142,12 +142,14 @@ def agreements(expr: Expr) -> Iterator[SizePair]:
 
 def find_misfit(expr: Expr) -> Expr | None:
     """Use `expr.misfit`, which keeps the result."""
-    inside = next((child.misfit for child in children(expr) if child.misfit), None)
-    return inside or (None if all(same_size(*pair) for pair in agreements(expr)) else expr)
+    for child in expr.inside:
+        if child.misfit:
+            return child.misfit
+    return None if all(starmap(same_size, agreements(expr))) else expr
 
 
 def same_shape(left: Expr, right: Expr) -> bool:
-    return all(same_size(*pair) for pair in _alike((left, right)))
+    return all(starmap(same_size, _alike((left, right))))
 
 
 def _broadcast(operands: Iterable[Expr]) -> Shape:

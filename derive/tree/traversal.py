@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
+from operator import is_
 from typing import Any, TypeVar
 
 from derive.tree import nodes as t
@@ -12,23 +13,16 @@ _Node = TypeVar("_Node", bound=Expr)
 
 
 def children(expr: Expr) -> Iterator[Expr]:
-    """The nodes directly inside, with the sizes of symbols among them."""
-    return iter(_nodes_in(expr.parts))
+    return iter(expr.inside)
 
 
-def walk(expr: Expr) -> Iterator[Expr]:
-    """Each distinct node once, parents first."""
-    seen, pending = {expr}, [expr]
-    while pending:
-        yield (current := pending.pop())
-        for child in reversed(_nodes_in(current.parts)):
-            if child not in seen:
-                seen.add(child)
-                pending.append(child)
+def walk(*exprs: Expr) -> Iterator[Expr]:
+    """Each distinct node of each expression, parents first."""
+    return chain.from_iterable([(expr, *expr.descendants) for expr in exprs])
 
 
 def contains(expr: Expr, *kinds: type[Expr]) -> bool:
-    return any(issubclass(kind, kinds) for kind in expr.kinds)
+    return not expr.kinds.isdisjoint(kinds)
 
 
 def map_children(expr: _Node, change: Callable[[Expr], Expr]) -> _Node:
@@ -59,20 +53,9 @@ def unnamed(expr: Expr) -> Expr:
     return expr
 
 
-def free_symbols(expr: Expr) -> frozenset[Symbol]:
-    """Use `expr.free`, which keeps the result."""
-    found: set[Symbol] = {expr} if isinstance(expr, Symbol) else set()
-    if not (bound := expr.binds):
-        return frozenset(found).union(*[child.free for child in _nodes_in(expr.parts)])
-    for name, part in zip(expr.field_names, expr.parts, strict=True):
-        for child in _nodes_in((part,)):
-            found.update(child.free.difference(bound) if name in expr.scoped else child.free)
-    return frozenset(found)
-
-
 def names_in(*exprs: Expr) -> set[str]:
     """Every name that occurs, free or bound."""
-    return {each.name for expr in exprs for each in walk(expr) if isinstance(each, Symbol | t.Named | t.Function)}
+    return {each.name for each in walk(*exprs) if isinstance(each, Symbol | t.Named | t.Function)}
 
 
 def fresh_name(taken: Container[str], letters: Iterable[str] = "ijklmrsab") -> str:
@@ -153,18 +136,8 @@ def _renamed(symbol: Symbol, taken: set[str]) -> Symbol:
 
 
 def _rebuild(expr: _Node, parts: list[Any]) -> _Node:
-    unchanged = all(new is old for new, old in zip(parts, expr.parts, strict=True))
+    unchanged = all(map(is_, parts, expr.parts))
     return expr if unchanged else type(expr)(*parts, span=expr.span)
-
-
-def _nodes_in(parts: tuple[Any, ...]) -> list[Expr]:
-    found: list[Expr] = []
-    for part in parts:
-        if isinstance(part, Expr):
-            found.append(part)
-        elif isinstance(part, tuple) and part:
-            found += _nodes_in(part)
-    return found
 
 
 def _map_part(part: Any, change: Callable[[Expr], Expr]) -> Any:
@@ -172,5 +145,5 @@ def _map_part(part: Any, change: Callable[[Expr], Expr]) -> Any:
         return change(part)
     if isinstance(part, tuple) and part:
         mapped = tuple([_map_part(item, change) for item in part])
-        return part if all(new is old for new, old in zip(mapped, part, strict=True)) else mapped
+        return part if all(map(is_, mapped, part)) else mapped
     return part

@@ -1,12 +1,30 @@
 """What the evaluator needs of its numbers. `+`, `-`, `*`, `@` and `.sum` work on the arrays of either arithmetic."""
 
 from abc import ABC, abstractmethod
-from fractions import Fraction
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
+from numpy import count_nonzero
 
 Array = np.ndarray[Any, Any]
+_LARGEST_KEPT = 64
+
+
+# On the small arrays of a search, these take a third of the time of `.any()` and `.all()`.
+def some(mask: Array) -> bool:
+    return bool(count_nonzero(mask))
+
+
+def every(mask: Array) -> bool:
+    return count_nonzero(mask) == mask.size
+
+
+def frozen(array: Array) -> Array:
+    """For one that is cached."""
+    array.flags.writeable = False
+    return array
 
 
 class Arithmetic(ABC):
@@ -18,6 +36,9 @@ class Arithmetic(ABC):
     bits: int
     rigorous: bool
     """Whether the numbers carry their own error."""
+    zero: Array
+    one: Array
+    nan: Array
     for_balls = False
     """Floats stand in for balls, so a method that cannot bound its error in floats must not use them."""
 
@@ -32,7 +53,7 @@ class Arithmetic(ABC):
         """From floats, integers, booleans or balls, in the same shape."""
 
     @abstractmethod
-    def rational(self, value: Fraction) -> Array:
+    def rational(self, numerator: int, denominator: int) -> Array:
         """Of shape (1, 1, 1)."""
 
     @abstractmethod
@@ -53,6 +74,17 @@ class Arithmetic(ABC):
 
     @abstractmethod
     def undefined(self, values: Array) -> Array: ...
+
+    @abstractmethod
+    def has_undefined(self, values: Array) -> bool: ...
+
+    @abstractmethod
+    def sign(self, values: Array) -> Array:
+        """−1, 0 or 1 as floats, and NaN where it is not certain."""
+
+    @abstractmethod
+    def symmetric(self, matrices: Array) -> Array:
+        """Whether each matrix is symmetric, as far as can be told."""
 
     @abstractmethod
     def finite(self, values: Array) -> Array:
@@ -91,19 +123,14 @@ class Arithmetic(ABC):
         return values.astype(float, copy=False)
 
     def full(self, shape: tuple[int, ...], value: float) -> Array:
-        return np.broadcast_to(self.array(value), shape)
+        return _filled(type(self), shape, value)
 
     def identity(self, size: int) -> Array:
-        return np.where(np.eye(size, dtype=bool), self.array(1.0), self.array(0.0))[None]
+        return (_identity if size <= _LARGEST_KEPT else _identity.__wrapped__)(type(self), size)
 
     def only(self, defined: Array | np.bool_, values: Array) -> Array:
         """`values` where `defined`, and NaN elsewhere."""
-        return values if defined.all() else np.where(defined, values, self.array(np.nan))
-
-    def sign(self, values: Array) -> Array:
-        """−1, 0 or 1 as floats, and NaN where it is not certain."""
-        zero = self.array(0.0)
-        return np.where(values > zero, 1.0, np.where(values < zero, -1.0, np.where(values == zero, 0.0, np.nan)))
+        return values if count_nonzero(defined) == defined.size else np.where(defined, values, self.nan)
 
     def integers(self, values: Array) -> tuple[Array, Array]:
         """The nearest integers, and where the values are those integers."""
@@ -112,38 +139,49 @@ class Arithmetic(ABC):
         whole = (np.abs(floats - nearest) <= (0 if self.rigorous else 1e-9)) & (np.abs(nearest) < 2**53)
         if self.rigorous:
             whole &= self.radii(values) < 1e-20
-        return np.where(whole, nearest, 0).astype(np.int64), whole
+        return (nearest if every(whole) else np.where(whole, nearest, 0)).astype(np.int64), whole
 
     def power(self, base: Array, exponent: Array) -> Array:
         """0⁰ = 1, and a negative base takes integer powers only."""
         if exponent.size == 1:
-            if (only := exponent.flat[0]) == 2:
+            if (only := exponent.item()) == 2:
                 return base * base
             if only == -1:
-                return self.divide(self.array(1.0), base)
-        return self.only(~(self.undefined(base) | self.undefined(exponent)), self.real_power(base, exponent))
+                return self.divide(self.one, base)
+        result = self.real_power(base, exponent)
+        if self.has_undefined(base) or self.has_undefined(exponent):
+            return self.only(~(self.undefined(base) | self.undefined(exponent)), result)
+        return result
 
-    def symmetric(self, matrices: Array) -> Array:
-        """Whether each matrix is symmetric, as far as can be told."""
-        if self.rigorous:
-            return ~(np.abs(self.sign(matrices - matrices.swapaxes(-1, -2))) == 1).any(axis=(-1, -2))
-        scale = np.abs(matrices).max(axis=(-1, -2), keepdims=True)
-        return (np.abs(matrices - matrices.swapaxes(-1, -2)) <= 1e-9 * scale).all(axis=(-1, -2))
+    def _elimination(self, matrices: Array) -> Iterator[tuple[Array, Array]]:
+        """Each pivot of A = L D Lᵀ with the column of L below it, from the lower triangle and without pivoting."""
+        while matrices.shape[-1] > 1:
+            pivot, below = matrices[..., :1, :1], matrices[..., 1:, :1]
+            yield pivot, (ratios := self.divide(below, pivot))
+            matrices = matrices[..., 1:, 1:] - ratios * below.swapaxes(-1, -2)
+        yield matrices, matrices[..., :0, :]
 
-    def eliminate(self, matrices: Array) -> tuple[Array, Array]:
-        """L and the pivots D (as a column) in A = L D Lᵀ, from the lower triangle and without pivoting."""
-        size = matrices.shape[-1]
-        lower = np.broadcast_to(self.identity(size)[0], matrices.shape).copy()
-        pivots = []
-        for column in range(size):
-            pivots.append(matrices[..., :1, :1])
-            if column + 1 < size:
-                below = matrices[..., 1:, :1]
-                lower[..., column + 1 :, column : column + 1] = ratios = self.divide(below, pivots[-1])
-                matrices = matrices[..., 1:, 1:] - ratios * below.swapaxes(-1, -2)
-        return lower, np.concatenate(pivots, axis=-2)
+    def pivots(self, matrices: Array) -> Array:
+        """As a column. All are positive just if the matrix is positive definite."""
+        if matrices.shape[-1] == 1:
+            return matrices
+        return np.concatenate([pivot for pivot, _ in self._elimination(matrices)], axis=-2)
 
     def cholesky(self, matrices: Array) -> Array:
         """The lower factor; it has NaN in it where the matrix is not positive definite."""
-        lower, pivots = self.eliminate(matrices)
-        return lower * self.apply("sqrt", self.only(~(self.sign(pivots) == 0), pivots)).swapaxes(-1, -2)
+        lower, pivots = self.full(matrices.shape, 0.0).copy(), []
+        for column, (pivot, ratios) in enumerate(self._elimination(matrices)):
+            lower[..., column, column], lower[..., column + 1 :, column : column + 1] = self.one[()], ratios
+            pivots.append(pivot)
+        diagonal = np.concatenate(pivots, axis=-1)
+        return lower * self.apply("sqrt", self.only(~(diagonal == self.zero), diagonal))
+
+
+@lru_cache(maxsize=1024)
+def _filled(kind: type[Arithmetic], shape: tuple[int, ...], value: float) -> Array:
+    return np.broadcast_to(kind().array(value), shape)
+
+
+@cache
+def _identity(kind: type[Arithmetic], size: int) -> Array:
+    return frozen(np.where(np.eye(size, dtype=bool), kind.one, kind.zero)[None])

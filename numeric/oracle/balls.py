@@ -5,14 +5,14 @@ The second becomes a ball of infinite radius, which more precision may cure.
 """
 
 from collections.abc import Callable
-from fractions import Fraction
+from functools import cache, lru_cache
 from threading import RLock
 from typing import Any
 
 import numpy as np
 from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq
 
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, every, frozen
 
 NAN, VAGUE, ZERO, ONE = arb("nan"), arb(0, float("inf")), arb(0), arb(1)
 
@@ -20,8 +20,25 @@ _PRECISION_LOCK = RLock()
 """Arb's precision is one setting for the whole process."""
 
 
-def _each(function: Callable[..., Any], *arrays: Any) -> Array:
-    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
+_ufunc = cache(np.frompyfunc)
+
+
+def _each(function: Callable[..., arb], *arrays: Any) -> Array:
+    return np.asarray(_ufunc(function, len(arrays), 1)(*arrays), dtype=object)
+
+
+def _read(function: Callable[[arb], Any], values: Array, kind: type) -> Array:
+    return np.fromiter(map(function, values.flat), kind, values.size).reshape(values.shape)
+
+
+@lru_cache(maxsize=1024)
+def _rational(numerator: int, denominator: int, _bits: int) -> Array:
+    return frozen(np.full((1, 1, 1), arb(numerator if denominator == 1 else fmpq(numerator, denominator)), object))
+
+
+@lru_cache(maxsize=64)
+def _constant(name: str, _bits: int) -> Array:
+    return frozen(np.full((1, 1, 1), {"pi": arb.pi, "e": arb.const_e, "infinity": arb.pos_inf}[name](), object))
 
 
 def _is_pole(x: arb) -> bool:
@@ -150,6 +167,7 @@ def _each_matrix(function: Callable[[arb_mat], list[arb]], matrices: Array, shap
 
 class Balls(Arithmetic):
     rigorous = True
+    zero, one, nan = (frozen(np.array(value)) for value in (ZERO, ONE, NAN))
 
     def __init__(self, bits: int = 128) -> None:
         self.bits = bits
@@ -171,19 +189,18 @@ class Balls(Arithmetic):
         if values.dtype == object:
             return values
         if values.dtype == bool:
-            return np.where(values, np.asarray(ONE), np.asarray(ZERO))
-        # Adding converts several times faster than the constructor does, and is exact at 64 bits or more.
-        return np.asarray(values.astype(object) + np.asarray(ZERO), dtype=object)
+            return np.where(values, self.one, self.zero)
+        # Exact at any precision.
+        return np.fromiter(map(arb, values.ravel().tolist()), object, values.size).reshape(values.shape)
 
-    def rational(self, value: Fraction) -> Array:
-        exact = value.numerator if value.denominator == 1 else fmpq(value.numerator, value.denominator)
-        return np.full((1, 1, 1), arb(exact), dtype=object)
+    def rational(self, numerator: int, denominator: int) -> Array:
+        return _rational(numerator, denominator, ctx.prec)
 
     def constant(self, name: str) -> Array:
-        return np.full((1, 1, 1), {"pi": arb.pi, "e": arb.const_e, "infinity": arb.pos_inf}[name](), dtype=object)
+        return _constant(name, ctx.prec)
 
     def radii(self, values: Array) -> Array:
-        return _each(arb.rad, values).astype(float)
+        return _read(arb.rad, values, float)
 
     def widen(self, values: Array, error: Any) -> Array:
         return _each(_widen, values, self.array(error))
@@ -192,10 +209,22 @@ class Balls(Arithmetic):
         return _each(arb.mid, values)
 
     def undefined(self, values: Array) -> Array:
-        return _each(arb.is_nan, values).astype(bool)
+        return _read(arb.is_nan, values, bool)
+
+    def has_undefined(self, values: Array) -> bool:
+        return any(map(arb.is_nan, values.flat))
 
     def finite(self, values: Array) -> Array:
-        return _each(arb.is_finite, values).astype(bool)
+        return _read(arb.is_finite, values, bool)
+
+    def sign(self, values: Array) -> Array:
+        above, below = values > self.zero, values < self.zero
+        signs = np.subtract(above, below, dtype=float)
+        return signs if every(signs) else np.where(above | below | (values == self.zero), signs, np.nan)
+
+    def symmetric(self, matrices: Array) -> Array:
+        # Balls are unequal only where they do not overlap.
+        return ~(matrices != matrices.swapaxes(-1, -2)).any(axis=(-1, -2))
 
     def negligible(self, difference: Array, *terms: Array) -> Array:
         scale = 1 + sum(np.abs(self.floats(term)) for term in terms)
@@ -215,16 +244,15 @@ class Balls(Arithmetic):
 
     def _settle(self, results: Array, outside: Callable[..., bool], *arguments: Array) -> Array:
         """Keep NaN only where it is certain."""
-        if (failed := self.undefined(results)).any():
-            results[failed] = _each(
-                lambda *xs: NAN if any(x.is_nan() for x in xs) or outside(*xs) else VAGUE,
-                *(np.broadcast_to(argument, results.shape)[failed] for argument in arguments),
-            )
+        if self.has_undefined(results):
+            failed = self.undefined(results)
+            places = zip(*(np.broadcast_to(argument, results.shape)[failed] for argument in arguments), strict=True)
+            results[failed] = [NAN if any(map(arb.is_nan, xs)) or outside(*xs) else VAGUE for xs in places]
         return results
 
     def inverse(self, matrices: Array) -> Array:
         size = matrices.shape[-1]
-        return self.divide(np.asarray(ONE), matrices) if size == 1 else _each_matrix(_inverse, matrices, (size, size))
+        return self.divide(self.one, matrices) if size == 1 else _each_matrix(_inverse, matrices, (size, size))
 
     def det(self, matrices: Array) -> Array:
         return matrices if matrices.shape[-1] == 1 else _each_matrix(_det, matrices, (1, 1))

@@ -2,26 +2,32 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, every, frozen, some
 
 
 def _special(name: str) -> Callable[..., Array]:
-    return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
+    """SciPy takes longer to load than most claims take to check."""
+    function = cache(lambda: getattr(import_module("scipy.special"), name))
+    return lambda *arguments: function()(*arguments)
+
+
+_true_gamma, _log_gamma, _true_binomial = map(_special, ("gamma", "gammaln", "binom"))
 
 
 def _gamma(x: Array) -> Array:
-    return np.where((x <= 0) & (x == np.rint(x)), np.nan, _special("gamma")(x))
+    return np.where((x <= 0) & (x == np.rint(x)), np.nan, _true_gamma(x))
 
 
 def _binomial(n: Array, k: Array) -> Array:
     whole = k == np.rint(k)
     reflected = whole & (n < 0)
-    value = _special("binom")(np.where(reflected, k - n - 1, n), k) * np.where(reflected & (k % 2 == 1), -1, 1)
+    value = _true_binomial(np.where(reflected, k - n - 1, n), k) * np.where(reflected & (k % 2 == 1), -1, 1)
     return np.where(whole & (k < 0), 0.0, value)
 
 
@@ -35,7 +41,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "log_Phi": _special("log_ndtr"),
     "Phi_inverse": _special("ndtri"),
     "gamma": _gamma,
-    "log_gamma": lambda x: np.where(x > 0, _special("gammaln")(x), np.nan),
+    "log_gamma": lambda x: np.where(x > 0, _log_gamma(x), np.nan),
     "factorial": lambda x: _gamma(x + 1),
     "polygamma": _special("polygamma"),
     "binomial": _binomial,
@@ -44,11 +50,21 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
 }
 
 
+_CONSTANTS = {"pi": np.pi, "e": np.e, "infinity": np.inf}
+
+
+@lru_cache(maxsize=1024)
+def _rational(numerator: int, denominator: int) -> Array:
+    value = Fraction(numerator, denominator)
+    return frozen(np.full((1, 1, 1), float(value) if abs(value) < 1e308 else np.inf if value > 0 else -np.inf))
+
+
 class Floats(Arithmetic):
     """log 0 and overflow are infinite here, so use `finite` to test for a value."""
 
     bits = 53
     rigorous = False
+    zero, one, nan = (frozen(np.array(value)) for value in (0.0, 1.0, np.nan))
 
     def __init__(self, *, for_balls: bool = False) -> None:
         self.for_balls = for_balls
@@ -64,11 +80,11 @@ class Floats(Arithmetic):
     def array(self, values: Any) -> Array:
         return np.asarray(values, dtype=float)
 
-    def rational(self, value: Fraction) -> Array:
-        return np.full((1, 1, 1), float(value) if abs(value) < 1e308 else np.inf if value > 0 else -np.inf)
+    def rational(self, numerator: int, denominator: int) -> Array:
+        return _rational(numerator, denominator)
 
     def constant(self, name: str) -> Array:
-        return np.full((1, 1, 1), {"pi": np.pi, "e": np.e, "infinity": np.inf}[name])
+        return self.full((1, 1, 1), _CONSTANTS[name])
 
     def radii(self, values: Array) -> Array:
         return np.zeros(values.shape)
@@ -82,25 +98,36 @@ class Floats(Arithmetic):
     def undefined(self, values: Array) -> Array:
         return np.isnan(values)
 
+    def has_undefined(self, values: Array) -> bool:
+        return some(np.isnan(values))
+
     def finite(self, values: Array) -> Array:
         return np.isfinite(values)
 
     def sign(self, values: Array) -> Array:
         return np.sign(values)
 
+    def symmetric(self, matrices: Array) -> Array:
+        if not some(skew := matrices - matrices.swapaxes(-1, -2)):
+            return np.ones(matrices.shape[:-2], dtype=bool)
+        return (np.abs(skew) <= 1e-9 * np.abs(matrices).max(axis=(-1, -2), keepdims=True)).all(axis=(-1, -2))
+
     def negligible(self, difference: Array, *terms: Array) -> Array:
         return np.isfinite(difference) & (np.abs(difference) <= 1e-11 + 1e-10 * sum(map(np.abs, terms)))
 
     def divide(self, numerator: Array, denominator: Array) -> Array:
-        return self.only(denominator != 0, numerator / denominator)
+        quotient = numerator / denominator
+        return quotient if every(denominator) else np.where(denominator != 0, quotient, np.nan)
 
     def real_power(self, base: Array, exponent: Array) -> Array:
-        return self.only((base != 0) | (exponent >= 0), base**exponent)
+        return base**exponent if every(base) else self.only((base != 0) | (exponent >= 0), base**exponent)
 
     def apply(self, function: str, *arguments: Array) -> Array:
         return _FUNCTIONS[function](*arguments)
 
     def inverse(self, matrices: Array) -> Array:
+        if matrices.shape[-1] == 1:
+            return self.divide(self.one, matrices)
         try:
             return np.linalg.inv(matrices)
         except np.linalg.LinAlgError:

@@ -60,9 +60,7 @@ def draw_point(
 
     Sizes that are not given by name are small and different. `wild` values have any scale, and may be on a boundary.
     """
-    sampler = Sampler(
-        list(hypotheses.symbols if symbols is None else symbols), hypotheses, Log(np.random.default_rng(seed))
-    )
+    sampler = Sampler(list(hypotheses.symbols if symbols is None else symbols), hypotheses, Log(seed))
     if (batch := find_point(sampler, sizes, WILD if wild else TAME)) is None:
         raise Inconclusive("no values were found that satisfy the hypotheses")
     size = batch.evaluator.size
@@ -106,7 +104,7 @@ def evaluate(
     expr: Expr, values: Mapping[Symbol, Any], *, digits: int = 17, seed: int = 0, seconds: float = 20
 ) -> Estimate:
     """Raises the precision until every entry has these digits, or the method gives no more: `error` tells."""
-    log = Log(np.random.default_rng(seed), deadline=time.monotonic() + seconds)
+    log = Log(seed, deadline=time.monotonic() + seconds)
     bits, value, error, previous = 128, np.zeros(0), np.zeros(0), np.inf
     rows: Any = slice(None)
     while True:

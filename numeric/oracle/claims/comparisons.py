@@ -8,8 +8,17 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Claim
-from numeric.oracle.arithmetic import Arithmetic, Array
-from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, undefined_trial
+from numeric.oracle.arithmetic import Arithmetic, Array, every
+from numeric.oracle.claims.trial import (
+    Outcome,
+    Test,
+    Trial,
+    all_finite,
+    digits_needed,
+    digits_of,
+    overlap,
+    undefined_trial,
+)
 from numeric.oracle.evaluator import Evaluator
 
 
@@ -24,19 +33,19 @@ class Comparison(Test):
 
     def trial(self, evaluator: Evaluator, left: Array, right: Array, note: str = "") -> Trial:
         arithmetic = evaluator.arithmetic
-        if not (arithmetic.finite(left).all() and arithmetic.finite(right).all()):
+        if not (all_finite(left) and all_finite(right)):
             if trial := undefined_trial(arithmetic, left, right):
                 return trial
             if not all(each.is_finite() or each.is_exact() for side in (left, right) for each in side.flat):
                 return Trial(Outcome.VAGUE)
             if {self.left, self.right}.isdisjoint((t.INFINITY, t.Neg(t.INFINITY))):
-                sides = [name for name, side in (("left", left), ("right", right)) if not arithmetic.finite(side).all()]
+                sides = [name for name, side in (("left", left), ("right", right)) if not all_finite(side)]
                 return (
                     Trial(Outcome.INFINITE, left, right, undefined=sides[0])
                     if len(sides) == 1
                     else Trial(Outcome.UNDEFINED)
                 )
-            left, right = (np.where(left == right, arithmetic.array(0.0), side) for side in (left, right))
+            left, right = (np.where(left == right, arithmetic.zero, side) for side in (left, right))
         outcome, digits = self._compare(evaluator, left, right)
         return Trial(outcome, left, right, digits, note or self.note)
 
@@ -50,7 +59,7 @@ class Comparison(Test):
 
 class Equality(Comparison):
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:
-        if not all(each.contains(0) for each in (left - right).flat):
+        if not overlap(left, right):
             return Outcome.FAILS, None
         return self._overlap(evaluator, left, right, Outcome.AGREES)
 
@@ -85,6 +94,8 @@ class Order(Comparison):
 
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:
         margins = self._margins(evaluator.arithmetic, left, right)
+        if every(margins > evaluator.arithmetic.zero):
+            return Outcome.AGREES, None
         signs = evaluator.arithmetic.sign(margins)
         if (signs < 0).any() or (self.strict and (signs == 0).any()):
             return Outcome.FAILS, None
@@ -119,18 +130,18 @@ class Rounding(Comparison):
 
     def __init__(self, left: Expr, right: Expr, decimals: int) -> None:
         super().__init__(left, right)
-        self._decimals, self._half_unit = decimals, Fraction(10) ** -decimals / 2
+        self._half_unit = (Fraction(10) ** -decimals / 2).as_integer_ratio()
 
     def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
-        return (arithmetic.rational(self._half_unit)[0] - np.abs(left - right)).min(axis=(-1, -2))
+        return (arithmetic.rational(*self._half_unit)[0] - np.abs(left - right)).min(axis=(-1, -2))
 
     def _compare(self, evaluator: Evaluator, left: Array, right: Array) -> tuple[Outcome, float | None]:
         arithmetic = evaluator.arithmetic
-        margins = arithmetic.rational(self._half_unit)[0] - np.abs(left - right)
+        margins = arithmetic.rational(*self._half_unit)[0] - np.abs(left - right)
         signs = arithmetic.sign(margins)
         if (signs < 0).any():
             return Outcome.FAILS, None
-        halfway = arithmetic.radii(margins) < 1e-20 * float(self._half_unit)
+        halfway = arithmetic.radii(margins) < 1e-20 * float(Fraction(*self._half_unit))
         return Outcome.AGREES if ((signs >= 0) | halfway).all() else Outcome.VAGUE, None
 
 

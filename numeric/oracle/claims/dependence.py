@@ -10,7 +10,7 @@ from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Hypotheses
 from derive.tree.traversal import fresh_name, names_in, root_symbol, substitute
 from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, undefined_trial
+from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, digits_of, overlap, undefined_trial
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.rules.derivatives import Patched
@@ -40,9 +40,9 @@ class Independence(Test):
             left_signs, right_signs = (np.abs(arithmetic.sign(side)) for side in sides[:2])
             if (left_signs + right_signs == 1).any():
                 return Trial(Outcome.FAILS, sides[0], sides[1], note="one side is 0 and the other is not")
-            if arithmetic.undefined(here - there).any():
+            if arithmetic.has_undefined(here - there):
                 return Trial(Outcome.UNDEFINED)
-        if not all(each.contains(0) for each in (here - there).flat):
+        if not overlap(here, there):
             return Trial(Outcome.FAILS, here, there, note=self._note)
         digits = (
             digits_of(arithmetic, here, there)

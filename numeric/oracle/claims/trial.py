@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from itertools import chain, repeat
 
 import numpy as np
 from flint import arb
@@ -12,7 +12,10 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains, walk
 from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.balls import ONE, ZERO
 from numeric.oracle.evaluator import Evaluator, Log
+
+INEXACT = (t.Integral, t.Law, t.Entropy, t.Divergence, t.Optimum, t.Limit)
 
 
 class Outcome(Enum):
@@ -44,14 +47,12 @@ class Trial:
     """It rests on Monte Carlo."""
 
 
-@lru_cache(maxsize=256)
 def is_heavy(expr: Expr) -> bool:
     """Whether it takes an inexact method, point by point, and so is too slow to search with."""
-    return any(
-        isinstance(each, t.Integral | t.Law | t.Entropy | t.Divergence | t.Optimum | t.Limit)
-        or (isinstance(each, t.Reduce) and t.INFINITY in (*walk(each.lower), *walk(each.upper)))
-        for each in walk(expr)
-    )
+    if contains(expr, *INEXACT):
+        return True
+    sums = (each for each in walk(expr) if type(each) is t.Reduce) if t.Constant in expr.kinds else ()
+    return any(t.INFINITY in walk(each.lower, each.upper) for each in sums)
 
 
 class Test(ABC):
@@ -66,6 +67,7 @@ class Test(ABC):
     def __init__(self, left: Expr, right: Expr) -> None:
         self.left, self.right = left, right
         self.heavy = is_heavy(left) or is_heavy(right)
+        self.nodes = tuple(walk(left, right))
 
     def mentions(self, *kinds: type[Expr]) -> bool:
         return contains(self.left, *kinds) or contains(self.right, *kinds)
@@ -76,8 +78,7 @@ class Test(ABC):
         return any(
             isinstance(each, t.Indicator | t.Cases)
             or (isinstance(each, t.Apply) and each.function in ("sign", "floor", "ceil"))
-            for side in (self.left, self.right)
-            for each in walk(side)
+            for each in self.nodes
         )
 
     @abstractmethod
@@ -87,7 +88,7 @@ class Test(ABC):
     def slack(self, evaluator: Evaluator) -> tuple[Array, Array]:
         """In floats: by how much the claim holds (negative where it seems to fail), and the size of its sides."""
         left, right = evaluator.value(self.left), evaluator.value(self.right)
-        scale = np.maximum(np.abs(left), np.abs(right)).max(axis=(1, 2), initial=0)
+        scale = peak(np.maximum(np.abs(left), np.abs(right)))
         return evaluator.spread(self.slack_between(evaluator.arithmetic, left, right)), evaluator.spread(scale)
 
     def suspicious(self, evaluator: Evaluator) -> Array:
@@ -95,7 +96,12 @@ class Test(ABC):
         return np.zeros(evaluator.batch, dtype=bool)
 
     def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
-        return -np.abs(left - right).max(axis=(1, 2), initial=0)
+        return -peak(np.abs(left - right))
+
+
+def peak(sizes: Array) -> Array:
+    """The largest of each element's entries, none of which is negative."""
+    return sizes.ravel() if sizes.shape[1:] == (1, 1) else sizes.max(axis=(1, 2), initial=0)
 
 
 def digits_needed(log: Log, heavy: bool) -> float:
@@ -104,16 +110,26 @@ def digits_needed(log: Log, heavy: bool) -> float:
 
 def digits_of(arithmetic: Arithmetic, left: Array, right: Array) -> float:
     """How many digits of two overlapping arrays of balls are known to be the same."""
-    radius = max((each.rad() for each in (left - right).flat), default=arb(0))
-    if not radius > 0:
+    radius = max(map(arb.rad, (left - right).flat), default=ZERO)
+    if not radius > ZERO:
         return arithmetic.bits * 0.30103
-    scale = max(each.abs_lower() for side in (left, right) for each in side.flat)
-    ratio = float(((scale if scale > 0 else arb(1)) / radius).log()) / 2.302585 if radius.is_finite() else 0.0
+    scale = max(map(arb.abs_lower, chain(left.flat, right.flat)))
+    has_scale = scale > ZERO
+    ratio = float(((scale if has_scale else ONE) / radius).log()) / 2.302585 if radius.is_finite() else 0.0
     # Where both sides may be 0 there is no scale to go by, so more is asked.
-    return min(ratio if scale > 0 else ratio * 2 / 3, arithmetic.bits * 0.30103)
+    return min(ratio if has_scale else ratio * 2 / 3, arithmetic.bits * 0.30103)
 
 
 def undefined_trial(arithmetic: Arithmetic, left: Array, right: Array) -> Trial | None:
-    missing = [name for name, side in (("left", left), ("right", right)) if arithmetic.undefined(side).any()]
-    one_sided = arithmetic.finite(left).all() or arithmetic.finite(right).all()
-    return Trial(Outcome.UNDEFINED, undefined=missing[0] if one_sided else "") if missing else None
+    missing = [name for name, side in (("left", left), ("right", right)) if arithmetic.has_undefined(side)]
+    if not missing:
+        return None
+    return Trial(Outcome.UNDEFINED, undefined=missing[0] if all_finite(left) or all_finite(right) else "")
+
+
+def all_finite(balls: Array) -> bool:
+    return all(map(arb.is_finite, balls.flat))
+
+
+def overlap(left: Array, right: Array) -> bool:
+    return all(map(arb.contains, (left - right).flat, repeat(ZERO)))

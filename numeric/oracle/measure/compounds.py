@@ -109,7 +109,7 @@ class Statistics(NamedTuple):
 
 
 def _digamma(ar: Arithmetic, x: Array) -> Array:
-    return ar.apply("polygamma", ar.array(0.0), x)
+    return ar.apply("polygamma", ar.zero, x)
 
 
 def _simplex_probes(rng: np.random.Generator, count: int, size: int) -> Array:
@@ -203,7 +203,7 @@ class Matched:
         at = moved.bind({symbol: probes[:1]})
         log = named_log_density(at, self.site.density)[0] + design[:, :1] @ tilt - named_log_density(at, new.density)[0]
         valid = ~ar.undefined(log) & FAMILIES[new.family].valid(ar, *parameters)
-        log = np.where(valid, log, ar.array(0.0))
+        log = np.where(valid, log, ar.zero)
         error = -np.inf if ar.rigorous else log.ravel() + np.log(1e-10 * (1 + np.abs(tilt).sum(axis=(1, 2))))
         mass = estimate(ar, ar.only(valid, ar.full(valid.shape, 1.0)), log, error)
         evaluator.log.note("sufficient statistics")

@@ -1,7 +1,6 @@
 """Observations: a delta is solved for one site, or else taken as the limit of a narrow band."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
@@ -110,11 +109,11 @@ class Band:
             half = ar.array(multiple * width)
             return product(ar, self.inner.run(evaluator.bind({self.half_width: half})), estimate(ar, 0.5 / half))
 
-        def times(share: Fraction, each: Estimate) -> Estimate:
-            return product(ar, estimate(ar, ar.rational(share)), each)
+        def times(thirds: int, each: Estimate) -> Estimate:
+            return product(ar, estimate(ar, ar.rational(thirds, 3)), each)
 
         narrow, wide = mean(1), mean(2)
-        change = total(ar, [times(Fraction(1, 3), narrow), times(Fraction(-1, 3), wide)])
+        change = total(ar, [times(1, narrow), times(-1, wide)])
         found = total(ar, [narrow, change])
         size, (doubt, sure) = heights(ar, found)[0], heights(ar, change)
         # On an atom the two widths differ by a factor of 2, and there is no density.

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, every, some
 from numeric.oracle.evaluator import Evaluator
 
 ROUNDING = 2.0**-50
@@ -41,11 +41,9 @@ class Plan(Protocol):
 
 def estimate(ar: Arithmetic, value: Array, log: Array | None = None, error: Array | float = -np.inf) -> Estimate:
     log = ar.full((1,), 0.0) if log is None else log.ravel()
-    batch = max(len(value), len(log), np.size(error))
-    parts = value, log, np.atleast_1d(error)
-    return Estimate(
-        *(part if len(part) == batch else np.broadcast_to(part, (batch, *part.shape[1:])) for part in parts)
-    )
+    error = np.array(error, copy=None, ndmin=1)
+    batch = max(len(value), len(log), len(error))
+    return Estimate(*[part if len(part) == batch else part.repeat(batch, axis=0) for part in (value, log, error)])
 
 
 def tolerance(ar: Arithmetic) -> float:
@@ -64,7 +62,7 @@ def log_size(ar: Arithmetic, values: Array) -> tuple[Array, Array]:
     if not ar.rigorous:
         return largest(sizes), np.full(len(values), -np.inf)
     radii = np.log(ar.radii(values))
-    if (extreme := ~(np.abs(sizes) < 600) & (values != 0) | (radii == np.inf)).any():
+    if some(extreme := ~(np.abs(sizes) < 600) & (values != ar.zero) | (radii == np.inf)):
         for place in zip(*np.nonzero(extreme), strict=True):
             ball = values[place]
             if ball.is_finite():
@@ -96,7 +94,7 @@ def product(ar: Arithmetic, left: Estimate, right: Estimate) -> Estimate:
     """One of them is a scalar."""
     error: Array | float = -np.inf
     for one, other in ((left, right), (right, left)):
-        if not (exact := one.error == -np.inf).all():
+        if not every(exact := one.error == -np.inf):
             error = np.logaddexp(error, np.where(exact, -np.inf, one.error + heights(ar, other)[0]))
     return estimate(ar, left.value * right.value, left.log + right.log, error)
 
@@ -147,13 +145,13 @@ def reciprocal(ar: Arithmetic, each: Estimate) -> Estimate:
     size = log_size(ar, each.value)[0] + ar.floats(each.log)
     error = np.where(each.error < size - 1, each.error - 2 * size + 1, np.where(each.error > -np.inf, np.inf, -np.inf))
     unknown = (error == np.inf)[:, None, None] & ~ar.undefined(each.value)
-    return Estimate(np.where(unknown, ar.array(1.0), ar.divide(ar.array(1.0), each.value)), -each.log, error)
+    return Estimate(np.where(unknown, ar.one, ar.divide(ar.one, each.value)), -each.log, error)
 
 
 def as_balls(ar: Arithmetic, each: Estimate) -> Array:
     """Of an estimate in either arithmetic."""
     values = ar.array(each.value) * ar.apply("exp", ar.array(each.log))[:, None, None]
-    if (each.error == -np.inf).all():
+    if every(each.error == -np.inf):
         return values
     finite = np.isfinite(each.error)
     errors = ar.apply("exp", ar.array(np.where(finite, each.error, 0.0)))

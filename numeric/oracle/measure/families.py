@@ -56,19 +56,19 @@ def _log_pi(ar: Arithmetic, multiple: int = 1) -> Array:
 
 
 def entry_sum(x: Array) -> Array:
-    return x.sum(axis=(1, 2), keepdims=True)
+    return x if x.shape[1:] == (1, 1) else x.sum(axis=(1, 2), keepdims=True)
 
 
 def everywhere(holds: Array) -> Array:
-    return np.asarray(holds.all(axis=(1, 2), keepdims=True))
+    return holds if holds.shape[1:] == (1, 1) else np.asarray(holds.all(axis=(1, 2), keepdims=True))
 
 
 def _rising(x: Array, order: int, step: int = 1) -> Array:
     return reduce(np.multiply, (x + step * i for i in range(order)))
 
 
-def _positive(_: Arithmetic, *parameters: Array) -> Array:
-    return reduce(np.logical_and, (everywhere(each > 0) for each in parameters))
+def _positive(ar: Arithmetic, *parameters: Array) -> Array:
+    return reduce(np.logical_and, (everywhere(each > ar.zero) for each in parameters))
 
 
 def _second_positive(ar: Arithmetic, _: Array, spread: Array) -> Array:
@@ -90,12 +90,12 @@ def _is_count(ar: Arithmetic, n: Array) -> Array:
 
 def _definite(ar: Arithmetic, matrix: Array) -> Array:
     if matrix.shape[1] == 1:
-        return ~(matrix <= 0)
-    return ar.symmetric(matrix)[:, None, None] & everywhere(~(ar.eliminate(matrix)[1] <= 0))
+        return ~(matrix <= ar.zero)
+    return ar.symmetric(matrix)[:, None, None] & everywhere(~(ar.pivots(matrix) <= ar.zero))
 
 
 def log_det(ar: Arithmetic, matrix: Array) -> Array:
-    return entry_sum(_log(ar, ar.eliminate(matrix)[1])) if matrix.shape[1] > 1 else _log(ar, matrix)
+    return entry_sum(_log(ar, ar.pivots(matrix))) if matrix.shape[1] > 1 else _log(ar, matrix)
 
 
 def _from_factorial_moments(order: int, falling: Callable[[int], Array]) -> Array:
@@ -110,7 +110,7 @@ def _normal(ar: Arithmetic, x: Array, mean: Array, covariance: Array) -> Kernel:
     square = (
         residual * residual / covariance if size == 1 else entry_sum(residual * (ar.inverse(covariance) @ residual))
     )
-    return Kernel(-0.5 * (square + (size * _log_pi(ar, 2) + log_det(ar, covariance))))
+    return Kernel(ar.rational(-1, 2) * (square + (size * _log_pi(ar, 2) + log_det(ar, covariance))))
 
 
 def _normal_sample(rng: Generator, mean: Array, covariance: Array) -> Array:

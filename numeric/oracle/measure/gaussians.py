@@ -158,8 +158,8 @@ class Square:
                 + log_expm1(8 * ROUNDING * sum(largest(np.abs(each)) for each in (centre, slope, hessian)) * leverage),
                 error,
             )
-        value = np.where(proper[:, None, None], ar.array(1.0), log if ar.rigorous else np.nan)
-        mass = estimate(ar, value, np.where(proper, log.ravel(), ar.array(0.0)), error)
+        value = np.where(proper[:, None, None], ar.one, log if ar.rigorous else np.nan)
+        mass = estimate(ar, value, np.where(proper, log.ravel(), ar.zero), error)
         found = product(ar, mass, self.inner.run(evaluator.bind(self.change.values(mode, ar.cholesky(covariance)))))
         if proper.all() or self.otherwise is None:
             return found
@@ -252,13 +252,13 @@ class Rotation:
 
 def _triangular(ar: Arithmetic, rows: Array) -> tuple[Array, Array]:
     """A lower triangular rows · Q, and the orthogonal Q, by Householder's reflections."""
-    turn, zero = ar.identity(rows.shape[2]), ar.array(0.0)
+    turn, zero = ar.identity(rows.shape[2]), ar.zero
     for j in range(min(rows.shape[1], rows.shape[2] - 1)):
         mirror = np.where(np.arange(rows.shape[2]) < j, zero, ar.midpoints(rows[:, j : j + 1]))
         length = ar.midpoints(ar.apply("sqrt", (mirror * mirror).sum(axis=2)))
         mirror[:, :, j] += np.where(mirror[:, :, j] < 0, -length, length)
         square = (mirror * mirror).sum(axis=2, keepdims=True)
-        scaled = 2 * mirror / np.where(square == 0, ar.array(1.0), square)
+        scaled = 2 * mirror / np.where(square == 0, ar.one, square)
         rows, turn = (each - (each @ mirror.swapaxes(1, 2)) * scaled for each in (rows, turn))
     return rows, turn
 

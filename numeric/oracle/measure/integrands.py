@@ -10,10 +10,10 @@ from derive.tree.build import multiply
 from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, every, some
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate, log_expm1, log_size
-from numeric.oracle.measure.families import FAMILIES
+from numeric.oracle.measure.families import FAMILIES, LINE, entry_sum, everywhere
 from numeric.oracle.measure.nodes import Tie
 from numeric.oracle.measure.structure import log_part
 
@@ -27,25 +27,34 @@ def named_log_density(evaluator: Evaluator, density: t.Density) -> tuple[Array, 
     ar, family, trees = evaluator.arithmetic, FAMILIES[density.distribution.name], density.distribution.parameters
     x, parameters = evaluator.value(density.at[0]), [evaluator.value(each) for each in trees]
     log, powers, outside = family.kernel(ar, x, *parameters)
-    lower, upper = family.limits(*trees)
-    beyond = np.zeros(x.shape, dtype=bool)
-    if lower != t.Neg(t.INFINITY):
-        beyond = beyond | (x < evaluator.value(lower))
-    if upper != t.INFINITY:
-        beyond = beyond | (x > evaluator.value(upper))
-    if family.discrete:
-        beyond = beyond | (~ar.integers(x)[1] & (np.abs(ar.floats(x)) < 2**53) & (ar.radii(x) < 1e-20))
-    zero, nothing = beyond.any(axis=(1, 2), keepdims=True) | outside, ar.array(0.0)
+    zero = _beyond_support(evaluator, density.distribution, x) | outside
     for base, exponent in powers:
         terms = exponent * ar.apply("log", base)
-        if (vanishes := base == 0).any():
-            terms = np.where(vanishes, np.where(np.asarray(exponent) < 0, ar.array(np.nan), nothing), terms)
-            zero = zero | (vanishes & (np.asarray(exponent) > 0)).any(axis=(1, 2), keepdims=True)
-        log = log + terms.sum(axis=(1, 2), keepdims=True)
-    valid = family.valid(ar, *parameters) & ~ar.undefined(x).any(axis=(1, 2), keepdims=True)
+        if some(vanishes := base == ar.zero):
+            terms = np.where(vanishes, np.where(np.asarray(exponent) < 0, ar.nan, ar.zero), terms)
+            zero = zero | ~everywhere(~(vanishes & (np.asarray(exponent) > 0)))
+        log = log + entry_sum(terms)
+    valid = family.valid(ar, *parameters)
+    if ar.has_undefined(x):
+        valid = valid & everywhere(~ar.undefined(x))
     if not ar.rigorous:
         zero = zero | (log == -np.inf)
-    return ar.only(valid, np.where(zero, nothing, log)), zero & valid
+    if some(zero) or np.shape(log) != zero.shape:
+        log = np.where(zero, ar.zero, log)
+    return ar.only(valid, log), zero & valid
+
+
+def _beyond_support(evaluator: Evaluator, distribution: t.Distribution, x: Array) -> Array:
+    ar, family = evaluator.arithmetic, FAMILIES[distribution.name]
+    lower, upper = family.limits(*distribution.parameters)
+    beyond = np.zeros(x.shape, dtype=bool)
+    if lower is not LINE[0]:
+        beyond = beyond | (x < evaluator.value(lower))
+    if upper is not LINE[1]:
+        beyond = beyond | (x > evaluator.value(upper))
+    if family.discrete and not every(whole := ar.integers(x)[1]):
+        beyond = beyond | (~whole & (np.abs(ar.floats(x)) < 2**53) & (ar.radii(x) < 1e-20))
+    return ~everywhere(~beyond)
 
 
 @dataclass(frozen=True)
@@ -89,14 +98,15 @@ class Integrand:
             zero = zero | outside
         for indicator in indicators:
             value = value * (holds := evaluator.value(indicator))
-            zero = zero | (holds == 0)
+            zero = zero | (holds == ar.zero)
         log = reduce(np.add, logs) if logs else ar.full((1, 1, 1), 0.0)
         if not ar.rigorous:
             zero = zero | (log == -np.inf)
-        if logs and (undefined := ar.undefined(log)).any():
-            value, log = ar.only(~undefined, value), np.where(undefined, ar.array(0.0), log)
-        if zero.any():
-            value, log = np.where(zero, ar.array(0.0), value), np.where(zero, ar.array(0.0), log)
+        if logs and ar.has_undefined(log):
+            undefined = ar.undefined(log)
+            value, log = ar.only(~undefined, value), np.where(undefined, ar.zero, log)
+        if some(zero):
+            value, log = np.where(zero, ar.zero, value), np.where(zero, ar.zero, log)
         if ar.rigorous:
             return estimate(ar, value, log), zero.ravel()
         doubt = np.where(zero, 0, ROUNDING * sum(map(np.abs, logs)) + self._rounding).ravel()

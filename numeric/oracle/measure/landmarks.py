@@ -27,7 +27,7 @@ def polynomial_zeros(evaluator: Evaluator, guards: Guards, symbol: Symbol) -> Ar
             found.append(ar.divide(-c, b))
             continue
         real = (discriminant := b * b - 4 * rest[0] * c) > 0
-        spread = ar.apply("sqrt", np.where(real, discriminant, ar.array(0.0)))
+        spread = ar.apply("sqrt", np.where(real, discriminant, ar.zero))
         half = np.where(b < 0, spread - b, -spread - b) / 2
         found += [ar.divide(half, rest[0]), ar.only(real, ar.divide(c, half))]
     columns = [evaluator.spread(each)[:, 0] for each in found]

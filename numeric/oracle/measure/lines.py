@@ -102,7 +102,7 @@ class Quadrature(_Line):
     def _ordered(self, evaluator: Evaluator) -> tuple[Array, Array, Array]:
         """The limits in order, and the sign of the integral: NaN where the parameters are not valid."""
         first, last, valid = self._range(evaluator)
-        backwards, nothing = first > last, evaluator.arithmetic.array(0.0)
+        backwards, nothing = first > last, evaluator.arithmetic.zero
         lower, upper = (np.where(valid, np.where(backwards, *pair), nothing) for pair in ((last, first), (first, last)))
         return lower, upper, np.where(valid, 1.0 - 2 * backwards, np.nan)
 

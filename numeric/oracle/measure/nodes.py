@@ -1,11 +1,10 @@
 """What an integral is made of once its sizes are known: sites to integrate over, and a few private nodes."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from typing import NamedTuple
 
 from derive.tree import nodes as t
-from derive.tree.nodes import Expr, Symbol, node
+from derive.tree.nodes import Expr, Symbol, kept, node
 from derive.tree.traversal import substitute
 
 Symbols = frozenset[Symbol]
@@ -63,7 +62,7 @@ class Stack(Expr):
     rows: Expr
     columns: Expr = t.ONE
 
-    @cached_property
+    @kept
     def shape(self) -> t.Shape:
         return t.Shape(self.rows, self.columns)
 
@@ -74,7 +73,7 @@ class Root(Expr):
 
     operand: Expr
 
-    @cached_property
+    @kept
     def shape(self) -> t.Shape:
         return self.operand.shape
 
@@ -86,7 +85,7 @@ class Adjugate(Expr):
     operand: Expr
     size: int
 
-    @cached_property
+    @kept
     def shape(self) -> t.Shape:
         return self.operand.shape
 

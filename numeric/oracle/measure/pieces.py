@@ -44,11 +44,11 @@ class Pieces(NamedTuple):
     def points(self, ar: Arithmetic, u: Array) -> tuple[Array, Array, Array]:
         """For u of shape (pieces, n): the points, and their derivative in u as a factor and a logarithm."""
         ray, start, end = self.ray[:, None], self.start[:, None], self.end[:, None]
-        upper_half = (ray == 0) & (u > 0)
+        upper_half = (ray == 0) & (u > ar.zero)
         log = np.where(upper_half, -u, u)
         distance, factor = ar.apply("exp", log), ar.full((1, 1), 1.0)
         if (ray == 0).any():
-            share = np.where(ray == 0, (end - start) / (grown := 1 + distance), factor)
+            share = np.where(ray == 0, (end - start) / (grown := ar.one + distance), factor)
             distance, factor = distance * share, np.where(ray == 0, share / grown, factor)
         anchor, distance = np.where(upper_half, end, start), np.where(upper_half | (ray < 0), -distance, distance)
         if not ar.rigorous:
@@ -62,7 +62,7 @@ def pieces_between(ar: Arithmetic, lower: Array, upper: Array, marks: Array) -> 
     open_below, open_above = lower == -np.inf, upper == np.inf
     usable = ar.finite(marks) & (marks > lower[:, None]) & (marks < upper[:, None])
     some = marks[np.arange(len(marks)), usable.argmax(axis=1)] if marks.size else lower
-    filler = np.where(open_below, np.where(open_above, np.where(usable.any(axis=1), some, ar.array(0.0)), upper), lower)
+    filler = np.where(open_below, np.where(open_above, np.where(usable.any(axis=1), some, ar.zero), upper), lower)
     ends = [np.where(is_open, filler, limit)[:, None] for is_open, limit in ((open_below, lower), (open_above, upper))]
     edges = np.sort(ar.midpoints(np.concatenate([*ends, np.where(usable, marks, filler[:, None])], axis=1)), axis=1)
     start, end = edges[:, :-1], edges[:, 1:]

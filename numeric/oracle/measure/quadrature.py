@@ -37,7 +37,7 @@ def integrate(ar: Arithmetic, function: Function, pieces: Pieces, batch: int, sp
         value[live], error[live] = rule.value, np.log(rule.error) + scales[live]
         rough = np.flatnonzero(live)[rule.rough]
         if splits and 0 < len(rough) <= _MOST_SPLIT_PIECES:
-            value[rough], error[rough] = ar.array(0.0), -np.inf
+            value[rough], error[rough] = ar.zero, -np.inf
             parts.append(integrate(ar, function, halves(pieces.take(rough), rule.roughest()), batch, splits - 1))
             rows.append(np.arange(batch))
     return grouped(ar, joined(parts), np.concatenate(rows), batch)
@@ -57,7 +57,7 @@ class _Trapezoids:
         ar = self._ar
         length, width = ar.array(self._length[chosen]), ar.array(self._width[chosen] / 2)
         grown = ar.apply("exp", ar.array(self._first[chosen]) + length * ar.array(shares))
-        shrunk = 1 / grown
+        shrunk = ar.one / grown
         return ar.array(self._centre[chosen]) + width * (grown - shrunk), (width * length) * (grown + shrunk)
 
     def _terms(self, chosen: Array, shares: Array) -> tuple[Array, Array, Array]:

@@ -69,7 +69,7 @@ def _density(evaluator: Evaluator, node: t.Density) -> Array:
     if not is_named_density(node):
         return _integrated(evaluator, node)
     ar, (log, zero) = evaluator.arithmetic, named_log_density(evaluator, node)
-    return np.where(zero, ar.array(0.0), ar.apply("exp", log))
+    return np.where(zero, ar.zero, ar.apply("exp", log))
 
 
 def log_density(evaluator: Evaluator, node: t.Density) -> Array:
@@ -107,7 +107,7 @@ def _covariance(evaluator: Evaluator, node: t.Covariance) -> Array:
     centres = [like(f"centre {depth} {values.index(value)}", value) for value in values]
     if any((ar.radii(mean) == np.inf).all() and not ar.undefined(mean).any() for mean in means):
         raise Inconclusive("an integral or an expectation did not converge numerically")
-    middles = [np.where(ar.finite(mean), ar.midpoints(mean), ar.array(np.nan)) for mean in means]
+    middles = [np.where(ar.finite(mean), ar.midpoints(mean), ar.nan) for mean in means]
     about = evaluator.bind(dict(zip(centres, middles, strict=True))).value(_centred_product(law, *centres))
     return np.where(ar.finite(about), about - (means[0] - middles[0]) * (means[1] - middles[1]).swapaxes(1, 2), about)
 

@@ -110,7 +110,7 @@ class Radial:
         values = {
             "rank": rank,
             "scale": scale,
-            "least": np.where(vanishes(least / scale, square), ar.array(0.0), least),
+            "least": np.where(vanishes(least / scale, square), ar.zero, least),
             "shift": ar.apply("sqrt", square),
             "mean": line[:, :1],
             "spread": spread,

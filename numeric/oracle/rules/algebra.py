@@ -8,18 +8,12 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import map_children, unnamed
-from numeric.oracle.arithmetic import Arithmetic, Array
-from numeric.oracle.errors import Inconclusive
+from numeric.oracle.arithmetic import Arithmetic, Array, every
 from numeric.oracle.evaluator import Evaluator, Rule
 
 
 def times(left: Array, right: Array) -> Array:
-    scaling = left.shape[1:] == (1, 1) or right.shape[1:] == (1, 1) or left.shape[2] == 1
-    return left * right if scaling else left @ right
-
-
-def _unbound(_: Evaluator, symbol: t.Symbol) -> Array:
-    raise Inconclusive(f"{symbol.name} has no value")
+    return left * right if left.shape[2] == 1 or right.shape[1:] == (1, 1) else left @ right
 
 
 def _sum(evaluator: Evaluator, node: t.Add) -> Array:
@@ -39,7 +33,7 @@ def _product(evaluator: Evaluator, node: t.Mul | t.Hadamard) -> Array:
     values = [evaluator.value(factor) for factor in factors]
     result = reduce(multiply, values)
     arithmetic = evaluator.arithmetic
-    if not arithmetic.undefined(result).any():
+    if not arithmetic.has_undefined(result):
         return result
     zeros = [arithmetic.sign(value) == 0 for value in values]
     if not any(zero.any() for zero in zeros):
@@ -49,7 +43,7 @@ def _product(evaluator: Evaluator, node: t.Mul | t.Hadamard) -> Array:
     poles = [_log_poles(evaluator, factor) for factor in factors]
     terms = reduce(multiply, [1.0 * ~zero for zero in zeros])
     sound_terms = reduce(multiply, [1.0 * ~(zero | pole) for zero, pole in zip(zeros, poles, strict=True)])
-    nothing = arithmetic.array(0.0)
+    nothing = arithmetic.zero
     patched = reduce(multiply, [np.where(pole, nothing, value) for pole, value in zip(poles, values, strict=True)])
     result = np.where(terms == sound_terms, patched, result)
     for factor, zero in zip(factors, zeros, strict=True):
@@ -82,7 +76,7 @@ def _tolerant_log(evaluator: Evaluator, node: _TolerantLog) -> Array:
     pole = arithmetic.sign(evaluator.value(operand)) == 0
     if isinstance(operand, t.Div):
         pole = pole | (arithmetic.sign(evaluator.value(operand.denominator)) == 0)
-    return np.where(pole, arithmetic.array(1.0), arithmetic.apply("log", evaluator.value(operand)))
+    return np.where(pole, arithmetic.one, arithmetic.apply("log", evaluator.value(operand)))
 
 
 def _power(evaluator: Evaluator, node: t.Power) -> Array:
@@ -95,6 +89,8 @@ def _power(evaluator: Evaluator, node: t.Power) -> Array:
     base = evaluator.value(node.base)
     if base.shape[1:] == (1, 1) or not node.base.shape.is_matrix:
         return arithmetic.power(base, exponent)
+    if exponent.size == 1 and exponent.item() == -1:
+        return arithmetic.inverse(base)
     counts, whole = arithmetic.integers(exponent)
     if not whole.all() and arithmetic.rigorous and all(each.is_integer() for each in exponent.flat):
         if np.abs(arithmetic.floats(exponent)).max() > 2.0**600:
@@ -129,7 +125,7 @@ def logarithm(evaluator: Evaluator, expr: Expr) -> Array:
     """log(expr). In floats it is taken apart where the value itself would overflow or underflow."""
     arithmetic = evaluator.arithmetic
     direct = arithmetic.apply("log", evaluator.value(expr))
-    if arithmetic.rigorous or (usable := np.abs(direct) < 700).all():
+    if arithmetic.rigorous or every(usable := np.abs(direct) < 700):
         return direct
     apart = _logarithm_by_parts(evaluator, unnamed(expr))
     return direct if apart is None else np.where(usable | np.isnan(apart), direct, apart)
@@ -168,9 +164,8 @@ def _logarithm_by_parts(evaluator: Evaluator, expr: Expr) -> Array | None:
 
 
 RULES: dict[type, Rule] = {
-    t.Number: lambda evaluator, node: evaluator.arithmetic.rational(node.value),
+    t.Number: lambda evaluator, node: evaluator.arithmetic.rational(*node.ratio),
     t.Constant: lambda evaluator, node: evaluator.arithmetic.constant(node.name),
-    t.Symbol: _unbound,
     t.Named: lambda evaluator, node: evaluator.value(node.body),
     t.Add: _sum,
     t.Neg: lambda evaluator, node: -evaluator.value(node.operand),

@@ -21,18 +21,17 @@ def indexed_axes(base: Expr) -> tuple[int, ...]:
 def _select(evaluator: Evaluator, base: Expr, indices: dict[int, Expr]) -> Array:
     """Without the indexed axes, and undefined where an index is out of range."""
     array, rows = evaluator.source(base)
-    array = array.transpose(0, *indices, *(axis for axis in range(1, array.ndim) if axis not in indices))
-    places, valid = [], np.ones(1, dtype=bool)
-    for length, index in zip(array.shape[1:], indices.values(), strict=False):
-        place, whole = evaluator.arithmetic.integers(evaluator.value(index).ravel())
-        inside = whole & (place >= 1) & (place <= length)
-        places.append(np.where(inside, place - 1, 0))
-        valid = valid & inside
+    if array.ndim > 1 + len(indices) and 1 not in indices:
+        array = array.swapaxes(1, 2)
+    found = [evaluator.positions(*pair) for pair in zip(indices.values(), array.shape[1:], strict=False)]
     if not array.size:
         return evaluator.arithmetic.full((1, *array.shape[1 + len(indices) :]), np.nan)
-    evaluator.allow(max(map(len, (rows, *places))) * prod(array.shape[1 + len(places) :]))
-    result = array[(rows, *places)]
-    return evaluator.arithmetic.only(valid.reshape(-1, *[1] * (result.ndim - 1)), result)
+    evaluator.allow(evaluator.batch * prod(array.shape[1 + len(found) :]))
+    result = array[(rows, *[offsets for offsets, _ in found])]
+    for _, inside in found:
+        if inside is not None:
+            result = evaluator.arithmetic.only(inside.reshape(-1, *[1] * (result.ndim - 1)), result)
+    return result
 
 
 def _index(evaluator: Evaluator, node: t.Index) -> Array:
@@ -47,12 +46,9 @@ def _slice(evaluator: Evaluator, node: t.Slice) -> Array:
 
 def _tabulate(evaluator: Evaluator, node: t.Tabulate) -> Array:
     sizes = [evaluator.size(size) for size in node.sizes]
-    grids = np.indices(sizes).reshape(len(sizes), -1) + 1
-    values = {
-        index: np.tile(evaluator.arithmetic.array(grid), evaluator.batch)[:, None, None]
-        for index, grid in zip(node.indices, grids, strict=True)
-    }
-    child = evaluator.bind(values, repeat=grids.shape[1])
+    child = evaluator
+    for index, size in zip(node.indices, sizes, strict=True):
+        child = child.over(index, 1, size)
     return child.spread(child.value(node.body)).reshape(evaluator.batch, sizes[0], -1)
 
 
@@ -65,7 +61,7 @@ def _block(evaluator: Evaluator, node: t.Block) -> Array:
 
 def _diag(evaluator: Evaluator, node: t.Diag) -> Array:
     vector = evaluator.value(node.operand)
-    return np.where(np.eye(max(vector.shape[1:]), dtype=bool), vector, evaluator.arithmetic.array(0.0))
+    return np.where(np.eye(max(vector.shape[1:]), dtype=bool), vector, evaluator.arithmetic.zero)
 
 
 def _vec(evaluator: Evaluator, node: t.Vec) -> Array:
@@ -90,7 +86,7 @@ def _norm(evaluator: Evaluator, node: t.Norm) -> Array:
         return reduce(lambda a, b: arithmetic.apply("max", a, b), np.abs(entries).swapaxes(0, 1))[:, None]
     order = evaluator.value(node.order)
     total = arithmetic.power(np.abs(entries), order).sum(axis=1, keepdims=True)
-    return arithmetic.power(total, arithmetic.divide(arithmetic.array(1.0), order))
+    return arithmetic.power(total, arithmetic.divide(arithmetic.one, order))
 
 
 @t.node

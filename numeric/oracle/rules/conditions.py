@@ -1,19 +1,31 @@
 """Whether conditions hold (1 true, 0 false, 0.5 too close to tell, NaN undefined), and values that branch on them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, every, frozen, some
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
-from numeric.oracle.rules.reductions import index_range, over_range, padded
+from numeric.oracle.rules.reductions import sweep_of
 
 UNSURE = 0.5
+_TRUE, _YES = frozen(np.ones(1)), frozen(np.ones(1, dtype=bool))
+"""For the whole batch. Hypotheses nearly always hold, so that case is told first and cheaply."""
 _ROUNDING = 2.0**-50
 _ARITHMETIC = (t.Relation, t.Logic, t.Named, t.Symbol, t.Index, t.Add, t.Neg, t.Mul, t.Div)
 _ACCEPTED_SIGNS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+def satisfied(evaluator: Evaluator, conditions: Iterable[Expr]) -> Array:
+    result = _YES
+    for condition in conditions:
+        if (truths := truth(evaluator, condition, ties=True)) is not _TRUE:
+            result = result & (truths == 1)
+    return result
 
 
 def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
@@ -29,14 +41,21 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
         case t.Relation("succ" | "succeq" as operator, left, right):
             return _definite(arithmetic, evaluator.value(left) - evaluator.value(right), operator == "succ", ties)
         case t.Relation(operator, left, right):
-            return _all(_compare(arithmetic, operator, evaluator.value(left), evaluator.value(right), ties))
+            sides = evaluator.value(left), evaluator.value(right)
+            if _plainly_holds(arithmetic, operator, *sides):
+                return _TRUE
+            return _all(_compare(arithmetic, operator, *sides, ties))
         case t.Belongs(value, "integers"):
             entries = evaluator.value(value)
             nearest = arithmetic.apply("floor", arithmetic.midpoints(entries + evaluator.value(t.HALF)))
+            if _plainly_holds(arithmetic, "=", entries, nearest):
+                return _TRUE
             return _all(_compare(arithmetic, "=", entries, nearest, ties))
         case t.Belongs(value, "simplex"):
-            entries, zero, one = map(evaluator.value, (value, t.ZERO, t.ONE))
+            entries, zero, one = evaluator.value(value), arithmetic.zero, arithmetic.one
             total = _compare(arithmetic, "=", entries.sum(axis=-2, keepdims=True), one, True)
+            if _plainly_holds(arithmetic, ">", entries, zero):
+                return _all(total)
             return _all(np.concatenate([_compare(arithmetic, ">", entries, zero, ties), total], axis=-2))
         case t.OneOf(value, options):
             entries = evaluator.value(value)
@@ -45,23 +64,21 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
         case t.Logic(operator, operands):
             each = np.stack(np.broadcast_arrays(*(truth(evaluator, one, ties=ties) for one in operands)), axis=1)
             return _all(each) if operator == "and" else 1 - _all(1 - each) if operator == "or" else 1 - each[:, 0]
-        case t.ForAll(index, lower, upper, inner):
-            first, counts = index_range(evaluator, lower, upper)
-            if not counts.any():
-                return np.ones(1)
-            child = over_range(evaluator, index, first, counts)
-            return _all(padded(child.spread(truth(child, inner, ties=ties)), counts, np.ones(1)))
+        case t.ForAll():
+            sweep = sweep_of(evaluator, condition)
+            if sweep is None or (truths := truth(sweep.child, condition.condition, ties=ties)) is _TRUE:
+                return _TRUE
+            return _all(sweep.table(truths, lambda: _TRUE))
     raise Inconclusive(f"a {type(condition).__name__.lower()} is no condition")
 
 
 def differences(evaluator: Evaluator, condition: Expr) -> Array:
     """Left − right for every entry and index of a relation, of shape (batch, count)."""
     if isinstance(condition, t.ForAll):
-        first, counts = index_range(evaluator, condition.lower, condition.upper)
-        if not counts.any():
+        if (sweep := sweep_of(evaluator, condition)) is None:
             return evaluator.arithmetic.full((evaluator.batch, 0), 0.0)
-        inner = differences(over_range(evaluator, condition.index, first, counts), condition.condition)
-        return padded(inner, counts, evaluator.arithmetic.array(0.0)).reshape(evaluator.batch, -1)
+        inner = differences(sweep.child, condition.condition)
+        return sweep.table(inner, lambda: evaluator.arithmetic.zero).reshape(evaluator.batch, -1)
     assert isinstance(condition, t.Relation)
     difference = evaluator.value(condition.left) - evaluator.value(condition.right)
     return evaluator.spread(difference).reshape(evaluator.batch, -1)
@@ -75,6 +92,16 @@ def _all(truths: Array) -> Array:
     return np.where((truths == 0).any(axis=1), 0.0, truths.min(axis=1, initial=1.0))
 
 
+def _plainly_holds(arithmetic: Arithmetic, operator: str, left: Array, right: Array) -> bool:
+    """For the whole batch, and with no need to ask what is too close to tell."""
+    margin = right - left if operator[0] == "<" else left - right
+    if operator == "=":
+        return every(margin == arithmetic.zero)
+    if operator[-1] == "=":
+        return every(margin >= arithmetic.zero)
+    return every(margin > (arithmetic.zero if arithmetic.rigorous else _ROUNDING * np.abs(left)))
+
+
 def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, ties: bool) -> Array:
     difference = left - right
     signs, accepted = arithmetic.sign(difference), _ACCEPTED_SIGNS[operator]
@@ -82,25 +109,27 @@ def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, t
         # Or else 0.1 + 0.2 ≤ 0.3 would be false, and a sum over counts would lose a whole term.
         signs = np.where(np.abs(difference) < _ROUNDING * np.abs(left), 0.0, signs)
     unsure = np.isnan(signs)
-    if ties and (unsure.any() if arithmetic.rigorous else 0 in accepted):
+    if ties and (some(unsure) if arithmetic.rigorous else 0 in accepted):
         signs = np.where(arithmetic.negligible(difference, left, right), 0.0, signs)
         unsure = np.isnan(signs)
     result = 1.0 * ((signs >= accepted[0]) & (signs <= accepted[-1]))
-    return (
-        np.where(unsure, np.where(arithmetic.undefined(difference), np.nan, UNSURE), result) if unsure.any() else result
-    )
+    if some(unsure):
+        return np.where(unsure, np.where(arithmetic.undefined(difference), np.nan, UNSURE), result)
+    return result
 
 
 def _definite(arithmetic: Arithmetic, matrices: Array, strictly: bool, ties: bool) -> Array:
     matrices = matrices.reshape(-1, *matrices.shape[-2:])
-    pivots = arithmetic.eliminate(matrices)[1] if arithmetic.rigorous else arithmetic.eigenvalues(matrices)
+    pivots = arithmetic.pivots(matrices) if arithmetic.rigorous else arithmetic.eigenvalues(matrices)
+    if every(pivots > arithmetic.zero) and every(arithmetic.symmetric(matrices)):
+        return _TRUE
     signs = arithmetic.sign(pivots)[:, :, 0]
     first_not_positive = np.take_along_axis(signs, (signs == 1).argmin(axis=1)[:, None], axis=1)[:, 0]
     result = 1.0 * (first_not_positive == 1)
     close = np.isnan(first_not_positive) if strictly else result == 0
     if close.any():
         spectra = arithmetic.eigenvalues(matrices[close])
-        shift = spectra[:, :1] if ties and not strictly else arithmetic.array(0.0)
+        shift = spectra[:, :1] if ties and not strictly else arithmetic.zero
         result[close] = _compare(arithmetic, ">" if strictly else ">=", spectra[:, -1:] + shift, shift, ties).ravel()
     return np.where(arithmetic.symmetric(matrices) | np.isnan(result), result, 0.0)
 
@@ -145,7 +174,7 @@ def _cases(evaluator: Evaluator, node: t.Cases) -> Array:
         holds = np.ones(1) if condition is None else evaluator.truth(condition)
         if branch is not None and (taken := np.flatnonzero(remaining & (holds == 1))).size:
             result[taken] = evaluator.detach(branch.free, arithmetic, taken).value(branch)
-        result[remaining & (holds == UNSURE)] = arithmetic.widen(arithmetic.array(0.0), np.inf)
+        result[remaining & (holds == UNSURE)] = arithmetic.widen(arithmetic.zero, np.inf)
         remaining &= holds == 0
     return result
 

@@ -30,9 +30,9 @@ def places(evaluator: Evaluator, variable: Expr) -> Array:
     result = evaluator.spread(places(evaluator, variable.base))
     valid = np.ones(evaluator.batch, dtype=bool)
     for axis, index in reversed(list(zip(indexed_axes(variable.base), variable.indices, strict=False))):
-        place, whole = evaluator.arithmetic.integers(evaluator.spread(evaluator.value(index).ravel()))
-        valid &= whole & (place >= 1) & (place <= result.shape[axis])
-        result = np.moveaxis(result, axis, 1)[np.arange(evaluator.batch), np.where(valid, place - 1, 0)]
+        offsets, inside = evaluator.positions(index, result.shape[axis])
+        valid &= True if inside is None else inside
+        result = np.moveaxis(result, axis, 1)[np.arange(evaluator.batch), offsets]
     return np.where(valid[:, None, None], result if result.ndim == 3 else result.reshape(-1, 1, 1), -1)
 
 

@@ -49,9 +49,8 @@ def _call(evaluator: Evaluator, node: t.Call) -> Array:
     family = [evaluator.size(size) for size in function.family]
     member, valid = np.zeros(1, dtype=int), np.ones(1, dtype=bool)
     for size, index in zip(family, node.indices, strict=True):
-        place, whole = arithmetic.integers(evaluator.value(index).ravel())
-        valid = valid & whole & (place >= 1) & (place <= size)
-        member = np.where(valid, member * size + place - 1, 0)
+        offsets, inside = evaluator.positions(index, size)
+        member, valid = member * size + offsets, valid if inside is None else valid & inside
     arguments = [evaluator.spread(evaluator.value(argument)) for argument in node.arguments]
     points = np.concatenate([argument.reshape(evaluator.batch, -1) for argument in arguments], axis=1)
     if is_entrywise(function):
@@ -62,7 +61,7 @@ def _call(evaluator: Evaluator, node: t.Call) -> Array:
     drawn = coefficients(function.name, evaluator.log.functions, int(np.prod(family)), outputs, points.shape[-1])
     weights, offsets, directions = (arithmetic.array(each)[member][:, None] for each in drawn)
     lower, upper = (None if bound is None else evaluator.value(bound) for bound in (function.lower, function.upper))
-    one, apply = arithmetic.array(1.0), arithmetic.apply
+    one, apply = arithmetic.one, arithmetic.apply
 
     def values(at: Array, primes: int) -> Array:
         """From (batch, points, inputs) to (batch, points, outputs)."""

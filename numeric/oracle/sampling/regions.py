@@ -5,6 +5,7 @@ a matrix made orthonormal). For searching, `unfold` maps unconstrained coordinat
 """
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -13,10 +14,10 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, every, frozen, some
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.rules.derivatives import places
-from numeric.oracle.rules.reductions import index_range, over_range
+from numeric.oracle.rules.reductions import sweep_of
 from numeric.oracle.sampling.palette import ROUND, TAME, WILD, Palette
 
 
@@ -62,6 +63,22 @@ class Bound(NamedTuple):
     strict: bool
 
 
+def _inside(lower: Array, upper: Array, distance: Array, unbounded: Array) -> Array:
+    """At this distance from the lower limit, or else from the upper one."""
+    if every(below := np.isfinite(lower)):
+        return lower + distance
+    return np.where(below, lower + distance, np.where(np.isfinite(upper), upper - distance, unbounded))
+
+
+@lru_cache(maxsize=64)
+def _lower_triangle(size: int) -> Array:
+    return frozen(np.tri(size, dtype=bool))
+
+
+def _mirrored(matrices: Array) -> Array:
+    return np.where(_lower_triangle(matrices.shape[-1]), matrices, matrices.swapaxes(-1, -2))
+
+
 @dataclass
 class Box(Region):
     """Entries between bounds. They may be integers, mirror each other, or have `total` as their sum over `summed`."""
@@ -71,6 +88,7 @@ class Box(Region):
     symmetric: bool = False
     total: Expr | None = None
     summed: tuple[int, ...] = ()
+    _constant_limits: tuple[Array, Array] | None = field(default=None, init=False)
 
     @property
     def discrete(self) -> bool:
@@ -90,18 +108,20 @@ class Box(Region):
         }
         return self.integer and len(ends) < 2
 
-    def _is_open(self, upper: bool) -> bool:
-        return any(bound.strict for bound in self.bounds if bound.upper == upper)
-
     def limits(self, evaluator: Evaluator) -> tuple[Array, Array]:
         """The lowest and highest value of each entry, in arrays that broadcast."""
+        if self._constant_limits:
+            return self._constant_limits
         negated = [np.array(-np.inf), np.array(-np.inf)]
         for bound in self.bounds:
             limit = self._limit(evaluator, bound)
             if self.integer:
                 limit = np.floor(limit + 1e-9) + 1 if bound.strict else np.ceil(limit - 1e-9)
             negated[bound.upper] = np.maximum(negated[bound.upper], limit)
-        return negated[0], -negated[1]
+        limits = negated[0], -negated[1]
+        if not any(bound.quantifiers or bound.limit.free or bound.target != self.symbol for bound in self.bounds):
+            self._constant_limits = limits if limits[0].ndim == limits[1].ndim == 0 else None
+        return limits
 
     def _limit(self, evaluator: Evaluator, bound: Bound) -> Array:
         """Negated if it is an upper one."""
@@ -114,10 +134,9 @@ class Box(Region):
         result = np.full((evaluator.batch, prod(dimensions) + 1), -np.inf)
         rows = np.arange(evaluator.batch)
         for each in bound.quantifiers:
-            first, counts = index_range(evaluator, each.lower, each.upper)
-            if not counts.any():
+            if (sweep := sweep_of(evaluator, each)) is None:
                 return np.array(-np.inf)
-            evaluator, rows = over_range(evaluator, each.index, first, counts), rows.repeat(counts.astype(int))
+            evaluator, rows = sweep.child, rows.repeat(sweep.counts)
         targets, limits = np.broadcast_arrays(
             evaluator.spread(places(evaluator, bound.target)), evaluator.floats(bound.limit)
         )
@@ -134,10 +153,10 @@ class Box(Region):
             return self._draw_integers(evaluator, palette, tempers, values, lower, upper)
         below, above = np.isfinite(lower), np.isfinite(upper)
         distance = np.abs(values)
-        if self._is_open(False) or self._is_open(True):
+        if any(bound.strict for bound in self.bounds):
             distance = np.where(distance == 0, 1.0, distance)
-        moved = np.where(below, lower + distance, np.where(above, upper - distance, values))
-        if (below & above).any():
+        moved = _inside(lower, upper, distance, values)
+        if some(below & above):
             share = np.where(tempers == ROUND, np.minimum(distance, 3) / 4, distance / (1 + distance))
             part = (upper - lower) * share.astype(np.float32)
             moved = np.where(below & above, np.where(np.signbit(values), upper - part, lower + part), moved)
@@ -149,7 +168,7 @@ class Box(Region):
         rng, reach = palette.rng, np.where(tempers == TAME, 4, np.where(tempers == ROUND, 2, palette.reach))
         steps = np.floor((reach + 1.0) ** rng.random(values.shape)) - (rng.random(values.shape) < 0.25)
         steps = np.where(np.abs(values) > 1.5, np.floor(rng.random(values.shape) * (reach + 1)), steps)
-        steps = np.where(tempers == TAME, rng.integers(0, 5, values.shape), steps)
+        steps = np.where(tempers == TAME, palette.dice(5, values.shape), steps)
         width = upper - lower + 1
         steps = np.where(width <= reach, np.floor(rng.random(values.shape) * width), steps)
         steps = np.where((tempers == ROUND) & (values == 0), 0, steps)
@@ -174,7 +193,7 @@ class Box(Region):
 
     def settle(self, evaluator: Evaluator, raw: Array) -> Array:
         if self.symmetric:
-            raw = np.where(np.tri(raw.shape[-1], dtype=bool), raw, raw.swapaxes(-1, -2))
+            raw = _mirrored(raw)
         if self.total is None or self.integer:
             return raw
         arithmetic, sums = evaluator.arithmetic, raw.sum(axis=self.summed, keepdims=True)
@@ -184,7 +203,7 @@ class Box(Region):
         return raw + (total - sums) / arithmetic.array(raw.size // sums.size)
 
     def movable(self, dimensions: tuple[int, ...]) -> Array:
-        return super().movable(dimensions) & (np.tri(dimensions[-1], dtype=bool) if self.symmetric else True)
+        return super().movable(dimensions) & (_lower_triangle(dimensions[-1]) if self.symmetric else True)
 
     def _chart_limits(self, evaluator: Evaluator) -> tuple[Array, Array, bool]:
         # A closed end is reached at a finite coordinate, where the map turns smoothly.
@@ -197,8 +216,8 @@ class Box(Region):
         lower, upper, closed = self._chart_limits(evaluator)
         below, above = np.isfinite(lower), np.isfinite(upper)
         distance = coordinates**2 if closed else np.exp(coordinates)
-        result = np.where(below, lower + distance, np.where(above, upper - distance, coordinates))
-        if not (below & above).any():
+        result = _inside(lower, upper, distance, coordinates)
+        if not some(below & above):
             return result
         share = np.sin(coordinates) ** 2 if closed else 1 / (1 + 1 / distance)
         return np.where(below & above, lower + (upper - lower) * share, result)
@@ -263,7 +282,7 @@ class Definite(Region):
         size, rank = dimensions[-1], len(dimensions) + 1
         factor = palette.reals(tempers, dimensions) * ~palette.chance(tempers, 0.1, rank)
         diagonal = np.abs(palette.reals(tempers, (*dimensions[:-1], 1)))
-        diagonal = np.where(diagonal == 0, 1.0, diagonal) * np.eye(size)
+        diagonal = np.where(diagonal == 0, 1.0, diagonal) * evaluator.arithmetic.identity(size)
         tempers_by_entry = tempers.reshape(-1, *[1] * (rank - 1))
         if not self.strict:
             singular = palette.chance(tempers, 0.6, rank)
@@ -273,8 +292,7 @@ class Definite(Region):
         return np.where(tempers_by_entry == ROUND, gram + diagonal, gram / 2 ** size.bit_length() + diagonal / 2)
 
     def settle(self, evaluator: Evaluator, raw: Array) -> Array:
-        raw = np.where(np.tri(raw.shape[-1], dtype=bool), raw, raw.swapaxes(-1, -2))
-        raw = -raw if self.negative else raw
+        raw = -_mirrored(raw) if self.negative else _mirrored(raw)
         return raw if self.offset == t.ZERO else evaluator.value(self.offset) + raw
 
     def raw_of(self, evaluator: Evaluator, value: Array) -> Array:
@@ -282,10 +300,10 @@ class Definite(Region):
         return -raw if self.negative else raw
 
     def movable(self, dimensions: tuple[int, ...]) -> Array:
-        return np.broadcast_to(np.tri(dimensions[-1], dtype=bool), dimensions)
+        return np.broadcast_to(_lower_triangle(dimensions[-1]), dimensions)
 
     def unfold(self, evaluator: Evaluator, coordinates: Array) -> Array:
-        factor = np.tril(coordinates)
+        factor = np.where(_lower_triangle(coordinates.shape[-1]), coordinates, 0.0)
         if self.strict:
             factor = np.where(np.eye(factor.shape[-1], dtype=bool), np.exp(factor), factor)
         return factor @ factor.swapaxes(-1, -2)

@@ -41,7 +41,7 @@ def _linked(symbols: set[Symbol], facts: Sequence[Expr]) -> set[Symbol]:
 
 
 def _about_functions(exprs: Sequence[Expr], facts: Sequence[Expr], mentioned: set[Symbol]) -> list[Expr]:
-    functions = {each for expr in exprs for each in walk(expr) if isinstance(each, t.Function)}
+    functions = {each for each in walk(*exprs) if type(each) is t.Function}
     found = [fact for fact in facts if functions and not functions.isdisjoint(walk(fact))]
     for fact in found:
         for call in (each for each in walk(fact) if isinstance(each, t.Call)):
@@ -73,13 +73,13 @@ class Sampler:
         self.space = Space(
             [each for each in self.symbols if each not in sizes], [fact for fact in facts if fact not in about_sizes]
         )
-        shapes = {each.shape for expr in (*exprs, *facts) for each in walk(expr)}
+        shapes = {each.shape for each in walk(*exprs, *facts)}
         self._matrices = [shape for shape in shapes if shape.is_matrix and all(size.free <= sizes for size in shape)]
         self.palette = Palette(log.rng, constants_in([*exprs, *facts]))
 
     def base(self, arithmetic: Arithmetic, sizes: Sizes) -> Evaluator:
         return Evaluator(
-            arithmetic, {symbol: np.full((1, 1, 1), float(size)) for symbol, size in sizes.items()}, self.log
+            arithmetic, {symbol: np.array(float(size), ndmin=3) for symbol, size in sizes.items()}, self.log
         )
 
     def entries(self, base: Evaluator) -> int:
@@ -94,25 +94,22 @@ class Sampler:
     def draw(self, floats: Arithmetic, sizes: Sizes, tempers: Array, *, insist: bool = False) -> Batch | None:
         """With `insist`, where chance meets the inequalities nowhere, a descent looks for a way into them."""
         base, space = self.base(floats, sizes), self.space
-        cost = self.entries(base) ** (2 if space.equations else 1) * (10 if space.equations else 1)
+        cost = 10 * self.entries(base) ** 2 if space.equations else self.entries(base)
         cost = max([cost, *(base.size(rows) * base.size(columns) // 4 for rows, columns in self._matrices)])
         if cost > _MOST_ENTRIES:
             raise Inconclusive("the arrays are too large")
-        tempers = tempers[: max(_MOST_ENTRIES // (cost + 1), 1) if space.regions else 1][
-            : 24 if space.equations else None
-        ]
+        affordable = max(_MOST_ENTRIES // (cost + 1), 1) if space.regions else 1
+        tempers = tempers[: min(affordable, 24) if space.equations else affordable]
         raw, evaluator = space.draw(base, self.palette, tempers)
-        rows = np.flatnonzero(space.satisfied(evaluator))
+        rows = space.satisfied(evaluator).nonzero()[0]
         if not len(rows) and insist and space.inequalities:
             raw = self._enter(Chart(space, base, take(raw, np.arange(min(len(tempers), 16)))))
             rows = np.flatnonzero(space.satisfied(evaluator := space.bind(base, raw)))
         if not len(rows):
             return None
         if len(rows) < evaluator.batch:
-            raw, evaluator = (
-                take(raw, rows),
-                base.bind({each: evaluator.spread(evaluator.value(each))[rows] for each in raw}),
-            )
+            settled = {each: evaluator.spread(evaluator.value(each)) for each in raw}
+            raw, evaluator = take(raw, rows), base.bind(take(settled, rows))
         return Batch(sizes, raw, tempers[rows], base, evaluator)
 
     def draw_sparse(self, floats: Arithmetic, sizes: Sizes, points: int) -> Batch | None:

@@ -1,6 +1,7 @@
 """Which symbols are sizes, and which values to try for them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.palette import constants_in
 
 Sizes = dict[Symbol, int]
+_SIZED = (Symbol, t.Function, t.Identity, t.Filled, t.Tabulate, t.Draw)
 
 
 def _size_expressions(expr: Expr) -> Iterator[Expr]:
@@ -28,20 +30,31 @@ def _size_expressions(expr: Expr) -> Iterator[Expr]:
 
 
 def size_symbols(exprs: Iterable[Expr]) -> set[Symbol]:
-    return {symbol for expr in exprs for each in walk(expr) for size in _size_expressions(each) for symbol in size.free}
+    sized = {each for each in walk(*exprs) if isinstance(each, _SIZED)}
+    return {symbol for each in sized for size in _size_expressions(each) for symbol in size.free}
+
+
+def _holds_of_any_size(fact: Expr) -> bool:
+    """For every integer from 1 up."""
+    match fact:
+        case t.Belongs(Symbol(), "integers") | t.Relation(">=", Symbol(), t.ONE) | t.Relation(">", Symbol(), t.ZERO):
+            return True
+    return False
 
 
 class SizeChooser:
     """Finds sizes that satisfy the facts about sizes alone, as near as may be to the ones wished for."""
 
     def __init__(self, symbols: Sequence[Symbol], facts: Sequence[Expr], rng: np.random.Generator) -> None:
-        self.symbols, self._facts = symbols, facts
-        shape = (400, len(symbols))
-        written = [int(constant) for constant in constants_in(facts) if constant <= 2000] or [1]
+        self.symbols, self._facts, self._rng = symbols, facts, rng
+        self._is_free = all(map(_holds_of_any_size, facts))
+
+    @cached_property
+    def _spare(self) -> Array:
+        rng, shape = self._rng, (400, len(self.symbols))
+        written = [int(constant) for constant in constants_in(self._facts) if constant <= 2000] or [1]
         anchors = rng.choice(written, shape) * rng.choice([0, 0, 1, 1, 2], shape)
-        self._spare = np.vstack(
-            [rng.integers(1, 6, shape), anchors + rng.integers(0, 4, shape), rng.integers(1, 13, shape)]
-        )
+        return np.vstack([rng.integers(1, 6, shape), anchors + rng.integers(0, 4, shape), rng.integers(1, 13, shape)])
 
     def _allowed(self, candidates: Array) -> Array:
         with Floats() as floats:
@@ -52,6 +65,8 @@ class SizeChooser:
         """`fixed` gives sizes, by name, that are no mere wish."""
         if not self.symbols:
             return {}
+        if self._is_free and not fixed and min(wish) >= 1:
+            return dict(zip(self.symbols, map(int, wish), strict=True))
         pinned = np.array([(fixed or {}).get(symbol.name, -1) for symbol in self.symbols])
         best = np.where(pinned >= 0, pinned, wish)
         if not self._allowed(best[None])[0]:

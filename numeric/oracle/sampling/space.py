@@ -9,7 +9,7 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, every
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
 from numeric.oracle.rules.conditions import differences
@@ -23,7 +23,7 @@ Raw = dict[Symbol, Array]
 
 
 def take(raw: Raw, rows: Sequence[int] | Array) -> Raw:
-    return {symbol: values[rows] for symbol, values in raw.items()}
+    return {symbol: values.take(rows, axis=0) for symbol, values in raw.items()}
 
 
 def join(*batches: Raw) -> Raw:
@@ -54,12 +54,12 @@ def as_meant(arithmetic: Arithmetic, raw: Array) -> Array:
     values = arithmetic.array(raw)
     if not arithmetic.rigorous or raw.dtype == object or raw.size > 256:
         return values
-    for place in np.flatnonzero(np.frexp(raw)[0] * 2.0**44 % 1 > 0):
-        number = float(raw.flat[place])
+    for place in (np.frexp(raw.ravel())[0] * 2.0**44 % 1 > 0).nonzero()[0].tolist():
+        number = float(raw.item(place))
         if float(text := f"{number:.9g}") == number:
-            values.flat[place] = arithmetic.rational(Fraction(text)).item()
+            values.flat[place] = arithmetic.rational(*Fraction(text).as_integer_ratio()).item()
         elif 1e-6 < abs(number) < 100 and abs(720720 * number - round(720720 * number)) < 1e-8:
-            values.flat[place] = arithmetic.rational(Fraction(round(720720 * number), 720720)).item()
+            values.flat[place] = arithmetic.rational(round(720720 * number), 720720).item()
         elif (irrational := familiar_irrationals().get(number)) is not None:
             values.flat[place] = Evaluator(arithmetic, {}).value(irrational).item()
     return values
@@ -115,10 +115,7 @@ class Space:
             values = region.draw(earlier, palette, tempers)
             # Two symbols that are equal, or nearly so, make many bounds tight.
             if (twin := drawn.get(kind := (type(region), values.shape))) is not None and not region.discrete:
-                nudged = twin + values * palette.rng.choice(
-                    [0, 0, 2**-5, 2**-12], (len(values), *[1] * (twin.ndim - 1))
-                )
-                values = np.where(palette.chance(tempers, 0.12, values.ndim), nudged, values)
+                values = palette.near_twin(tempers, values, twin)
             drawn[kind] = values
             return values
 
@@ -132,8 +129,8 @@ class Space:
         result = evaluator.satisfies(*self.facts)
         if not evaluator.arithmetic.rigorous:
             for symbol in self.regions:
-                values = evaluator.value(symbol)
-                result = result & np.isfinite(values).reshape(len(values), -1).all(axis=1)
+                if not every(finite := np.isfinite(evaluator.value(symbol))):
+                    result = result & finite.reshape(len(finite), -1).all(axis=1)
         return evaluator.spread(result)
 
     def residuals(self, evaluator: Evaluator) -> Array:

@@ -39,6 +39,10 @@ class Search(ABC):
     def run(self) -> None:
         """Raises `Refuted`."""
 
+    @abstractmethod
+    def try_more(self) -> None:
+        """Further ordinary points, for when those so far were all special in some way. Raises `Refuted`."""
+
     def tally(self, outcome: Outcome) -> list[Point]:
         return [point for point in self.points if point.trial.outcome is outcome]
 

@@ -23,20 +23,17 @@ from numeric.oracle.search.hunting import NOISE, relative_slack, rounded
 from numeric.oracle.search.judging import Judge, Point
 
 
-def _clutter(raw: Raw, rows: int) -> Array:
+def clutter_of(raw: Raw, rows: int) -> Array:
     """How hard each point is to check by hand. Zeros count against it, since they hide what goes wrong."""
-    total = np.zeros(rows)
-    for values in raw.values():
-        values = values.reshape(rows, -1)
-        fractions = (values % 1 != 0) * 2 + (values * 4 % 1 != 0) * 8
-        total += (np.log1p(np.abs(values)) + 0.3 * (values < 0) + 0.9 * (values == 0) + fractions).sum(axis=1)
-    return total
+    values = np.hstack([np.zeros((rows, 0)), *(each.reshape(rows, -1) for each in raw.values())])
+    fractions = (values % 1 != 0) * 2 + (values * 4 % 1 != 0) * 8
+    return (np.log1p(np.abs(values)) + 0.3 * (values < 0) + 0.9 * (values == 0) + fractions).sum(axis=1)
 
 
 def _plainest_failure(judge: Judge, sizes: Sizes, raw: Raw, below: float = np.inf) -> Point | None:
     """Among these points, of those with less clutter than `below`."""
     sampler, test = judge.sampler, judge.test
-    clutter = _clutter(raw, count(raw))
+    clutter = clutter_of(raw, count(raw))
     with Floats() as floats:
         evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
         promising = sampler.space.satisfied(evaluator) & (clutter < below)
@@ -68,7 +65,7 @@ def _simplified(judge: Judge, point: Point) -> Point:
     ):
         versions = take(point.raw, np.zeros(len(factors), dtype=int))
         versions[symbol] = np.rint(np.multiply.outer(factors, point.raw[symbol][0])) + 0.0
-        point = _plainest_failure(judge, point.sizes, versions, _clutter(point.raw, 1)[0]) or point
+        point = _plainest_failure(judge, point.sizes, versions, clutter_of(point.raw, 1)[0]) or point
     return point
 
 
@@ -92,7 +89,7 @@ def _is_extreme(point: Point) -> bool:
 
 def shrink(judge: Judge, point: Point) -> Point:
     judge.log.functions = point.functions
-    if not point.raw and not point.sizes:
+    if point.plain or not (point.raw or point.sizes):
         return point
     try:
         for sizes in (*islice(_smaller_sizes(judge, point.sizes), 2 if judge.test.heavy else 12), point.sizes):

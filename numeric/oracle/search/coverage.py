@@ -9,12 +9,13 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, some
 from numeric.oracle.claims.trial import Test, is_heavy
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.palette import ROUND, WILD
 from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.space import Raw, count
+from numeric.oracle.search.counterexamples import clutter_of
 
 
 def _dwindles(evaluator: Evaluator, series: t.Reduce) -> Array:
@@ -22,6 +23,13 @@ def _dwindles(evaluator: Evaluator, series: t.Reduce) -> Array:
     children = (evaluator.bind({series.index: np.full((1, 1, 1), index)}) for index in (16.0, 32.0))
     early, late = (np.abs(child.value(series.body)).max(axis=(1, 2)) for child in children)
     return np.asarray(late < early)
+
+
+def _plainness(batch: Batch) -> Array:
+    """Highest a little above the very plainest points, at which too many formulas work."""
+    clutter = clutter_of(batch.raw, len(batch.tempers))
+    levels = np.unique(clutter)
+    return 1 / (1 + np.abs(clutter - levels[len(levels) // 3]))
 
 
 class Coverage:
@@ -67,19 +75,16 @@ class Coverage:
         return traits
 
     def within_reach(self, raw: Raw) -> Array:
-        result = np.ones(count(raw), dtype=bool)
-        for values in raw.values():
-            result &= (
-                np.abs(np.log2(np.abs(values) + (values == 0))).reshape(len(values), -1).max(axis=1) <= self._octaves
-            )
-        return result
+        sizes = np.abs(np.hstack([np.ones((count(raw), 1)), *(each.reshape(len(each), -1) for each in raw.values())]))
+        return np.abs(np.log2(sizes + (sizes == 0))).max(axis=1) <= self._octaves
 
-    def pick(self, batch: Batch, temper: int) -> int:
-        """A suspicious point, or else one of this temper with traits that are new."""
+    def pick(self, batch: Batch, temper: int, *, plain: bool = False) -> int:
+        """A suspicious point, or else one of this temper that is plain, or has traits that are new."""
         evaluator, wild = batch.evaluator, batch.tempers == WILD
         traits = self._traits(batch, temper)
-        new = {trait: rows for trait, rows in traits.items() if self._seen[trait] < 2}
-        scores = 30.0 * (batch.tempers == temper) - 15 * wild * (temper != WILD) + np.minimum(sum(new.values()), 14)
+        new = [rows for trait, rows in traits.items() if self._seen[trait] < 2]
+        merits = _plainness(batch) if plain else np.minimum(np.add.reduce(new, dtype=int), 14)
+        scores = 30.0 * (batch.tempers == temper) - 15 * wild * (temper != WILD) + merits
         scores += 60 * self._test.suspicious(evaluator) * (~wild | (self._picks % 3 == 2))
         scores -= 200 * ~self.within_reach(batch.raw)
         if 2 * self._misses > self._picks:
@@ -93,7 +98,7 @@ class Coverage:
         self._picks += 1
         self._latest = [trait for trait, rows in traits.items() if rows[row]]
         if temper == ROUND:
-            self.unseen = any(rows.any() and not rows[row] for rows in new.values())
+            self.unseen = any(not rows[row] and some(rows) for rows in new)
         return row
 
     def record(self, decided: bool) -> None:

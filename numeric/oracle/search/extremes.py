@@ -6,7 +6,6 @@ import numpy as np
 from flint import arb
 
 from derive.tree import nodes as t
-from derive.tree.traversal import walk
 from numeric.oracle.balls import Balls
 from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.regions import Box
@@ -41,8 +40,8 @@ def _values(judge: Judge, box: Box, lower: float, upper: float, depth: int) -> I
         # A formula can be right up to a count that is written in it, and be off by 1 in 2ⁿ just beyond.
         written = [int(each) for each in judge.sampler.palette.constants if 6 < each <= 2000]
         yield from (arb(each + 1) for each in written[-2:])
-    parts = (each for side in (judge.test.left, judge.test.right) for each in walk(side))
-    counts = any(isinstance(each, t.Reduce) and box.symbol in each.lower.free | each.upper.free for each in parts)
+    sums = [each for each in judge.test.nodes if isinstance(each, t.Reduce)]
+    counts = any(box.symbol in each.lower.free | each.upper.free for each in sums)
     if counts or not judge.test.is_order:
         return
     for end, inwards in ((lower, 1), (upper, -1)):

@@ -8,9 +8,8 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.build import subtract
 from derive.tree.nodes import Expr
-from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Array
-from numeric.oracle.claims.trial import Test, is_heavy
+from numeric.oracle.arithmetic import Array, every, some
+from numeric.oracle.claims.trial import Test, is_heavy, peak
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.explore import descend, is_constrained
 from numeric.oracle.sampling.palette import ROUND, WILD
@@ -28,24 +27,34 @@ def relative_slack(test: Test, evaluator: Evaluator) -> Array:
 
 def suspects(test: Test, batch: Batch, slack: Array, number: int, undefined: set[str]) -> Array:
     """Rows to judge: those that seem to fail, one of each temper, one for a side's domain, and then any."""
-    evaluator, tempers = batch.evaluator, batch.tempers
-    failing = np.flatnonzero(slack < (0 if test.is_order else -NOISE))
-    failing = failing[np.lexsort((slack[failing], tempers[failing], slack[failing] > -1e-3))]
-    chosen = [failing[: max(number // 2, 1) + 1], np.unique(tempers, return_index=True)[1][: max(number - 1, 1)]]
+    tempers = batch.tempers
+    failing = (slack < (0 if test.is_order else -NOISE)).nonzero()[0]
+    if len(failing) > 1:
+        failing = failing[np.lexsort((slack[failing], tempers[failing], slack[failing] > -1e-3))]
+    listed = tempers.tolist()
+    chosen = failing[: max(number // 2, 1) + 1].tolist()
+    chosen += [listed.index(temper) for temper in sorted(set(listed))][: max(number - 1, 1)]
     if test.is_order:
-        tight = np.flatnonzero((np.abs(slack) < 1e-13) & (tempers == ROUND))
-        chosen += [tight[:2], np.argsort(np.abs(slack))[:1]]
-    missing = [
-        np.asarray(~np.isfinite(evaluator.spread(evaluator.value(side))).all(axis=(1, 2)))
-        for side in (test.left, test.right)
-    ]
-    for side, own, other in zip(("left", "right"), missing, missing[::-1], strict=True):
-        rows = np.flatnonzero(own & ~other)
-        chosen.append(rows[np.argsort(tempers[rows] != ROUND, kind="stable")][: side not in undefined])
+        tight = ((np.abs(slack) < 1e-13) & (tempers == ROUND)).nonzero()[0]
+        chosen += [*tight[:2].tolist(), np.abs(slack).argsort().item(0)]
+    if not every(defined := np.isfinite(slack)):
+        chosen += _one_sided(test, batch, undefined)
     # Where the claim is seldom defined, the points at which it is come first.
-    chosen.append(np.flatnonzero(np.isfinite(slack))[: max(number // 2, 1)])
-    chosen.append(np.flatnonzero(tempers == WILD)[: max(number - sum(map(len, chosen)), 0)])
-    return np.array(list(dict.fromkeys(np.concatenate(chosen).tolist())), dtype=int)
+    chosen += defined.nonzero()[0][: max(number // 2, 1)].tolist()
+    chosen += (tempers == WILD).nonzero()[0][: max(number - len(chosen), 0)].tolist()
+    return np.array(list(dict.fromkeys(chosen)), dtype=int)
+
+
+def _one_sided(test: Test, batch: Batch, known: set[str]) -> list[int]:
+    """For each side that is not yet known to, a row at which it alone has no value; a round one if possible."""
+    evaluator, found = batch.evaluator, []
+    left, right = (
+        np.isfinite(peak(np.abs(evaluator.spread(evaluator.value(each))))) for each in (test.left, test.right)
+    )
+    for side, alone in (("left", right & ~left), ("right", left & ~right)):
+        if side not in known and some(alone):
+            found.append(int((alone * (1 + (batch.tempers == ROUND))).argmax()))
+    return found
 
 
 def tighten(test: Test, sampler: Sampler, batch: Batch, iterations: int) -> Raw | None:
@@ -56,7 +65,9 @@ def tighten(test: Test, sampler: Sampler, batch: Batch, iterations: int) -> Raw 
         return None
     moderate = usable[batch.tempers[usable] < WILD]
     picks = [usable[slack[usable].argsort()[:1]], moderate[slack[moderate].argsort()[:1]], moderate[:1]]
-    rows = np.concatenate(picks)[-1 if is_constrained(sampler.space) else 0 :].repeat(2)
+    # Sides that must differ can meet in any valley, not only in the deepest.
+    picks += [moderate[1:4]] if test.strict and not batch.sizes else []
+    rows = (moderate[:1] if is_constrained(sampler.space) and len(moderate) else np.concatenate(picks)).repeat(2)
 
     def loss(evaluator: Evaluator, owners: Array) -> Array:
         absolute, scale = test.slack(evaluator)
@@ -121,7 +132,7 @@ def switches(test: Test, known: frozenset[t.Symbol]) -> list[Expr]:
             case t.Apply("abs" | "sign" | "floor" | "ceil", (argument,)) | t.Apply("sqrt", (t.Power(argument, t.TWO),)):
                 yield argument
 
-    found = (switch for side in (test.left, test.right) for each in walk(side) for switch in of(each))
+    found = (switch for each in test.nodes if isinstance(each, t.Relation | t.Apply) for switch in of(each))
     return [each for each in dict.fromkeys(found) if each.free and each.free <= known and not is_heavy(each)]
 
 

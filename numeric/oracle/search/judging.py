@@ -6,7 +6,7 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, some
 from numeric.oracle.balls import Balls
 from numeric.oracle.claims.trial import Outcome, Test, Trial, is_heavy
 from numeric.oracle.errors import Inconclusive
@@ -32,6 +32,8 @@ class Point:
     functions: int
     """The seed of the arbitrary functions."""
     trial: Trial
+    plain: bool = False
+    """It was chosen to be easy to check by hand, so as a counterexample it needs no shrinking."""
 
 
 def _exponents(node: t.Expr) -> tuple[t.Expr, ...]:
@@ -59,7 +61,7 @@ class Judge:
         with Balls(bits) as balls:
             evaluator = self.evaluator(balls, sizes, raw)
             allowed = self.sampler.space.satisfied(evaluator)
-            if not allowed.any():
+            if not some(allowed):
                 return [None] * len(allowed)
             self.log.statistical = False
             trials = self.test.judge(evaluator)
@@ -86,9 +88,7 @@ class Judge:
 
     def _is_moderate(self, evaluator: Evaluator) -> bool:
         """Whether no value on the way is so large that the sides could differ by as little as Φ(100) and 1 do."""
-        arguments = [
-            each for side in (self.test.left, self.test.right) for node in walk(side) for each in _exponents(node)
-        ]
+        arguments = [each for node in self.test.nodes for each in _exponents(node)]
         # An argument under a sum has no value out here, so the symbols and numbers in it stand for it.
         known = set(self.sampler.symbols)
         leaves = [leaf for each in arguments for leaf in ([each] if each.free <= known else walk(each))]
@@ -109,7 +109,8 @@ class Judge:
         for row, trial in enumerate(trials):
             if trial is None:
                 continue
-            points.append(point := Point(sizes, take(raw, [row]), int(tempers[row]), self.log.functions, trial))
+            single = {symbol: values[row : row + 1] for symbol, values in raw.items()}
+            points.append(point := Point(sizes, single, tempers.item(row), self.log.functions, trial))
             promising, used = trial.outcome is Outcome.TIE and point.temper <= ROUND, bits
             if trial.outcome in _UNDECIDED and sharpened < (4 if promising else 2):
                 sharpened += 1

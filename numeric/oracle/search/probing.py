@@ -1,8 +1,9 @@
 """The search for a claim that takes an inexact method at every point: a few points, chosen with care."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice, product
+from itertools import chain, cycle, islice, product
 
 import numpy as np
 
@@ -19,8 +20,17 @@ from numeric.oracle.search.coverage import Coverage
 from numeric.oracle.search.judging import Judge, Point
 
 _TEMPERS = (TAME, BROAD, ROUND, TAME, BROAD, ROUND, BROAD, TAME)
+_DRAWS = {
+    temper: np.resize([temper] * 5 + [TAME, ROUND, BROAD, BROAD, WILD], 100 if temper == WILD else 60)
+    for temper in (TAME, ROUND, BROAD, WILD)
+}
+"""The points from which one of each temper is picked."""
 _CHEAP, _DEAR = 20_000, 1_000_000
 """Amounts of work: below the first a claim gets more trials than it needs, and beyond the second fewer."""
+
+
+def _exceeds(sizes: Sizes, others: Sizes) -> bool:
+    return sizes != others and all(sizes[each] >= others[each] for each in sizes) and max(others.values()) > 2
 
 
 class Probing(Search):
@@ -38,7 +48,7 @@ class Probing(Search):
                 self._probe({}, TAME)
         if self.quick or not (agreeing := self.tally(Outcome.AGREES)):
             return
-        first = agreeing[0]
+        first = min(agreeing, key=lambda point: point.plain)
         worthwhile = self._landmarks or not self.sampler.symbols
         if worthwhile and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
             series_only = not self.test.mentions(t.Integral, t.Law, t.Entropy, t.Divergence, t.Limit)
@@ -53,33 +63,44 @@ class Probing(Search):
             for point in sorted((point for point in self.points if point.raw), key=self._slack)[:2]:
                 self._creep(point, budget)
 
-    def _probe(self, sizes: Sizes, temper: int, *, optional: bool = False) -> None:
-        tempers = np.resize([temper] * 5 + [TAME, ROUND, BROAD, BROAD, WILD], 100 if temper == WILD else 60)
-        self._round(sizes, tempers, partial(self._judge_one, temper=temper), optional=optional)
+    def try_more(self) -> None:
+        budget = self.log.work + _DEAR
+        for sizes in islice(self._small_sizes(4), 16):
+            if sizes is not None and self.log.work < budget:
+                self._probe(sizes, TAME, optional=True)
 
-    def _judge_one(self, batch: Batch, temper: int) -> None:
-        rows, points = [self._coverage.pick(batch, temper)], []
+    def _probe(self, sizes: Sizes, temper: int, *, optional: bool = False) -> None:
+        self._round(sizes, _DRAWS[temper], partial(self._judge_one, temper=temper), optional=optional)
+
+    def _judge_one(self, batch: Batch, temper: int, *, plain: bool = False) -> None:
+        rows, points = [self._coverage.pick(batch, temper, plain=plain)], []
         try:
             points = self.judge.points(batch.sizes, take(batch.raw, rows), batch.tempers[rows])
         finally:
             self._coverage.record(any(point.trial.outcome is Outcome.AGREES for point in points))
-        self._record(points)
+        self._record([replace(point, plain=plain) for point in points])
 
     def _try_small_sizes(self) -> None:
         least, most = (2, 2) if self.quick else (10, 24) if self.test.is_order else (6, 10)
-        for sizes, temper in islice(zip(self._small_sizes(4), cycle(_TEMPERS)), 40):
+        plan = islice(zip(self._small_sizes(4), cycle(_TEMPERS)), 40)
+        if not self.quick:
+            # The round point with the smallest sizes goes first: most slips show there, and then need no shrinking.
+            *generic, (smallest, _) = islice(plan, 3)
+            if smallest is not None:
+                self._round(smallest, np.full(48, ROUND), partial(self._judge_one, temper=ROUND, plain=True))
+        for sizes, temper in plan if self.quick else chain(generic, plan):
             agreeing, work = len(self.tally(Outcome.AGREES)), self.log.work
             if agreeing >= (most if work < _CHEAP else least if work < _DEAR else min(least, 4)):
                 break
             if len(self.obstacles) + len(self.tally(Outcome.VAGUE)) >= 6 + agreeing:
                 break
-            if sizes is not None:
+            if sizes is not None and not any(_exceeds(sizes, too_large) for too_large, _ in self.obstacles):
                 self._probe(sizes, temper)
 
     def _try_coincidences(self, small: Sizes) -> None:
         """Zeros and equal values are where integrals and limits jump, and where strict bounds are met."""
         smooth = self.test.mentions(t.Law, t.Optimum) and not (self.test.strict or self._switches)
-        for _ in range(1 if smooth else 4):
+        for _ in range(2 if smooth else 5):
             if self._coverage.unseen and self.log.work < 5 * _CHEAP:
                 self._probe(small, ROUND, optional=True)
 

@@ -7,7 +7,6 @@ from itertools import islice, product
 import numpy as np
 
 from derive.tree import nodes as t
-from derive.tree.traversal import walk
 from numeric.oracle.claims.trial import Outcome, Trial
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
@@ -32,7 +31,7 @@ from numeric.oracle.search.hunting import (
 )
 from numeric.oracle.search.judging import Point
 
-_MIX = np.array([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD])
+_MIX = np.resize([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD], 4096)
 _ELEMENTARY = frozenset({"exp", "log", "sqrt", "abs", "sinh", "cosh", "tanh", "max", "min"})
 """Functions that are quick even to a million bits."""
 _BALL_COST = 1500
@@ -65,6 +64,11 @@ class Screening(Search):
                 for _ in range(8 if self.test.is_order else 1):
                     self._extra(small, 24)
 
+    def try_more(self) -> None:
+        for sizes in islice(self._small_sizes(5), 4):
+            if sizes is not None:
+                self._round(sizes, _MIX[:96], self._screen, optional=True)
+
     def _try_small_sizes(self) -> None:
         number, symbols = len(self.sampler.chooser.symbols), self.sampler.symbols
         planned = (
@@ -83,7 +87,7 @@ class Screening(Search):
                 continue
             tried.append(sizes)
             points = 3 if self.obstacles else 24 if self.quick or self._first_cost > 1500 else 96 if number else 256
-            self._round(sizes, np.resize(_MIX, points), partial(self._screen, hunt=not self.quick and len(tried) <= 3))
+            self._round(sizes, _MIX[:points], partial(self._screen, hunt=not self.quick and len(tried) <= 3))
 
     def _try_written_sizes(self) -> None:
         """A number in the claim may be the size at which something changes, or an index that needs this size."""
@@ -160,7 +164,7 @@ class Screening(Search):
     def _extra(self, sizes: Sizes, points: int, *, hunt: bool = False) -> float:
         """An optional round. Returns the cost of one of its points."""
         screen = partial(self._screen, hunt=hunt, sparing=True)
-        return self._cost if self._round(sizes, np.resize(_MIX, points), screen, optional=True) else np.inf
+        return self._cost if self._round(sizes, _MIX[:points], screen, optional=True) else np.inf
 
     def _close_bits(self, point: Point) -> int:
         """Enough to see a difference like 1 − Φ(c) for the claim's constants, or like e⁻ˣ at this point."""
@@ -168,7 +172,7 @@ class Screening(Search):
         bits = min(768 + 0.8 * constants[constants <= 1000].max() ** 2, 8192) if self.sampler.symbols else 8192
         if constants.max() > 30:
             sides = (self.test.left, self.test.right)
-            functions = {each.function for side in sides for each in walk(side) if isinstance(each, t.Apply)}
+            functions = {each.function for each in self.test.nodes if isinstance(each, t.Apply)}
             elementary = functions <= _ELEMENTARY and not self.test.mentions(t.Derivative, t.Density)
             needed = 768 + 1.1 * self.judge.hidden_bits(point, *sides)
             if needed < min(2**21 if elementary else 2**15, _CLOSE_COST / (self._first_cost + 1)):
@@ -188,8 +192,11 @@ class Screening(Search):
             # Only what seems to fail is worth its price in balls.
             rows = rows[(slack[rows] < -1e-6) & ((batch.tempers[rows] < WILD) | self.test.is_order)]
             rows = rows[: 2 if self._cost < 20_000 else 1]
-        if len(rows):
-            self._record(self.judge.points(batch.sizes, take(batch.raw, rows), batch.tempers[rows]))
+        # A point that plainly fails in floats nearly always fails in balls, and then the others are not needed.
+        obvious = int(len(rows) > 0 and slack[rows[0]] < -1e-3 and batch.tempers[rows[0]] < WILD)
+        for chosen in (rows[:obvious], rows[obvious:]):
+            if len(chosen):
+                self._record(self.judge.points(batch.sizes, take(batch.raw, chosen), batch.tempers[chosen]))
         if hunt and batch.raw and self._cost <= 3000:
             self._hunt(batch)
 
@@ -201,7 +208,7 @@ class Screening(Search):
         if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, iterations)):
             found += [ends, rounded(ends, 2)]
             if self.test.strict and len(rows := touches(self.test, self.sampler, batch, ends)):
-                self._judge_touching(batch.sizes, take(ends, rows[: 4 if space.unassured else 1]))
+                self._judge_touching(batch.sizes, take(ends, rows[: 12 if space.unassured else 1]))
         if candidates := [each for each in found if each]:
             raw = join(*candidates)
             if count(raw := take(raw, np.flatnonzero(space.satisfied(space.bind(batch.base, raw))))):

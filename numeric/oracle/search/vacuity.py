@@ -8,7 +8,6 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Symbol
-from derive.tree.traversal import walk
 from numeric.oracle.claims.trial import Outcome
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
@@ -27,7 +26,7 @@ def confinement(search: Search) -> str | None:
     singular = [point for point in search.tally(Outcome.VAGUE) if point.temper == TAME]
     missing = search.tally(Outcome.UNDEFINED) + search.tally(Outcome.INFINITE) + singular
     agreeing = search.tally(Outcome.AGREES)
-    for special, outside, clear in _special_cases(search) if missing else ():
+    for special, outside, clear in _special_cases(search) if missing and agreeing else ():
         others = [point for point in agreeing if outside(point)]
         if any(point.temper in (TAME, BROAD) for point in others) or not any(map(clear, missing)):
             continue
@@ -84,7 +83,7 @@ def _neighbours(search: Search, point: Point) -> list[Raw]:
         raw = Chart(space, base, raw).project() if space.equations else raw
     near = [take(raw, [row]) for row in range(count(raw))]
     # In (−1)ⁿ and in a subscript the integers are meant, whether or not they were declared.
-    parts = [each for side in (search.test.left, search.test.right) for each in walk(side)]
+    parts = search.test.nodes
     exponents = {symbol for each in parts if isinstance(each, t.Power) for symbol in each.exponent.free}
     indices = [index for each in parts if isinstance(each, t.Index | t.Call) for index in each.indices]
     held = {symbol: values for symbol, values in point.raw.items() if any(symbol in each.free for each in indices)}

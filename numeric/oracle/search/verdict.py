@@ -10,7 +10,6 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.problem import Claim, Hypotheses
-from derive.tree.traversal import walk
 from numeric.oracle.claims.choice import choose_test
 from numeric.oracle.claims.maximisers import SEVERAL, Maximiser
 from numeric.oracle.claims.trial import Outcome
@@ -44,7 +43,7 @@ def examine(
     `quick` effort tries a few points and shrinks nothing: its `wrong` is as sure as ever, but its `holds` only says
     that the claim is worth a full look.
     """
-    log = Log(np.random.default_rng(seed), deadline=time.monotonic() + seconds)
+    log = Log(seed, deadline=time.monotonic() + seconds)
     try:
         test, hypotheses = choose_test(claim, hypotheses)
         sampler = Sampler([test.left, test.right], hypotheses, log)
@@ -55,9 +54,13 @@ def examine(
         search = (Probing if test.heavy else Screening)(Judge(test, sampler), effort == "quick")
         try:
             search.run()
+            special = None if search.quick else confinement(search)
+            if special:
+                search.try_more()
+                special = confinement(search)
         except Refuted as refuted:
             return _wrong(search, refuted.point)
-        return (_misfit(search) if hypotheses.shapes_declared else None) or _conclude(search)
+        return (_misfit(search) if hypotheses.shapes_declared else None) or _conclude(search, special)
     except Inconclusive as obstacle:
         return Finding("unknown", str(obstacle))
     except OutOfTime:
@@ -105,7 +108,8 @@ def _place(search: Search, point: Point, side: str = "") -> str:
     return f" at {text}" if 0 < len(text) <= 80 else " at some points" if text else ""
 
 
-def _conclude(search: Search) -> Finding:
+def _conclude(search: Search, special: str | None) -> Finding:
+    """`special` is the only case in which the claim was seen to be defined, if there is one."""
     agreeing, degenerate = search.tally(Outcome.AGREES), search.tally(Outcome.DEGENERATE)
     if isinstance(search.test, Maximiser) and degenerate and not search.quick:
         typical = [point for point in degenerate if point.temper == TAME]
@@ -121,7 +125,7 @@ def _conclude(search: Search) -> Finding:
         return _wrong(search, search.points[0])
     if doubt := _doubt(search):
         return Finding("unknown", doubt, evidence=_evidence(search))
-    if not search.quick and (special := confinement(search)):
+    if special:
         advice = r"look for a slip, or add the hypothesis that is missing, such as A \succ 0"
         return Finding("unknown", f"the claim seems to be defined only {special}; {advice}", evidence=_evidence(search))
     assuming, sides = [], []
@@ -139,8 +143,7 @@ def _conclude(search: Search) -> Finding:
 
 def _longest_decimal(search: Search) -> int:
     """The most significant digits that a number with a decimal point has."""
-    parts = (each for side in (search.test.left, search.test.right) for each in walk(side))
-    fractions = [each.value for each in parts if isinstance(each, t.Number) and each.value.denominator > 1]
+    fractions = [each.value for each in search.test.nodes if isinstance(each, t.Number) and each.value.denominator > 1]
     numbers = [each for each in fractions if 10**100 % each.denominator == 0]
     return max((len((Decimal(each.numerator) / each.denominator).as_tuple().digits) for each in numbers), default=0)
 
