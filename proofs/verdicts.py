@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from derive.errors import ReadError, ShapeError
 from derive.printer import claim_latex, hypotheses_latex, latex
@@ -146,8 +146,8 @@ def _with_finding(result: Result, finding: Finding) -> Result:
     return replace(
         _assuming(result, *finding.assuming),
         verdict=finding.status,
-        counterexample=asdict(finding.counterexample) if finding.counterexample else None,
-        evidence=asdict(finding.evidence) if finding.status == "holds" else None,
+        counterexample=dict(vars(finding.counterexample)) if finding.counterexample else None,
+        evidence=dict(vars(finding.evidence)) if finding.status == "holds" else None,
         undefined=finding.undefined,
     )
 

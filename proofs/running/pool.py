@@ -12,6 +12,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 from proofs.result import Case, Result
@@ -19,6 +20,7 @@ from proofs.result import Case, Result
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _EXTRA_SHARE = 0.4
 """Of a case's time, what a proof or a fix may take once the verdict is in."""
+_WATCH_SECONDS = 0.05
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -41,22 +43,22 @@ class Worker:
             start_new_session=True,
         )
         self.is_ready = False
+        self._deadline, self._deadline_lock = inf, threading.Lock()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def judge(self, case: Case) -> Result:
         assert self.process.stdin and self.process.stdout
-        result, started, alarm = None, time.perf_counter(), None
+        result, started = None, time.perf_counter()
         try:
             if not self.is_ready:
                 self.is_ready = pickle.load(self.process.stdout) is None
+            started = time.perf_counter()
+            self._allow_until(started + case.seconds)
             self.process.stdin.write(pickle.dumps(case))
             self.process.stdin.flush()
-            started, alarm = time.perf_counter(), self._kill_after(case.seconds)
             while (better := pickle.load(self.process.stdout)) is not None:
                 if result is None:
-                    alarm.cancel()
-                    alarm = self._kill_after(
-                        min(case.seconds * _EXTRA_SHARE, started + case.seconds - time.perf_counter())
-                    )
+                    self._allow_until(min(self._deadline, time.perf_counter() + case.seconds * _EXTRA_SHARE))
                 result = better
             assert result is not None
             return result
@@ -70,26 +72,29 @@ class Worker:
                 )
             return replace(result or Result("unknown", reason=reason), seconds=seconds)
         finally:
-            if alarm:
-                alarm.cancel()
-                alarm.join()
+            self._allow_until(inf)
 
-    def stop(self) -> None:
+    def kill(self) -> None:
         self.process.kill()
         self.process.wait()
+
+    def stop(self) -> None:
+        self.kill()
         for pipe in (self.process.stdin, self.process.stdout):
             with suppress(OSError):
                 pipe.close()  # type: ignore[union-attr]
 
-    def _kill_after(self, seconds: float) -> threading.Timer:
-        alarm = threading.Timer(seconds, self._kill)
-        alarm.daemon = True
-        alarm.start()
-        return alarm
+    def _allow_until(self, deadline: float) -> None:
+        with self._deadline_lock:  # so that one case's deadline never ends the next
+            self._deadline = deadline
 
-    def _kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
+    def _watch(self) -> None:
+        """One thread for the worker's life: a timer for each case would take longer than many a verdict."""
+        while self.process.poll() is None:
+            with self._deadline_lock:
+                if time.perf_counter() > self._deadline:
+                    self.kill()
+            time.sleep(_WATCH_SECONDS)
 
 
 class Pool:
@@ -130,8 +135,7 @@ class Pool:
         """Cases under way end as `unknown`."""
         with self._lock:
             for worker in self._all:
-                worker.process.kill()
-                worker.process.wait()
+                worker.kill()
 
 
 POOL = Pool()
