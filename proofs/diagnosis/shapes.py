@@ -3,17 +3,33 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from derive.errors import ReadError
 from derive.printer import latex
 from derive.reader import read
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import RELATIONS, Cursor, Tokens, cut, runs_in
-from proofs.diagnosis.mending import derived_side
+from proofs.diagnosis.deriving import derived_side
 from proofs.diagnosis.verifying import mends
 from proofs.result import Case, Place, Result
 
 _MOST_EDITS = 80
+
+
+class _Factor(NamedTuple):
+    start: int
+    superscript: int
+    """Where that starts, or else the end."""
+    end: int
+
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+    kind: str
+    advice: str
 
 
 def mend_shapes(case: Case, result: Result) -> Result:
@@ -36,35 +52,25 @@ def mend_shapes(case: Case, result: Result) -> Result:
     return result
 
 
-def _edits(source: str, side: Tokens) -> Iterator[tuple[int, int, str, str, str]]:
-    """The characters to replace, the new text, the kind of slip and the advice."""
+def _edits(source: str, side: Tokens) -> Iterator[_Edit]:
     products = [factors for run in runs_in(side) for factors in _products(run)]
-    for first, end, last in (factor for factors in products for factor in factors):
-        bare = source[first:end]
-        if source[end:last].strip("^{} ") in (r"\top", "T"):
-            yield first, last, bare, "a transpose", f"`{bare}` should not be transposed"
-        elif end == last:
-            yield (
-                first,
-                last,
-                rf"{bare}^\top" + " " * source[last : last + 1].isalpha(),
-                "a transpose",
-                f"`{bare}` needs a transpose",
-            )
+    for start, superscript, end in (factor for factors in products for factor in factors):
+        bare = source[start:superscript]
+        if source[superscript:end].strip("^{} ") in (r"\top", "T"):
+            yield _Edit(start, end, bare, "a transpose", f"`{bare}` should not be transposed")
+        elif superscript == end:
+            text = rf"{bare}^\top" + " " * source[end : end + 1].isalpha()
+            yield _Edit(start, end, text, "a transpose", f"`{bare}` needs a transpose")
     for factors in products:
-        for left, right in sorted(combinations(factors, 2), key=lambda pair: (pair[1][0] - pair[0][2], -pair[0][0])):
-            one, between, other = source[left[0] : left[2]], source[left[2] : right[0]], source[right[0] : right[2]]
-            yield (
-                left[0],
-                right[2],
-                f"{other} {between.strip()} {one}".replace("  ", " "),
-                "an order",
-                f"`{one}` and `{other}` must change places",
-            )
+        pairs = sorted(combinations(factors, 2), key=lambda pair: (pair[1].start - pair[0].end, -pair[0].start))
+        for left, right in pairs:
+            one, other = source[left.start : left.end], source[right.start : right.end]
+            text = " ".join(filter(None, (other, source[left.end : right.start].strip(), one)))
+            yield _Edit(left.start, right.end, text, "an order", f"`{one}` and `{other}` must change places")
 
 
-def _products(run: Tokens) -> Iterator[list[tuple[int, int, int]]]:
-    """For each factor that may be an array: where it starts, where its superscript does, and where it ends."""
+def _products(run: Tokens) -> Iterator[list[_Factor]]:
+    """The factors that may be arrays, product by product."""
     cursor, factors = Cursor(run), []
     while cursor:
         head = cursor.next()
@@ -72,7 +78,7 @@ def _products(run: Tokens) -> Iterator[list[tuple[int, int, int]]]:
             cursor.script("_")
             end = cursor.peek(-1).end
             cursor.script("^")
-            factors.append((head.start, end, cursor.peek(-1).end))
+            factors.append(_Factor(head.start, end, cursor.peek(-1).end))
         elif head.sign in ("_", "^"):
             cursor.next()
         elif head.sign in ("+", "-", ","):

@@ -48,6 +48,39 @@ def test_the_smallest_edit_is_found_and_placed(given, claim, fix, advice, underl
     assert claim[result.place.start : result.place.end] == underlined
 
 
+@pytest.mark.parametrize(
+    ("given", "claim", "fix"),
+    [
+        ((), r"(a + b)^3 = a^3 + a^2 b + a b^2 + b^3", "a^3 + 3 a^2 b + 3 a b^2 + b^3"),
+        ((), r"x^2 + 6 x + 1 = (x + 3)^2 + 1", "(x + 3)^2 - 8"),
+        ((), r"\cos(x + y) = \cos x \cos y - \sin x \cos y", r"\cos(x) \cos(y) - \sin(x) \sin(y)"),
+        (("a, b > 0",), r"\log(a b^2) = \log a + (\log b)^2", r"\log(a) + \log(b^2)"),
+        ((), r"2 \Phi(a) = 1 + \operatorname{erf}(a)", r"1 + \operatorname{erf}\left( \frac{a}{\sqrt{2}} \right)"),
+        (
+            MATRICES,
+            r"\sum_i (x_i - 1)^2 = (\sum_i x_i)^2 - 2 \sum_i x_i + n",
+            r"\sum_{i=1}^n x_i^2 - 2 \sum_{i=1}^n x_i + n",
+        ),
+        (MATRICES, r"(B x)^T A (B x) = x^T B^T B x", r"x^\top B^\top A B x"),
+        (
+            MATRICES,
+            r"\sum_i \frac{x_i^2}{1 + x_i^2} = n - \sum_i \frac{1}{1 + A_{ii}^2}",
+            r"n - \sum_{i=1}^n \frac{1}{1 + x_i^2}",
+        ),
+        (MATRICES, r"(A + B)^2 = A^2 + 2 A B + B^2", "A^2 + A B + B A + B^2"),
+        (WIDE, r"\|y - X w\|^2 = y^T y + w^T X^T X w", r"y^\top y + w^\top X^\top X w - 2 y^\top X w"),
+    ],
+)
+def test_a_rarer_slip_is_mended_in_the_users_own_terms(given, claim, fix):
+    assert judge(Case(claim, given)).fix == fix
+
+
+def test_a_slip_that_is_copied_under_two_sums_is_mended_at_once():
+    given = (r"x_i \in \mathbb{R}, \quad i = 1, \dots, n", r"r_i > 0, \quad i = 1, \dots, n")
+    result = judge(Case(r"\arg\min_m \sum_i r_i (x_i - m)^2 = \frac{\sum_i r_i^2 x_i}{\sum_i r_i^2}", given))
+    assert result.advice == "each `r_i^2` should be `r_i`"
+
+
 def test_the_right_side_is_derived_where_no_small_edit_helps():
     result = judge(Case(r"\operatorname{Var}(y) = a", GAMMA))
     assert judge(Case(rf"{result.fix} = \frac{{a}}{{b}} + \frac{{a}}{{b^2}}", GAMMA)).accepted
