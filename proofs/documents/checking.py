@@ -6,6 +6,7 @@ from dataclasses import replace
 from proofs.documents.argument.drafts import Doubt
 from proofs.documents.model import Document, JudgeAll, Step, StepResult
 from proofs.documents.verdicts.conventions import with_conventions
+from proofs.documents.verdicts.imposed import with_imposed
 from proofs.documents.verdicts.judging import in_rounds, judge_step
 from proofs.documents.verdicts.origins import trace_slips
 from proofs.result import Result
@@ -15,6 +16,7 @@ def check_document(document: Document, judge_all: JudgeAll) -> Iterator[StepResu
     """One result for each step, in order. `judge_all` is called a few times, each time with a batch of cases."""
     steps = document.steps
     outcomes = with_conventions(document, in_rounds([judge_step(step.plan) for step in steps], judge_all), judge_all)
+    outcomes = with_imposed(steps, outcomes, judge_all)
     origins = trace_slips(steps, outcomes, judge_all)
     slips = {
         step.number: replace(outcome.attempt.case, mend=True)

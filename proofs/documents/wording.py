@@ -4,6 +4,7 @@ A sentence's formula n stands in its words as ⟦n⟧.
 """
 
 import re
+from collections.abc import Collection
 
 F = r"⟦(\d+)⟧"
 
@@ -137,7 +138,9 @@ CENTRES = _words(
     r"(?:subtract|remov)\w* (?:off |out )?(?:the|its|their) (?:\w+ )?means?|de-?mean\w*"
     r"|cent(?:er|r)(?:e|ed|ing)"
 )
-EQUAL_CLASSES = _words(r"equally (?:likely|probable)|equiprobable|equal (?:class )?priors?|priors are equal|balanced")
+EQUAL_CLASSES = _words(
+    r"(?:classes are )?equally (?:likely|probable)|equiprobable|equal (?:class )?priors?|priors are equal|balanced"
+)
 EVEN_PRIOR = re.compile(r"(?i)\b(uniform|flat|symmetric) prior|prior is (?:\w+ )?(uniform|flat|symmetric)")
 OTHER_MEMBERS = _words(
     r"for (?:the|all|any|every|each)(?: the)? (?:other|remaining|off-diagonal) "
@@ -147,6 +150,7 @@ PREMISE_IN_WORDS = re.compile(
     r"\W*(?:Since |Because |As )?((?:[Tt]he|[Bb]oth|[Aa]ll|[Oo]ur) [\w -]{1,30} (?:is|are|has|have|share)\b[\w -]{0,12}"
     r"\b(?:fair|same|equal|identical|shared|orthonormal|orthogonal|whitened|isotropic|spherical)\b[\w -]{0,20}),"
 )
+LET = _words(r"let|suppose|assume|consider|take|now")
 IF = _words(r"if|when|whenever|unless|iff")
 CONDITION_FOLLOWS = re.compile(r",? (?:if|when|otherwise)\b")
 FACTORISES = re.compile(r"(?i)factori|decompos|cholesky|SVD|diagonali|spectral|square root")
@@ -159,11 +163,76 @@ BRINGS_MORE = _words(
 )
 WHERE_IT_VANISHES = re.compile(r"(?i)\(.*\)|(?:zero|vanish\w+|⟦0⟧) (?:exactly |only )?(?:when|if)")
 """An aside, or the "when" of "it is zero when": neither makes a special case."""
+CITES_EQUATION = re.compile(r"(?i)\b(?:previous|above|last|assum\w+|condition|constraint|this|that)\b|\(\S{1,20}\)")
 JOINT_MODEL = re.compile("(?i)posterior|joint")
 SHARES = re.compile("responsibilit|posterior|weights")
 COUNTS_FAILURES = re.compile(r"(?:number of|counts?|counting)(?: the)? (?:failures|tails|misses)")
 SAYS_RATE = re.compile(r"(?i)(?<!learning )\brate\b")
 SAYS_NATS = re.compile(r"(?i)\bnats\b|natural log")
+
+# Words that suppose nothing. Any other word before a formula may restrict it to a case, in a way that is not read.
+
+_FUNCTION_WORDS = """a an the this that these those it its their our my we i us me you is are was be been being has
+    have had do does did can could may will would and or but so then thus hence therefore now next first second third
+    last final finally also again too just simply of for with in on at to by from into over out up back down as since
+    because which what where here there both each every any all two three twice once more other respect wrt eq eqs let
+    altogether consequently similarly likewise moreover furthermore further indeed clearly directly exactly above
+    below before previous same way after together about through follows following lhs rhs hand left right side sides
+    answer result results well known useful handy"""
+_TRADE_WORDS = r"""add\w* appl\w+ arriv\w+ becom\w+ calculat\w+ cancel\w* chain check\w* collect\w* combin\w+
+    complet\w+ comput\w+ conclu\w+ definitions? deriv\w+ differentiat\w+ direct divid\w+ doing equals evaluat\w+
+    expand\w* express\w+ facts? result\w* factor\w* finds? forms? formulas? gets? giv\w+ go\w* insert\w* integra\w+
+    invert\w* know lemma leads? linearity multipl\w+ need not(?:e|ing|ice) observe obtain\w* parts? pieces? plug\w*
+    products? proof put\w* quotient read\w* rearrang\w+ recall\w* rewrit\w+ rules? see shows? simplif\w+ solv\w+
+    splits? squares? start\w* steps? substitut\w+ subtract\w* sum\w* tak\w+ terms? theorem us(?:e|es|ed|ing) values?
+    want work\w* writ\w+ yield\w* problem exercise question equation bias bound covariance density densities
+    determinant distribution divergence elbo entropy errors? estimat\w+ evidence expect\w+ fisher function gradients?
+    hessian information inverse jacobian kl lagrangian likelihood log logs logarithms? loss lower map marginal\w*
+    matrix maximum maximi[sz]\w+ means? mgf minimum minimi[sz]\w+ mle mode moments? mse negative norm
+    normali[sz](?:er|ing) objective partial posterior precision predictive priors? probability risk score solution
+    squared total trace update vector variance weights? parameters? joint law conditioning"""
+_PROPERTY_WORDS = r"""positive negative non definite semi symmetric invertible real scalars? numbers? constants? fixed
+    integers? one hot labels? class(?:es)? true binary independent iid gaussian normal standard unit ortho\w+ columns
+    rows entries rate shape scale drawn random variables? noise data points? inputs? outputs? targets? suppose assume
+    consider denotes? define\w* call"""
+"""These suppose something of a name, and are read, where their clause has a formula."""
+_PROPERTY_WORD = re.compile("|".join(_PROPERTY_WORDS.split()), re.IGNORECASE)
+_ROLE_WORDS = r"""design features? gain coefficients? arbitrary general observations? measurements? loadings? kernel
+    gram matrices vectors dimension\w* length size full rank column row th layers? hidden latent basis responses?
+    known unknown old new current given training test samples? examples? components? clusters? model emission dynamics
+    rectangular"""
+"""These say what a name is for, and restrict it in no way."""
+_ROLE_WORD = re.compile("|".join(_ROLE_WORDS.split()), re.IGNORECASE)
+_PLAIN_WORD = re.compile("|".join(f"{_FUNCTION_WORDS} {_TRADE_WORDS}".split()), re.IGNORECASE)
+_CITES_RESULT = re.compile(
+    r"\b(?:[Bb]y|[Uu]sing|[Ff]rom) (?:the )?(?:[A-Z][\w'’–-]+ ?)+(?:identity|inequality)?|\(\S{1,20}\)"
+)
+RESTRICTS_AFTERWARDS = re.compile(
+    r"[\s,(]*(?:for|when|whenever|if|provided|in|under|as long as|assuming|at|on|because|since|given)\b"
+)
+
+
+def unfamiliar_word(words: str, relations: Collection[str] = ()) -> str:
+    """The first that is neither read nor usual in a derivation. A clause with one of `relations` is said by that."""
+    for understood in (_CITES_RESULT, SETS_TO_ZERO, EVEN_PRIOR, EQUAL_CLASSES):
+        words = understood.sub(" ", words)
+    for clause in re.split(r"[,;:]|\. ", words):
+        if not any(mark in clause for mark in relations):
+            known = (_PLAIN_WORD, _PROPERTY_WORD) if "⟦" in clause else (_PLAIN_WORD,)
+            if word := _first_besides(known, clause):
+                return word
+    return ""
+
+
+def unfamiliar_description(phrase: str) -> str:
+    """The first word that may say more of a name than was read."""
+    return _first_besides((_PLAIN_WORD, _PROPERTY_WORD, _ROLE_WORD), phrase)
+
+
+def _first_besides(known: Collection[re.Pattern[str]], words: str) -> str:
+    found = re.findall(r"[^\W\d_]{2,}", words)
+    return next((word for word in found if not any(each.fullmatch(word) for each in known)), "")
+
 
 # Words inside a display, and after it
 
@@ -183,7 +252,9 @@ IN_AFTERTHOUGHT = re.compile(r"(?i)^(?!(?:if|when)\b).*\b(?:if|when|whether)\b[^
 EXPLAINS_NAME = _words("let|where|here|now|denote")
 FIXES_NEXT = re.compile(r"(?i)\b(?:fix|freez|hold)\w* (?:the \w* ?)?$")
 HEDGES = _words("if|when|whether|unless|first|last|two|some")
+BELONGS_TO = re.compile(r"\b(?:its|their)\b|\bof (?:the [a-z ]{0,20})?⟦")
 SAID_FIRST = [
+    (re.compile(r"\b(row|column) (?:⟦\d+⟧ )?of ⟦(?P<name>\d+)⟧ (?:is|equals) (⟦\d+⟧)"), r" has \1s \3"),
     (re.compile(r"(?P<law>⟦\d+⟧) (?:prior|distribution) (?:on|for|over) (?:the \w+ )?⟦(?P<name>\d+)⟧"), r" is \g<law>"),
     (re.compile(r"(?:prior|distribution) (?:on|for|over|of) (?:the \w+ )?⟦(?P<name>\d+)⟧( is .{0,120})"), r"\2"),
     (
@@ -197,6 +268,7 @@ COPULA = re.compile(
     r"(?:'s)?,? ?(?:\((?:which |that )?)?(?:(?:which|that|are all|is also|to|will|must|can) )?"
     r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?"
     r"|contains?|satisf\w+)\b"
+    r"| of (?:mean|zero mean|unit|variance)\b|,? (?:all |both )?in ⟦"
     r"|,? (?:the|an?|its|their|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues"
     r"|orthonormal|mean"
     r"|zero|unit|entries))\b"
@@ -207,9 +279,11 @@ LAW_FOLLOWS = re.compile(
     r"(?: (?!and|so|then|is|are)[\w-]+){1,7}?(?= (?:is|are|follows|has) (?:an? |then |independent )?(?:[Gg]aussian"
     r"|[Nn]ormal|Poisson|[Bb]inomial|Bernoulli|[Gg]eometric|[Ee]xponential|[Uu]niform))"
 )
+OWN_SUBJECT = re.compile(r", (?:the|an?) (?:(?!that|which|who)[\w-]+ ){1,4}(?:is|are|becomes?|has|have)\b")
 NEXT_CLAUSE = re.compile(
     r"(?:[,;] ?|,? (?:and|while|but) )(?:and |the |each |an? |[a-z-]+ ){0,4}?⟦\d+⟧(?: and ⟦\d+⟧)? (?:is|are|be|the|an?"
     r"|denotes?|has|have)\b"
+    r"|,? and (?:the|each|all) [a-z -]{1,30} (?:is|are|has|have)\b"
     r"|[;:]|,? (?:so|then|where|hence|thus|because|since|and let|and we|we)\b"
 )
 PREPOSITION = re.compile(r"\b(?:of|for|that|which|with|in|on|from|between|to|at|by|under|over|whose|if|when|as)\b")
@@ -224,7 +298,8 @@ DENIED = re.compile(
 )
 SPECIAL = re.compile(
     r"ortho|eigen|singular|normali[sz]ed|cent(?:er|r)ed|standardi[sz]ed|diagonal|triangular|projecti|convex|concave|"
-    r"monoton|increasing|decreasing|\bunit\b|whiten|stochastic|permutation|rotation|square root|uncorrelated|unbiased|"
+    r"monoton|increasing|decreasing|\bunit[- ]\w|whiten|stochastic|permutation|rotation|square root|uncorrelated"
+    r"|unbiased|"
     r"commut|perpendicular|parallel|zero[- ]mean|mean zero|minimi[sz]e[rs]|maximi[sz]e[rs]|optimal|solution|solves"
     r"|satisf\w+ \S|"
     r"\bones\b|identity|inverse|correlation|sorted|ordered|\beven\b|\bodd\b|integer",
@@ -232,8 +307,9 @@ SPECIAL = re.compile(
 )
 """Words that restrict a name. If no rule below takes them, a counterexample may be none."""
 SUMS_TO_ONE = re.compile(
-    r"(?:sums?|summing|adds?|adding)(?: up)? to (?:one|1|unity|⟦\d+⟧)|probability (?:vector|simplex)|one-hot|1-of-"
-    r"|mix(?:ing|ture) (?:weight|proportion|coefficient|probabilit)|class (?:priors?|probabilities)|responsibilit"
+    r"(?:sums?|summing|adds?|adding)(?: up)? to (?:one|1|unity|⟦\d+⟧)|probability(?= vector| simplex)|one-hot|1-of-"
+    r"|mix(?:ing|ture) (?:weight|proportion|coefficient|probabilit)|class (?:priors?|probabilities|proportions"
+    r"|frequencies)|responsibilit"
 )
 CENTRED = re.compile(r"\bcent(?:er|r)ed\b(?! (?:at|on|around))|(?:zero|⟦0⟧) (?:sample |empirical )?mean|mean zero")
 NORMAL_FUNCTION = re.compile(
@@ -247,10 +323,15 @@ ANY_MATRIX = re.compile(
 
 # Matrices
 
-IS_DIAGONAL = re.compile(r"(?<!block-)(?<!block )(?<!the )\bdiagonal(?: \w*)?(?: matrix)?(?:\W*$| of | with | and )")
+IS_DIAGONAL = re.compile(
+    r"(?<!block-)(?<!block )(?:(?<!the )\bdiagonal(?: \w*)?|diagonal matrix)(?: matrix)?(?:\W*$| of | with | and "
+    r"| whose )"
+)
+WITH_ENTRIES = re.compile(rf"diagonal[^⟦]{{0,40}}(?:entries|elements|weights|values|with|of)(?: are)? {F}")
 HAS_EIGENVALUES = re.compile(rf"(?:with|has) eigenvalues {F}")
 EIGENVALUE_OF = re.compile(rf"eigenvalues? of (?:the \w+ )?{F}")
 ALL_EIGENVECTORS = re.compile(r"its|all|the (?:\w+ )?eigenvectors of")
+EIGENVECTOR_OF = re.compile(rf"eigenvectors?(?: of (?:the \w+ )?{F})?[^⟦]{{0,30}}eigenvalue {F}")
 HAS_ROWS = re.compile(rf"\b(row|column)s?(?: is| are| equal to| given by)?(?: the \w+)? {F}")
 ROW_OF = re.compile(rf"\b(row|column)s? of (?:the [a-z ]{{0,20}})?{F}")
 DECOMPOSES = re.compile(r"(?i)SVD|singular value|eigen-? ?decomp|spectral|diagonali[sz]")
@@ -285,7 +366,8 @@ ONE_DRAW = re.compile(
 )
 NO_VARIANCE = re.compile(r"(?:(?:Here|is|the|a|its|known|noise|prior) +)*(precision|standard deviation)(?: matrix)?\W*")
 GIVEN_ITS_LABEL = re.compile(r"\b(?:given|conditional on|conditioned on|within)\b[^⟦]{0,30}⟦\d+⟧.*")
-RANDOM_NOUN = re.compile(r"variables?|noise|errors?|samples?|draws?")
+CALLED_LAW = re.compile(rf"\b(?P<family>[A-Z][a-z]+) ?\((?P<parameters>{_VALUE}(?:, ?{_VALUE})?)\)")
+RANDOM_NOUN = re.compile(r"standard (?:normal|[Gg]aussian)|variables?|noise|errors?|samples?|draws?")
 HAS_MOMENTS = re.compile(r"random|has|have|with|i\.?i\.?d")
 WITH_PROBABILITY = re.compile(rf"(?:equals?|is|to) (⟦\d+⟧|1) with probability {F}")
 STANDARD_NORMAL = re.compile(r"(?i)standard (?:normal|gaussian)s?\b(?! (?:pdf|cdf|density|cumul|distribution f))")

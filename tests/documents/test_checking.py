@@ -73,6 +73,40 @@ NO_SLIPS = {
     "two indices that differ": r"Let $z \in \mathbb{R}^K$ and $p_k = e^{z_k} / \sum_j e^{z_j}$. For $i \neq k$, "
     r"$$\frac{\partial p_i}{\partial z_k} = -p_i p_k$$",
     "a second loss": r"Let $a, b \in \mathbb{R}$. $$J = (a - b)^2$$ Try a robust fit instead. Then $$J = |a - b|$$",
+    "a special case in unfamiliar words": r"Let $x \sim \mathcal{N}(m, v)$. A driftless walker has "
+    r"$$\mathbb{E}[x^2] = v$$",
+    "a special case said afterwards": r"Let $x \sim \mathcal{N}(m, v)$. Then $$\mathbb{E}[x^2] = v$$ "
+    r"for a driftless walker.",
+    "a term that the words make vanish": r"Let $x_1, \dots, x_n \in \mathbb{R}$. For detrended series we have "
+    r"$$\sum_{i=1}^n (x_i - a)^2 = \sum_{i=1}^n x_i^2 + n a^2$$",
+    "an equation with a bracket": r"Let $r, s > 0$. In the steady state $$v (v + r) = r s$$",
+    "an equation that is then solved": r"$$2 (u + 1) = 3 u + 2$$ so $$u = 0$$",
+    "a solution of another model": r"Let $J(a, b) = (y - a - b x)^2$. $$\frac{\partial J}{\partial b} = "
+    r"-2 x (y - a - b x)$$ A line through the origin gives $$\hat b = y / x$$",
+    "a solution of all cases": r"Let $c > 0$ and $h(w) = (w - z)^2 / 2 + c |w|$. For $w < 0$, $$h'(w) = w - z - c$$ "
+    r"Altogether $$\hat w = \operatorname{sign}(z) \max(|z| - c, 0)$$",
+    "a special value that is no new meaning": r"Let $a, c > 0$. $$s = a c / (a + c)$$ For twins $$s = a / 2$$ "
+    r"Expanding, $$s (a + c) = (a + c) s = a c$$",
+    "an equation that was imposed": r"Let $a, c > 0$. Because of the lever, we have $$a u = c v$$ Expanding, "
+    r"$$(a u + 1) (c v + 1) = a u c v + a u + c v + 1 = a u c v + 2 a u + 1$$",
+    "a letter that was a multiplier": problems(
+        r"Let $a_i \ge 0$ for $i = 1, \dots, n$.",
+        r"Let $c > 0$ and $Z(a) = c e^{-a} + e^a$. $$Z'(a) = e^a - c e^{-a} = 0$$ $$\Rightarrow e^{2a} = c$$",
+    ),
+    "a mean that is drawn anew": problems(
+        SAMPLE, r"Let $\bar x \sim \mathcal{N}(m, 1)$. Then $$\mathbb{E}[\bar x] = m$$"
+    ),
+    "a size that is positive": SAMPLE
+    + r" With $s = \sum_{i=1}^n x_i$ and $v > 0$, $$v / (n + v) = v / (v + n) < v / n$$",
+    "two sets of weights": r"Expanding, $$\sum_{k=1}^K (a_k - c_k) = \sum_{k=1}^K a_k - \sum_{k=1}^K c_k = 0 K$$",
+    "a variable of mean zero": r"We have a control $Y$ of mean zero. Then $$\mathbb{E}[X - 2 Y] = \mathbb{E}[X]$$",
+    "variables that are alike": r"Twins look alike, so $$\mathbb{E}[X + Y] = \mathbb{E}[X] + \mathbb{E}[Y] "
+    r"= 2 \mathbb{E}[X]$$",
+    "undirected edges": r"Expanding, $$\sum_{i=1}^n \sum_{j=1}^n W_{ij} (f_i + f_j) = "
+    r"2 \sum_{i=1}^n \sum_{j=1}^n W_{ij} f_i$$",
+    "a matrix of an unfamiliar kind": r"Let $P$ be a nilpotent matrix. Expanding, $$(I + P) (I - P) = I - P^2 = I$$",
+    "a fraction that is no derivative": r"Let $A \succ 0$ and let $d_1, \dots, d_n$ be its widths. Expanding, "
+    r"$$\operatorname{tr} A = \sum_{j=1}^n \frac{d_j}{d_j + 1} \operatorname{tr} A$$",
 }
 
 
@@ -184,6 +218,88 @@ LAST_STEPS = {
         r"\lambda_j",
         r"\lambda_j^2",
     ),
+    "probability vectors": (
+        r"Let $a$ and $c$ be probability vectors of length $K$. $$\sum_{k=1}^K (a_k + c_k) = \sum_{k=1}^K @ a_k$$",
+        "2",
+        "3",
+    ),
+    "an eigenvector": (
+        r"Let $A$ be symmetric, and let $v$ be an eigenvector with eigenvalue $s$. Then $$A (A v) = s^@ v$$",
+        "2",
+        "3",
+    ),
+    "the entries of a vector": (
+        r"The entries of $u \in \mathbb{R}^d$ are independent standard normals. $$\mathbb{E}[u^\top u] = @ d$$",
+        "",
+        "2",
+    ),
+    "a row that is named first": (
+        r"Let $X \in \mathbb{R}^{n \times d}$; row $i$ of $X$ is $x_i^{\mathsf{T}}$. Expanding, "
+        r"$$\sum_{i=1}^n x_i x_i^\top = @ X^\top X$$",
+        "",
+        "2",
+    ),
+    "an inner product of undeclared names": (
+        r"Let $J = \exp(u^\top c)$. $$\frac{\partial J}{\partial c} = @ \exp(u^\top c) u$$",
+        "",
+        "2",
+    ),
+    "a shape that is outdated": (
+        problems(r"Let $s \in \mathbb{R}^K$.", "Two.", r"Expanding, $$s (1 / s + 1) (s + 1) = s^2 + @ s + 1$$"),
+        "2",
+        "3",
+    ),
+    "a covariance of any variables": (
+        r"$$\mathrm{Var}(X - Y) = \mathrm{Var}(X) @ 2 \mathrm{Cov}(X, Y) + \mathrm{Var}(Y)$$",
+        "-",
+        "+",
+    ),
+    "an identity without words": (r"$$a^3 - b^3 = (a - b) (a^2 @ a b + b^2)$$", "+", "-"),
+    "a small slip among unfamiliar words": (
+        r"Let $x \sim \mathcal{N}(m, v)$. A drunken walker has $$\mathbb{E}[x^2] = m^2 @ v$$",
+        "+",
+        "-",
+    ),
+    "a primed name": (r"Let $c = a + 1$ and $c' = 2 c$. Expanding, $$c' - c = a + @$$", "1", "2"),
+    "a member left out": (
+        r"Let $m = \sum_{j=1}^n x_j$ and $m_{-i} = m - x_i$. Expanding, $$m - m_{-i} + x_i = @ x_i$$",
+        "2",
+        "3",
+    ),
+    "the entries of a diagonal": (
+        r"Let $W$ be the diagonal matrix with entries $s_i^2$. Then $$\operatorname{tr} W = \sum_i s_i^@$$",
+        "2",
+        "4",
+    ),
+    "limits without their variable": (r"Let $c > 0$. $$\int_0^1 c u \, du = \left[ c u^2 / @ \right]_0^1$$", "2", "3"),
+    "labels of either sign": (r"Let $y = \pm 1$. Expanding, $$(y + s)^2 = 1 + @ y s + s^2$$", "2", ""),
+    "independent errors": (
+        r"Let $y = X b + \epsilon$, where $X \in \mathbb{R}^{n \times p}$ is fixed and the errors are independent "
+        r"$N(0, v)$. Then $$\mathbb{E}[X^\top \epsilon \epsilon^\top X] = @ v X^\top X$$",
+        "",
+        "2",
+    ),
+    "a law with formulas in its bracket": (
+        r"Let $z$ be a Poisson($r$) variable. $$\mathbb{E}[z^2] = r + r^@$$",
+        "2",
+        "3",
+    ),
+    "a bound that is no parameter": (
+        r"If $u$ is exponential with rate $r$ and $s > 0$, $$P(u > s) = e^{-@ r s}$$",
+        "",
+        "2",
+    ),
+    "a model under the title": (
+        "# Sheet\n\nLet $x \\sim \\mathcal{N}(0, 1)$ and $y = 2 x$.\n\n"
+        + problems("One.", "Two.", "Three.", r"$$\operatorname{Var}(y) = @$$"),
+        "4",
+        "2",
+    ),
+    "the entropy of a probability": (
+        r"Let $0 < p < 1$ and $H(p) = -p \log p - (1 - p) \log(1 - p)$. $$H'(p) = \log(1 - p) @ \log p$$",
+        "-",
+        "+",
+    ),
 }
 
 
@@ -191,6 +307,11 @@ LAST_STEPS = {
 def test_the_last_step_is_decided(verdicts, text, right, slip):
     assert verdicts(text.replace("@", right))[-1] == "confirmed"
     assert verdicts(text.replace("@", slip))[-1] == "wrong"
+
+
+def test_a_name_after_a_gap_explains_the_step_before_it(verdicts):
+    text = r"Let $a, c > 0$. $$\frac{a}{a + c} = 1 - w, \qquad w = \frac{c}{a + c}$$"
+    assert verdicts(text) == ["confirmed", "definition"]
 
 
 def test_a_constraint_does_not_outlive_its_problem(verdicts):

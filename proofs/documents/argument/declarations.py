@@ -16,6 +16,7 @@ ORDERS = frozenset(["<", "<=", ">", ">=", "!=", "succ", "succeq", "prec", "prece
 _INDICES = re.compile(r"(?:\\forall|\\[,;: ]|\\hspace\{\w*\}|[\s,]|(?<![A-Za-z\\])[i-nct])+")
 _FIRST_TO_LAST = re.compile(r"(?:\\\{|\[)?\s*[01]\s*[,:].*(?:dots|\.\.\.|:)|\[\w\]")
 _KNOWN_SET = re.compile(r"\\mathbb|\\[RNZ]\b|\\Delta|[(\[{].*,|\[\w\]")
+_EITHER_SIGN = re.compile(r"\\pm\s*1")
 _SPACE = re.compile(r"\\mathbb|\\[RNZ]\b|\\Delta|\}\s*\^")
 
 
@@ -43,6 +44,12 @@ def declarations(chain: Chain, lexicon: Lexicon, ranges: Mapping[str, str]) -> l
     kinds = [sign.kind for sign in chain.signs]
     if kinds[-1] == "~" and set(kinds[:-1]) <= {"="}:
         return _draws(chain, lexicon, ranges)
+    if kinds == ["="] and _EITHER_SIGN.fullmatch(chain.sides[1].string):
+        calls, own = _subjects(chain.sides[0].string, lexicon)
+        return [
+            Fact("bound", (call.name,), for_all(rf"{call.latex} \in \{{-1, 1\}}", [call.name], {**ranges, **own}))
+            for call in calls
+        ]
     if kinds == ["in"]:
         return _memberships(chain, lexicon, ranges)
     return _bounds(chain, lexicon, ranges) if set(kinds) <= ORDERS else []

@@ -29,6 +29,8 @@ class Doubt(NamedTuple):
     reason: str
     advice: str = ""
     """What to write after `derive:` in a comment."""
+    is_weak: bool = False
+    """It gives way if a small edit makes the step true: that is the mark of a slip."""
 
     def doubting(self, *_: Doubt) -> Doubt:
         """Where it stands in place of an attempt, nothing is to be added to it."""
@@ -102,6 +104,8 @@ class Draft:
     lead: Unit | None
     words: str
     """Those that lead up to it, and the remark on its row."""
+    unfamiliar_word: str
+    """One around it that may suppose something."""
     inline: bool
     stacked: bool
     """Its chain starts a row under another chain."""
@@ -117,7 +121,7 @@ class Draft:
     """It may be no claim: unless it holds, it keeps its role."""
     premises: tuple[Premise, ...] = ()
     """What it is said to follow from, the likeliest first."""
-    doubt: str = ""
+    doubt: Doubt | None = None
     cites: tuple[int, ...] = ()
     """The chains whose labels the words before it name."""
 

@@ -5,7 +5,16 @@ import re
 from derive.reader.tokens import has
 from proofs.documents import wording
 from proofs.documents.argument.declarations import ORDERS
-from proofs.documents.argument.drafts import CONSTRAINT, SOLUTION, STATIONARY, TO_BE_SOLVED, Draft, Premise
+from proofs.documents.argument.drafts import (
+    CONSTRAINT,
+    SOLUTION,
+    SPECIAL_CASE,
+    STATIONARY,
+    TO_BE_SOLVED,
+    Doubt,
+    Draft,
+    Premise,
+)
 from proofs.documents.argument.estimates import plain_base, unmarked, without_marks
 from proofs.documents.argument.targets import Target
 from proofs.documents.argument.thread import Thread
@@ -39,17 +48,29 @@ def equation_or_identity(draft: Draft, thread: Thread) -> None:
         draft.label("condition", TO_BE_SOLVED if is_derived else CONSTRAINT, tentative=True)
         constrain(draft, thread, is_derived)
     elif not _is_asserted(draft, thread):
-        draft.doubt = "it may be an equation to be solved, and no identity"
+        draft.doubt = Doubt("it may be an equation to be solved, and no identity", is_weak=True)
         constrain(draft, thread, is_derived=True)
 
 
 def _is_asserted(draft: Draft, thread: Thread) -> bool:
-    if wording.ASSERTS.search(draft.words) or "(" in draft.left.string or draft.starts_long_chain:
+    if wording.ASSERTS.search(draft.words) or draft.starts_long_chain or r"\infty" in draft.left.string:
         return True
+    if "(" in draft.left.string and not draft.unfamiliar_word and not thread.derivatives:
+        return True  # a bracket that is multiplied out
     facts = [fact for name in draft.lexicon.names(draft.left.string) for fact in draft.view.about(name)]
     is_defined = any(":=" in fact.latex and fact.problem == draft.view.problem for fact in facts)
     is_solving = thread.has_varied or wording.RESTRICTS.search(draft.words) or wording.SOLVES.search(draft.words)
     return is_defined and not is_solving and bool(wording.CONCLUDES.search(draft.words))
+
+
+def notice_solved(draft: Draft, before: Draft | None) -> None:
+    """An equation that the next formula solves for one of its names was no identity."""
+    if before is None or before.role != "claim" or before.earlier or wording.ASSERTS.search(before.words):
+        return
+    is_solution = draft.reason in (SOLUTION, SPECIAL_CASE) and (concludes(draft) or draft.words.startswith("implies"))
+    is_algebra = not has_operator(tokens_of(before.claim)) and "'" not in before.claim
+    if is_solution and is_algebra and draft.lexicon.bases(draft.left.string) <= draft.lexicon.bases(before.claim):
+        before.doubt = Doubt("it is solved next, and so may be no identity")
 
 
 def constrain(draft: Draft, thread: Thread, is_derived: bool = False) -> None:

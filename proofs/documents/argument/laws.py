@@ -36,6 +36,8 @@ def is_derived_law(draft: Draft, fact: Fact) -> bool:
     """Whether `… ~ …` is about something whose distribution follows from what is known."""
     view, base = draft.view, fact.subject.base
     kinds = {each.kind for each in view.about(fact.subject) if each.problem == view.problem}
+    if wording.LET.search(draft.last_words(2)):
+        return False
     if "definition" in kinds:
         return view.has_draw(fact.subject.latex)
     _, *given = split(tokens_of(draft.left.string), "given")

@@ -1,6 +1,7 @@
 """A relation with a name on one side: it gives that name a meaning or a value, or works on the meaning that it has."""
 
 import re
+from dataclasses import replace
 
 from derive.reader.tokens import BRACKETS, Tokens, has
 from proofs.documents import wording
@@ -51,6 +52,7 @@ def names_result(draft: Draft, scope: Scope) -> bool:
         return False
     name = target.call.name
     is_known = any(fact.is_hypothesis for fact in view.about(name)) or name.base in draft.passage.sizes
+    is_known = is_known or any(name.base in draft.lexicon.bases(fact.latex) for fact in draft.provisional)
     is_new = not is_known and name.base in view.depends(right).keys() - view.depends(draft.head, left).keys()
     if not is_new and draft.sign.kind == "=":
         return False
@@ -77,9 +79,11 @@ def _defined_name(draft: Draft, target: Target, fact: Fact, old: Fact, thread: T
     elif is_number(tokens_of(right)) and (draft.inline or wording.SUPPOSES.search(draft.last_words(2))):
         draft.label("condition", SPECIAL_CASE, tentative=True)
         thread.suppose(fact)
+    elif target.wrapper == "inverse" and old.problem == view.problem and not _gives_new_meaning(draft, old, thread):
+        pass  # the inverse of what is defined is worked out
     elif is_fresh or _gives_new_meaning(draft, old, thread) or not _is_restated(draft, target, old, thread):
         draft.label("definition", tentative=not is_fresh and not draft.words.startswith("where"))
-        thread.scope.add(fact)
+        thread.scope.add(replace(fact, replaces=(old.replaces or old) if draft.tentative else None))
     elif old.problem != view.problem:
         thread.scope.add(fact, introduces=False)
 
@@ -143,11 +147,14 @@ def _is_circular(draft: Draft, target: Target) -> bool:
 
 def _is_value(draft: Draft, target: Target, scope: Scope) -> bool:
     """As in K = 2 or "for x = a", which hold for a while and define nothing."""
-    right = tokens_of(draft.right.string)
+    name, right = target.call.name, tokens_of(draft.right.string)
     is_index = len(right) == 1 and right[0].text in draft.lexicon.indices
-    is_index = is_index and (bool(target.call.name.indices) or not scope.about(right[0].text))
+    is_index = is_index and (bool(name.indices) or not scope.about(right[0].text))
     is_range = has(right, ["..."]) and has(right, [","])
-    is_supposed = bool(wording.SUPPOSES.fullmatch(draft.last_words(1)))
+    is_variable = name.stem == name.letter and not name.called
+    is_supposed = bool(wording.SUPPOSES.fullmatch(draft.last_words(1))) and (
+        is_variable or name.base in draft.passage.used
+    )
     return (is_number(right) or is_index or is_range or is_supposed) and not is_distribution(draft.right.string)
 
 

@@ -27,7 +27,8 @@ class Outline:
     def __init__(self, units: Sequence[Unit]) -> None:
         customs.join_acronyms(units)
         formulas = list(formulas_of(units))
-        self._scope = Scope(Lexicon(index_letters(formulas), usual_sizes(formulas), customs.named_indices(units)))
+        chosen, primed = customs.named_indices(units), customs.primed_letters(units)
+        self._scope = Scope(Lexicon(index_letters(formulas), usual_sizes(formulas), chosen, primed))
         self._thread = Thread(self._scope)
         self._steps = Steps(self._thread)
         self._headings: list[Unit] = []

@@ -19,12 +19,18 @@ _PLUS_OR_MINUS_ONE = re.compile(r"[\s\\{]*(?:\\pm\s*1|[-+]?1\s*,\s*-1|-1\s*,\s*\
 
 
 def problems_in(units: Sequence[Unit]) -> Iterator[Sequence[Unit]]:
-    """A problem starts at a heading that is named like one, or at one of the outermost level that repeats."""
+    """A problem starts at a heading that is named like one, or at one of the outermost level that repeats.
+
+    What stands under the document's title belongs to the preamble.
+    """
     counts = Counter(unit.level for unit in units if unit.kind == "heading")
     repeated = [level for level, count in counts.items() if count > 1 and level != PART_LEVEL]
     outermost, start = min(repeated, default=0), 0
     for at, unit in enumerate(units):
-        if unit.kind == "heading" and (unit.level <= outermost or wording.PROBLEM_TITLE.match(unit.words)):
+        is_title = start == 0 and counts[unit.level] == 1 and unit.level < outermost
+        if unit.kind == "heading" and (
+            (unit.level <= outermost and not is_title) or wording.PROBLEM_TITLE.match(unit.words)
+        ):
             yield units[start:at]
             start = at
     yield units[start:]
@@ -46,6 +52,7 @@ def open_passage(problem: Sequence[Unit], before: Passage, scope: Scope) -> Pass
         has_multiplier=bool(wording.MULTIPLIER.search(words)),
         has_signed_labels="label" in words and any(map(_PLUS_OR_MINUS_ONE.fullmatch, formulas)),
         laws=frozenset(wording.NAMES_LAW.findall(words.lower())),
+        shapes=customs.inner_products(problem, lexicon),
         carried=before.used,
         lapsed=(*before.lapsed, *_end_constraints(formulas, before.used, scope))[-8:],
     )

@@ -14,6 +14,7 @@ from proofs.documents.argument.drafts import (
     SPECIAL_CASE,
     STATIONARY,
     UPDATE,
+    Doubt,
     Draft,
     Form,
 )
@@ -45,7 +46,7 @@ def assign_role(draft: Draft, previous: Draft | None, thread: Thread, declared: 
     else:
         _later(draft, previous, thread)
     if draft.role == "claim" and wording.MISTAKEN.search(draft.words):
-        draft.doubt = "the text may offer it as a mistake"
+        draft.doubt = Doubt("the text may offer it as a mistake")
 
 
 def keep_result(chain: Sequence[Draft], thread: Thread) -> None:
@@ -123,8 +124,14 @@ def _later(draft: Draft, previous: Draft, thread: Thread) -> None:
         draft.label("condition", SPECIAL_CASE)
         thread.suppose(target.definition(draft.right.string), explains=True)
     elif not naming.names_result(draft, thread.scope) and not laws.defines_density(draft, thread.scope):
-        is_constraint = previous.reason == CONSTRAINT
+        is_constraint = previous.reason == CONSTRAINT and not _is_rearrangement(draft)
         is_value = is_equation and is_number(right, "0", "1") and not has_operator(tokens_of(draft.head))
         if is_constraint or is_value or (not is_equation and wording.CONSTRAINS.search(draft.words)):
             draft.label("condition", CONSTRAINT, tentative=True)
             equations.constrain(draft, thread, is_derived=not is_constraint)
+
+
+def _is_rearrangement(draft: Draft) -> bool:
+    """Whether a row of a display has the same several names on both sides."""
+    left, right = (draft.view.depends(side).keys() for side in draft.sides)
+    return not draft.inline and len(left & right) > 1 and right <= left

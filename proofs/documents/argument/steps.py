@@ -5,9 +5,11 @@ import re
 from proofs.documents import wording
 from proofs.documents.argument.declarations import declarations, is_range, is_side_condition
 from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.equations import notice_solved
 from proofs.documents.argument.roles import assign_role, keep_result
 from proofs.documents.argument.thread import Thread
 from proofs.documents.context.ranges import stated_ranges
+from proofs.documents.context.terms import tokens_of
 from proofs.documents.context.view import View
 from proofs.documents.source.chains import Chain, labels_in
 from proofs.documents.source.sentences import Formula, Unit
@@ -29,13 +31,17 @@ class Steps:
     def read(self, formula: Formula, unit: Unit, words: str) -> None:
         """`words` lead up to the formula."""
         is_display, first = unit.kind == "display", len(self.drafts)
-        conditions = [chain for chain in formula.chains[1:] if is_side_condition(chain)]
+        conditions = [
+            chain for chain in formula.chains[1:] if is_side_condition(chain) or self._explains(chain, formula)
+        ]
         for at, chain in enumerate([*conditions, *(each for each in formula.chains if each not in conditions)]):
             if is_display and not chain.signs:
                 self._last = None
             if is_range(chain) or not chain.signs:
                 continue
-            own = chain.lead if chain.lead == "implies" or chain in conditions else f"{words} {chain.lead}"
+            own = chain.lead if chain.lead == "implies" else f"{words} {chain.lead}"
+            if chain in conditions:
+                own = chain.lead or "where" * (chain.signs[0].kind == "=")
             if unit.explains and not wording.CONCLUDES.search(own):
                 own = f"where {own}"
             self._chain(chain, formula, unit, own, stacked=at > len(conditions) and chain.starts_row)
@@ -55,6 +61,15 @@ class Steps:
             return ""
         return results[0 if match["first"] else -1]
 
+    def _explains(self, chain: Chain, formula: Formula) -> bool:
+        """Whether it says, after a gap, what a new name in the first chain stands for."""
+        lexicon, first = self._thread.scope.lexicon, formula.chains[0]
+        is_equation = [sign.kind for sign in chain.signs] in (["="], [":="]) and not (chain.starts_row or chain.lead)
+        call = lexicon.call(tokens_of(chain.sides[0].string)) if is_equation and not is_range(chain) else None
+        if call is None or call.name.base in self._thread.passage.used:
+            return False
+        return call.name.base in lexicon.bases(*(side.string for side in first.sides[1:]))
+
     def _chain(self, chain: Chain, formula: Formula, unit: Unit, words: str, stacked: bool) -> None:
         thread, inline, sides = self._thread, unit.kind == "sentence", list(chain.sides)
         ranges = thread.passage.ranges | dict(stated_ranges(" ".join(each.text.string for each in unit.formulas)))
@@ -63,6 +78,7 @@ class Steps:
             sides[0] = previous.right
         else:
             self._chains += 1
+        unfamiliar = self._unfamiliar_word(formula, unit, words)
         facts, drafts = declarations(chain, thread.scope.lexicon, ranges), list[Draft]()
         for number, sign in enumerate(chain.signs):
             draft = Draft(
@@ -77,6 +93,7 @@ class Steps:
                 passage=thread.passage,
                 lead=unit.lead or (unit if inline else None),
                 words=f"{words} {chain.remarks.get(number, '')} {sign.note}",
+                unfamiliar_word=unfamiliar,
                 inline=inline,
                 stacked=stacked,
                 ranges=ranges,
@@ -88,8 +105,18 @@ class Steps:
             assign_role(draft, previous, thread, facts, is_first=not drafts)
             drafts.append(previous := draft)
         keep_result(drafts, thread)
+        notice_solved(drafts[0], self._last)
         self.drafts += drafts
         self._last = self._last if inline else drafts[-1]
+
+    def _unfamiliar_word(self, formula: Formula, unit: Unit, words: str) -> str:
+        """The words before a display that starts with a definition are about that."""
+        opening = next((draft for draft in self.drafts[-12:] if draft.formula is formula), None)
+        if opening and opening.role == "definition" and not opening.tentative:
+            return ""
+        formulas = enumerate((unit.lead or unit).formulas, 1)
+        relations = [f"⟦{number}⟧" for number, each in formulas if any(chain.signs for chain in each.chains)]
+        return wording.unfamiliar_word(f"{words}. {unit.remarks}", relations)
 
     def _cited(self, unit: Unit) -> tuple[int, ...]:
         labels = re.findall(r"\(([^()]{1,40})\)", unit.lead.spoken()) if unit.lead else []

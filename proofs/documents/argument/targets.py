@@ -13,6 +13,7 @@ from proofs.documents.context.terms import (
     Name,
     has_chance,
     is_number,
+    is_transpose,
     tokens_of,
     without_constant,
     written,
@@ -42,7 +43,7 @@ class Target(NamedTuple):
         """Whether it is a function at a value, such as σ(−a), or the derivative of one."""
         name = self.call.name
         if self.call.arguments is None:
-            return "'" in name.latex and old is not None
+            return name.is_derived and old is not None
         calls = [self.lexicon.plain(each) for each in self.arguments]
         is_list = has(self.call.arguments, ["...", r"\{\}"])
         is_value = any(fact.kind == "definition" for call in calls if call for fact in view.about(call.name))
@@ -53,15 +54,15 @@ class Target(NamedTuple):
             and len(calls) == len(old.parameters or ())
             and tuple(map(written, self.arguments)) != old.parameters
         )
-        return "'" in name.latex or is_other or (not is_list and (None in calls or (is_value and old is not None)))
+        return name.is_derived or is_other or (not is_list and (None in calls or (is_value and old is not None)))
 
     def is_known(self, view: View, old: Fact | None) -> bool:
         name = self.call.name
         return (
             old is not None
             or name.base not in view.depends(name.latex.rstrip("'") + "(0)")
-            or "'" in name.latex
-            or any(fact.kind == "shape" for fact in view.about(name))
+            or name.is_derived
+            or any(fact.is_hypothesis for fact in view.about(name))
             or (name.stem[0] != "\\" and has(self.call.arguments or (), ["+", "-"]))
         )
 
@@ -90,7 +91,11 @@ def _unwrap(tokens: Tokens) -> tuple[Tokens, str]:
         return unwrapped(tokens[1 + negated :], *BRACKETS), "-log" if negated else "log"
     if len(tokens) == 3 and tokens[0].sign == "frac" and is_number(tokens[1].contents, "1"):
         return tokens[2].contents, "inverse"
-    if len(tokens) > 2 and tokens[-2].sign == "^" and written(tokens[-1].contents) in ("- 1", "T", r"\top"):
+    if (
+        len(tokens) > 2
+        and tokens[-2].sign == "^"
+        and (written(tokens[-1].contents) == "- 1" or is_transpose(tokens[-1].contents))
+    ):
         return tokens[:-2], "inverse" if len(tokens[-1].contents) == 2 else "transpose"
     return tokens, ""
 

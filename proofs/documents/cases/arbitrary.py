@@ -42,6 +42,20 @@ def _beyond_tables(draft: Draft, tabled: Tabled, is_modelled: bool) -> Iterator[
         yield Doubt("nothing says how the densities are related to the other names")
     elif tabled.variables > (1 if draft.passage.has_independence else 2):
         yield Doubt("it does not hold for arbitrary distributions, and may rest on an independence")
+    elif has_chance(tokens_of(draft.claim)):
+        yield from _beyond_variables(
+            draft, [name for name in draft.lexicon.names(draft.claim) if _is_random(name, draft)]
+        )
+
+
+def _beyond_variables(draft: Draft, names: list[Name]) -> Iterator[Doubt]:
+    is_supposed = any(name in fact.subjects for fact in draft.provisional for name in names)
+    is_said = any(_restricts(fact) for name in names for fact in draft.view.about(name))
+    is_known = (draft.passage.has_independence and len(names) > 1) or is_said or is_supposed
+    if names and (is_known or draft.unfamiliar_word):
+        yield Doubt(
+            "it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …", is_weak=not is_known
+        )
 
 
 def tabled_attempt(draft: Draft, tabled: Tabled) -> Attempt | Doubt:
@@ -81,17 +95,14 @@ def _any_random_variables(draft: Draft, sides: tuple[str, ...]) -> Iterator[Atte
             rf"{name.latex} := \check{{{letter}}}_{{\varsigma}}",
         ]
     found = attempt(draft, sides[0], sides[1], [*(Fact("bound", outcome, each) for each in model), *facts])
-    is_supposed = any(name in fact.subjects for fact in draft.provisional for name in names)
-    is_said = any(_restricts(fact) for name in names for fact in view.about(name))
-    if (draft.passage.has_independence and len(names) > 1) or is_said or is_supposed:
-        found = found.doubting(Doubt("it does not hold for arbitrary random variables", rf"{names[0].latex} \sim …"))
+    found = found.doubting(*_beyond_variables(draft, names))
     assumed = f"{', '.join(name.latex for name in names)}: random, with any distribution over a finite range"
     yield replace(found.provided(assumed), is_exact=False) if isinstance(found, Attempt) else found
 
 
 def _restricts(fact: Fact) -> bool:
     if fact.kind == "described":
-        return bool(re.search("⟦|unbiased", fact.latex)) and "of ⟦" not in fact.latex
+        return bool(re.search("⟦|unbiased|zero|unit", fact.latex)) and "of ⟦" not in fact.latex
     return fact.kind in ("constraint", "shape")
 
 

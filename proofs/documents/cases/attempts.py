@@ -14,7 +14,7 @@ from derive.reader.tokens import letters_in
 from derive.tree.problem import Problem
 from proofs.documents.argument.drafts import Doubt, Draft
 from proofs.documents.cases.gaps import loose_ends, shortened, takes_density_for_product, vacuity
-from proofs.documents.context.scope import Fact
+from proofs.documents.context.scope import PREAMBLE, Fact
 from proofs.documents.context.terms import tokens_of
 from proofs.result import Case
 
@@ -60,6 +60,7 @@ def attempt(
 ) -> Attempt | Doubt:
     """A hypothesis that cannot be read is left out, and then no counterexample counts."""
     claim, facts, doubts = f"{left} {relation or draft.sign.spelling} {right}", tuple(facts), list[Doubt]()
+    misfits: list[Doubt] = []
     for _ in range(_MOST_DROPPED + 1):
         given = tuple(dict.fromkeys(fact.latex for fact in facts if fact.is_hypothesis))
         if len(claim) + sum(map(len, given)) > _MOST_CHARACTERS:
@@ -70,7 +71,7 @@ def attempt(
             _read(claim, given, case.varying),
         )
         if isinstance(problem, Problem):
-            return _as_read(found, problem, draft)
+            return _as_read(found.doubting(*misfits), problem, draft)
         if problem.source == claim and "declare each" in problem.message and (misfit := _with_inferred_shapes(found)):
             return misfit
         guessed = [fact for fact in facts if fact.assumed and fact.kind in ("shape", "bound")]
@@ -79,7 +80,9 @@ def attempt(
             facts = tuple(fact for fact in facts if fact.latex != problem.source)
         elif guessed and (isinstance(problem, ShapeError) or "shape" in problem.message):
             facts = tuple(fact for fact in facts if fact not in guessed)
-            doubts.append(Doubt(f"it does not fit the shapes that were inferred: {problem.message}"))
+            misfits = [Doubt(f"it does not fit the shapes that were inferred: {problem.message}")]
+        elif isinstance(problem, ShapeError) and (outdated := _outdated_shapes(facts, draft)):
+            facts = tuple(fact for fact in facts if fact not in outdated)
         elif isinstance(problem, ShapeError):
             return found
         else:
@@ -104,6 +107,12 @@ def _without(dropped: Fact, error: ReadError, draft: Draft) -> Iterator[Doubt]:
     is_outdated = is_inherited and (dropped.kind not in ("definition", "draw") or "do not fit" in error.message)
     if not is_outdated and not (dropped.assumed and dropped.kind != "draw"):
         yield Doubt(f"the hypothesis `{shortened(dropped.latex)}` cannot be read: {error.message}")
+
+
+def _outdated_shapes(facts: Sequence[Fact], draft: Draft) -> list[Fact]:
+    """Those of letters that a whole problem has since done without."""
+    old = [fact for fact in facts if fact.kind == "shape" and PREAMBLE < fact.problem < draft.view.problem - 1]
+    return [fact for fact in old if fact.subject.base not in draft.passage.carried]
 
 
 def _with_inferred_shapes(found: Attempt) -> Attempt | None:

@@ -67,6 +67,10 @@ def _doubts_about_solution(draft: Draft, premise: Premise, solved: Fact, others:
         yield Doubt("it may rest on a constraint as well")
     if wording.RESTRICTS.search(wording.WHERE_IT_VANISHES.sub("", draft.words)):
         yield Doubt("it is said of a special case")
+    if (word := draft.unfamiliar_word) and not wording.SETS_TO_ZERO.search(draft.words):
+        yield Doubt(f"the words around it (“{word}”) may suppose something")
+    if any(fact.is_case for fact in view.about(variable)):
+        yield Doubt("the equation is that of one case among several")
     if premise.variable is None and lost - {variable.base}:
         yield Doubt("it may use a second equation")
     if premise.variable and premise.variable.name.base != variable.base:

@@ -14,6 +14,7 @@ from proofs.documents.context.terms import (
     has_constant,
     has_derivative,
     has_operator,
+    integration_variables,
     tokens_of,
     without_constant,
 )
@@ -29,13 +30,14 @@ def doubts_about(draft: Draft) -> Iterator[Doubt]:
     for source in (
         _other_role, _unread_structure, _hidden_dependence, _chosen_index, _no_general_claim, _unread_case,
         _unread_remarks, _unrelated_names, _unread_facts,
+        _unread_words, _unread_descriptions,
     ):  # fmt: skip
         yield from source(draft)
 
 
 def _other_role(draft: Draft) -> Iterator[Doubt]:
     if draft.doubt:
-        yield Doubt(draft.doubt)
+        yield draft.doubt
     if draft.tentative:
         yield Doubt(f"it may be {draft.reason or 'a definition'}")
 
@@ -73,9 +75,12 @@ def _unrelated_names(draft: Draft) -> Iterator[Doubt]:
     before, after = view.depends(*draft.earlier, left, *laws) | variables, view.depends(right) | variables
     is_loose = draft.sign.kind != "=" or has_constant(right) or has_constant(left)
     shown = view.lexicon.bases(without_constant(right))
+    silent = (_sizes(draft) - shown) | {
+        each for side in (*draft.earlier, left) for each in integration_variables(tokens_of(side))
+    }
     for base, name in view.depends(without_constant(right)).items():
         is_known = (is_loose or base not in shown) and _is_grounded(name, draft)
-        if base not in before and not is_known and not _belongs(name, before, draft):
+        if base not in before.keys() | silent and not is_known and not _belongs(name, before, draft):
             yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
     if is_loose or has_operator(tokens_of(left)):
         return
@@ -113,7 +118,7 @@ def _belongs(name: Name, known: Mapping[str, Name], draft: Draft) -> bool:
     facts = view.about(name)
     is_entry = bool(re.fullmatch(r"_[1-9]", name.label)) and any(fact.kind == "shape" for fact in facts)
     is_last = name.label[1:] in draft.passage.sizes and "dots" in claim
-    if all(name.base in view.lexicon.bases(side) for side in draft.sides):
+    if name.stem.startswith(r"\check") or all(name.base in view.lexicon.bases(side) for side in draft.sides):
         return True
     if (is_entry or is_last) and name.stem in known:
         return True
@@ -201,4 +206,22 @@ def _hidden_dependence(draft: Draft) -> Iterator[Doubt]:
             if own and own.isdisjoint(shown) and not any(each.startswith(tuple(own)) for each in shown):
                 yield Doubt(
                     f"nothing says how {fact.subject.latex} depends on its argument", f"{fact.subject.latex}(…) := …"
+                )
+
+
+def _unread_words(draft: Draft) -> Iterator[Doubt]:
+    """The words before a chain may restrict its first step to a case. Its later steps only rearrange."""
+    if not draft.earlier and (word := draft.unfamiliar_word):
+        yield Doubt(f"no small edit mends it, and the words around it (“{word}”) may suppose something", is_weak=True)
+
+
+def _unread_descriptions(draft: Draft) -> Iterator[Doubt]:
+    """A matrix of an unfamiliar kind, or something that belongs to another name, is seldom arbitrary."""
+    for name in draft.view.depends(*draft.sides).values():
+        facts = draft.view.about(name)
+        for fact in facts if not any(each.kind in ("constraint", "draw") for each in facts) else ():
+            is_special = fact.kind == "described" and ("matri" in fact.latex or wording.BELONGS_TO.search(fact.latex))
+            if is_special and (word := wording.unfamiliar_description(fact.latex)):
+                yield Doubt(
+                    f"what the text says of {name.latex} (“{word}”) was not read", f"{name.latex} …", is_weak=True
                 )

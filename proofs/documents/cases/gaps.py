@@ -52,7 +52,7 @@ def loose_ends(problem: Problem, facts: Sequence[Fact]) -> Iterator[Doubt]:
     defined = {
         fact.subject.base: fact
         for fact in facts
-        if fact.kind == "definition" and fact.parameters is None and "'" not in fact.subject.latex
+        if fact.kind == "definition" and fact.parameters is None and not fact.subject.is_derived
     }
     for symbol in sorted(claim.left.free | claim.right.free, key=repr):
         fact = defined.get(plain_name(symbol))

@@ -4,12 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from derive.printer import latex
+from derive.reader.tokens import letters_in
+from derive.tree import nodes as t
 from proofs.documents.argument.drafts import Draft
 from proofs.documents.cases.attempts import Attempt
 from proofs.documents.cases.gaps import plain_name
 from proofs.documents.context.draws import as_described
 from proofs.documents.context.meanings import NOISE, is_normalised, is_observation
 from proofs.documents.context.properties import on_simplex
+from proofs.documents.context.ranges import for_all
 from proofs.documents.context.scope import Fact, bounded, shaped
 from proofs.documents.context.terms import Name, has_chance, tokens_of
 from proofs.documents.context.view import View
@@ -92,12 +96,15 @@ def _unsaid(facts: Sequence[Fact], names: Sequence[Name], draft: Draft) -> Itera
     stated = {(name.base, fact.kind) for fact in facts for name in fact.subjects if fact.is_hypothesis}
     parameters = {parameter for fact in facts for parameter in fact.parameters or ()}
     defined = {fact.subject.latex for fact in facts if fact.kind == "definition"}
+    sliced = draft.lexicon.bases(
+        *(fact.latex.partition(":=")[0] for fact in facts if fact.kind == "constraint" and fact.body)
+    )
     families = {name.stem for name in names if name.indices}
     for key, name in {(name.base, len(name.indices)): name for name in names}.items():
         kinds = {kind for base, kind in stated if base == name.base}
         if not kinds & {"bound", "definition", "draw"} and (bound := _customary_bound(name, draft)):
             yield bounded(name, bound, assumed=bound)
-        elif not kinds and name.latex not in parameters and key in draft.passage.shapes:
+        elif not kinds and name.latex not in parameters and name.base not in sliced and key in draft.passage.shapes:
             yield draft.passage.shapes[key]
         if name.latex in draft.passage.sizes - defined and name.stem in families:
             yield Fact("shape", (name,), rf"{name.latex} \in \mathbb{{N}}")
@@ -125,6 +132,8 @@ def _customary_bound(name: Name, draft: Draft) -> str:
     if not draft.lexicon.indices.issuperset(name.indices) or any(
         fact.kind == "draw" for fact in draft.view.about(name)
     ):
+        return ""
+    if name.stem.startswith(r"\check"):
         return ""
     if name.letter == r"\Sigma" and len(name.indices) < 2:
         return rf"{name.latex} \succ 0"
@@ -166,4 +175,15 @@ def remember_shapes(found: Attempt, draft: Draft) -> None:
         if symbol and symbol.axes and is_member:
             shape = "matrix" if len(symbol.axes) == 2 else "vector"
             fact = shaped(name, shape, assumed=f"{name.latex} is a {shape}")
-            draft.passage.shapes.setdefault((name.base, len(name.indices)), fact)
+            key = (name.base, len(name.indices))
+            draft.passage.shapes[key] = _sized(name, symbol, found) or draft.passage.shapes.get(key, fact)
+
+
+def _sized(name: Name, symbol: t.Symbol, found: Attempt) -> Fact | None:
+    """If the document itself has letters for all the sizes."""
+    stated = {letter for each in found.case.given for letter in letters_in(tokens_of(each))}
+    sizes = [latex(size) for size in symbol.axes]
+    if not stated.issuperset(sizes):
+        return None
+    statement = rf"{name.latex} \in \mathbb{{R}}^{{" + r" \times ".join(sizes) + "}"
+    return Fact("shape", (name,), for_all(statement, [name], {}), assumed=statement)

@@ -55,6 +55,10 @@ class _Sums:
                 self._mean(below, tokens_of(f"({written(value)}){power} {condition}")) for power in ("^2", "")
             )
             return rf"\left({square} - {mean}^2\right)", after + 1
+        if head.word == "cov" and len(pair := split(bracket.inside, ",")) == 2 and not has(bracket.inside, ["given"]):
+            first, second = (f"({written(each)})" for each in pair)
+            both, *means = (self._mean(below, tokens_of(each)) for each in (f"{first} {second}", first, second))
+            return rf"\left({both} - {' '.join(means)}\right)", after + 1
         return None
 
     def _density(self, tokens: Tokens, like: str = "") -> tuple[str, tuple[Item, ...]]:

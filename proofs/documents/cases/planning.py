@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from derive.errors import ReadError
 from derive.reader.tokeniser import tokenise
-from derive.reader.tokens import Cursor, split
+from derive.reader.tokens import Cursor, letters_in, split
 from proofs.documents.argument import constants
 from proofs.documents.argument.drafts import SOLUTION, UPDATE, Doubt, Draft
 from proofs.documents.cases.arbitrary import abstract_attempts
@@ -19,12 +19,20 @@ from proofs.documents.cases.named_laws import with_named_laws, with_points
 from proofs.documents.context.densities import densities_in, is_abstract
 from proofs.documents.context.expansion import defined_density, written_out
 from proofs.documents.context.scope import Fact
-from proofs.documents.context.terms import has_chance, has_constant, tokens_of, without_constant, written
+from proofs.documents.context.terms import (
+    has_chance,
+    has_constant,
+    integration_variables,
+    tokens_of,
+    without_constant,
+    written,
+)
 from proofs.documents.context.view import View
 from proofs.documents.source.macros import RUNAWAY
 
 _MOST_ATTEMPTS = 3
 _DENSITY = re.compile(r"(?<![A-Za-z\\])[pP]\s*(?:\\left)?\(")
+_BARE_LIMITS = re.compile(r"(\]|\\(?:right|[bB]igg?r?)\s*\|)\s*_\s*(\w|\{[^{}=]*\})\s*\^")
 _TWO_PI = re.compile(r"(?<![\^_])2\s*\\pi(?![_a-z])")
 
 
@@ -66,6 +74,7 @@ def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = (
         return
     view, is_read = draft.view, False
     left, right = (with_named_laws(with_points(side, view, draft.passage.words), view) for side in (left, right))
+    left, right = (_with_variable_in_limits(side, draft) for side in (left, right))
     for found in _in_each_form(draft, (left, right), instead):
         is_read |= isinstance(found, Attempt)
         yield found
@@ -106,6 +115,20 @@ def _in_each_form(draft: Draft, sides: tuple[str, ...], instead: Sequence[Fact])
             yield found
             if count >= _MOST_ATTEMPTS:
                 return
+
+
+def _with_variable_in_limits(side: str, draft: Draft) -> str:
+    """The variable of [F]_a^b is that of the integral before it in the chain."""
+    if not _BARE_LIMITS.search(side):
+        return side
+    variables = {
+        each for earlier in (*draft.earlier, *draft.sides) for each in integration_variables(tokens_of(earlier))
+    }
+    variables &= letters_in(tokens_of(side))
+    if len(variables) != 1:
+        return side
+    (variable,) = variables
+    return _BARE_LIMITS.sub(lambda match: f"{match[1]}_{{{variable} = {match[2].strip('{}')}}}^", side)
 
 
 def _concrete(draft: Draft, left: str, right: str, instead: Sequence[Fact]) -> Iterator[Attempt | Doubt]:

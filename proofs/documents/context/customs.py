@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from derive.reader.tokens import runs_in
+from derive.reader.tokens import has, runs_in, split
 from proofs.documents import wording
-from proofs.documents.context.ranges import index_letters, usual_sizes
+from proofs.documents.context.ranges import index_letters, stated_ranges, usual_sizes
 from proofs.documents.context.scope import Fact, Scope, shaped
-from proofs.documents.context.terms import Lexicon, Name, every_token, tokens_of
+from proofs.documents.context.terms import Lexicon, Name, every_token, is_number, is_transpose, tokens_of
 from proofs.documents.source.sentences import Unit, chains_of, formulas_of, sides_of
 
 _LAST_TERM = re.compile(r"(?<=\+)\s*([cCK])(?:_\d|_\{\d\}|'{1,3})?\Z")
@@ -51,6 +51,12 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
         for fact in scope.about(size):
             if fact.kind in ("definition", "draw") or re.search(r"\^|matrix|succ|symmetric", fact.latex):
                 scope.change(fact, None)
+    for index in (letter for formula in formulas_of(problem) for letter, _ in stated_ranges(formula)):
+        for fact in scope.about(index):
+            if fact.kind in ("definition", "draw") and not (
+                fact.subject.indices or fact.subject.bold or fact.parameters
+            ):
+                scope.change(fact, None)
     _define_means(list(dict.fromkeys(name for side in sides for name in lexicon.names(side))), scope, ranges)
     for name in dict.fromkeys(name for side in sides for name in _transposed_by_prime(side, lexicon)):
         shape = "matrix" if name.stem.lstrip("\\")[0].isupper() and not name.indices else "vector"
@@ -79,7 +85,7 @@ def _transposed_by_prime(side: str, lexicon: Lexicon) -> Iterator[Name]:
         at, previous = 0, None
         while at < len(run):
             name, _, at = lexicon.take(run, at) or (None, None, at + 1)
-            if name and name.latex.count("'") == 1 and not name.called:
+            if name and name.is_derived and name.latex.count("'") == 1 and not name.called:
                 plain = name._replace(latex=name.latex[:-1])
                 if plain == previous or (at < len(run) and run[at].kind == "letter" and run[at].text != "d"):
                     yield plain
@@ -95,3 +101,45 @@ def named_indices(units: Sequence[Unit]) -> set[str]:
         return letters
     sides = {side.string.strip(" .,") for chain in chains_of(units) for side in chain.sides} - letters
     return letters - {name.stem for side in sides for name in Lexicon(letters).names(side)}
+
+
+def primed_letters(units: Sequence[Unit]) -> set[str]:
+    """Those that are given a value with a prime on, and are no functions: their prime is no derivative."""
+    lexicon = Lexicon(())
+    calls = [(lexicon.call(tokens_of(chain.sides[0].string)), chain) for chain in chains_of(units) if chain.signs]
+    defined = {
+        call.name.stem
+        for call, chain in calls
+        if call
+        and call.name.is_derived
+        and chain.signs[0].kind in ("=", ":=")
+        and len(tokens_of(chain.sides[1].string)) > 1
+    }
+    return (
+        defined
+        - {call.name.stem for call, _ in calls if call and call.arguments is not None}
+        - set("fgyJL")
+        - {r"\ell"}
+    )
+
+
+def inner_products(problem: Sequence[Unit], lexicon: Lexicon) -> dict[tuple[str, int], Fact]:
+    """Both small letters of a term that ends in uᵀv are vectors, if nothing else is said of them."""
+    vectors: list[Name] = []
+    for run in (run for side in sides_of(problem) for run in runs_in(tokens_of(side))):
+        at = 0
+        while at < len(run):
+            first, (exponent, _), at = lexicon.take(run, at) or (None, ((), ()), at + 1)
+            if not exponent and has(run[at : at + 1], ["^"]) and at + 2 < len(run):
+                exponent, at = run[at + 1].contents, at + 2
+            second = lexicon.plain(split(run[at:], "+", "-")[0]) if first and is_transpose(exponent) else None
+            if first and second and not second.squared and first.bold == second.name.bold:
+                vectors += [] if first.is_capital or second.name.is_capital else [first, second.name]
+    names = [name for side in sides_of(problem) for name in lexicon.names(side)]
+    wavering = {name.base for name in names if name.bold} & {name.base for name in names if not name.bold}
+    return {
+        (name.base, len(name.indices)): shaped(name, "vector", assumed=f"{name.latex} is a vector")
+        for name in vectors
+        if lexicon.indices.issuperset(name.indices) and not name.is_derived
+        if name.base not in wavering and not is_number(tokens_of(name.latex))
+    }

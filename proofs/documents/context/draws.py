@@ -15,6 +15,7 @@ from proofs.documents.context.view import View
 from proofs.documents.source.sentences import Unit, formulas_of
 from proofs.documents.wording import F
 
+_CENTRED_SCALAR = re.compile(r"(?:N|\\mathcal\s*\{?N\}?)\s*\(\s*0\s*,\s*([^I+]+)\)")
 _ALIASES = {alias for kind in DISTRIBUTIONS.values() for alias in kind.aliases.split()} | {"mvn", "binom"}
 
 
@@ -51,10 +52,21 @@ def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[s
         elif wording.ONE_DRAW.search(words) and not name.indices and not _law(words, sentence):
             yield from _one_more(name, scope)
         elif law := _law(f"{noise} {words}", sentence):
-            yield draw(call, law, ranges)
+            yield draw(call, _for_each_entry(law, name, mention, scope), ranges)
         elif not wording.NORMAL.search(words) and wording.HAS_MOMENTS.search(f"{noise} {words}"):
             if law := _normal(f"{noise} {words}", sentence):
                 yield draw(call, law, ranges, assumed=f"{name.latex} is normal (only its mean and variance are given)")
+
+
+def _for_each_entry(law: str, name: Name, mention: Mention, scope: Scope) -> str:
+    """ "The errors are independent N(0, σ²)" is said of the entries of a vector, as the ε of y = Xβ + ε is."""
+    scalar, lexicon = _CENTRED_SCALAR.fullmatch(law), scope.lexicon
+    if name.indices or not scalar or not wording.INDEPENDENCE.search(mention.after):
+        return law
+    models = [fact.body for fact in scope.recent if fact.kind == "definition" and name.base in lexicon.bases(fact.body)]
+    has_matrix = any(each.is_capital and not each.called for body in models[-1:] for each in lexicon.names(body))
+    is_declared = any("^" in fact.latex for fact in scope.current(name.base, "shape")) and not name.is_capital
+    return rf"\mathcal{{N}}(0, {scalar[1]} I)" if has_matrix or is_declared else law
 
 
 def unnamed_prior(sentence: Unit, scope: Scope) -> Iterator[Fact]:
@@ -79,12 +91,16 @@ def _law(words: str, sentence: Unit) -> str | None:
         return _normal(words, sentence)
     if match := wording.UNIFORM_ON.search(words):
         return rf"\mathrm{{Uniform}}({sentence.formula(match[1])[1:-1]})"
+    if (match := wording.CALLED_LAW.search(words)) and match["family"].lower() in _ALIASES:
+        values = (_value(each.strip(), sentence) for each in match["parameters"].split(","))
+        return rf"\mathrm{{{match['family']}}}({', '.join(values)})"
     if match := wording.NAMED_LAW.search(words):
         family = match["family"].capitalize()
         one, two = (_value(match[group], sentence) for group in ("one", "two"))
         one = f"1/({one})" if family in ("Exponential", "Geometric") and match["first"] == "mean" else one
         two = f"1/({two})" if family == "Gamma" and match["second"] == "scale" else two
-        return rf"\mathrm{{{family}}}({', '.join(filter(None, [one, two]))})"
+        parameters = [one, two][: len(DISTRIBUTIONS[family.lower()].parameters)]
+        return rf"\mathrm{{{family}}}({', '.join(filter(None, parameters))})"
     return None
 
 

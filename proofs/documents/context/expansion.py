@@ -130,7 +130,7 @@ def _defined_at(run: Tokens, at: int, view: View) -> tuple[Name, Fact, int] | No
     name, _, end = taken
     is_variable = at and len(run) == 2 and run[0].sign in ("_", "partial") and not _has_body(name, view)
     fact = next((each for each in view.about(name) if each.kind == "definition" and not each.fixed), None)
-    if is_variable or fact is None or len(fact.subject.indices) != len(name.indices) or "'" in name.latex:
+    if is_variable or fact is None or len(fact.subject.indices) != len(name.indices) or name.is_derived:
         return None
     return name, fact, end
 

@@ -9,12 +9,12 @@ from proofs.documents import wording
 from proofs.documents.context.mentions import Mention, listed_names
 from proofs.documents.context.ranges import for_all
 from proofs.documents.context.scope import Fact, Scope, bounded, shaped
-from proofs.documents.context.terms import Lexicon, Name, tokens_of
-from proofs.documents.source.sentences import Unit, chains_of, sides_of, without_formulas
+from proofs.documents.context.terms import Lexicon, Name, is_transpose, tokens_of
+from proofs.documents.source.sentences import Unit, chains_of, formulas_of, sides_of, without_formulas
 from proofs.documents.wording import F
 
 _INDEXED = Lexicon("ijkn")
-_TRANSPOSE = re.compile(r"\^\s*\{?\s*(?:T|\\top|\\intercal)\s*\}?|'")
+_QR = re.compile(r"(Q|\\[a-z]+\{Q\})\s*(?:R|\\[a-z]+\{R\})")
 _PRODUCT_OF_THREE = re.compile(
     r"(?P<left>[UVQPWE])\}?\s*(?P<middle>(?:\\[a-z]+\s*\{)?(?:[DSL]|\\Sigma|\\Lambda))\}?\s*(?:\\[a-z]+\s*\{)?"
     r"(?P<right>[UVQPWE])\}?\s*(?:\^.{1,16}|')"
@@ -25,15 +25,22 @@ def facts_about_array(phrase: str, name: Name, sentence: Unit, ranges: Mapping[s
     """Yields what ties a matrix to its parts, or a part to its matrix, and returns the words that are left."""
     is_member = len(name.indices) == 1
     if name.is_capital and not name.indices and wording.IS_DIAGONAL.search(phrase):
-        yield from _diagonal(name, "positive" in phrase)
+        entries = wording.WITH_ENTRIES.search(phrase)
+        yield from (entries and _with_diagonal(name, sentence.formula(entries[1]))) or _diagonal(
+            name, "positive" in phrase
+        )
     elif (
         not name.indices
         and (match := wording.HAS_EIGENVALUES.search(phrase))
         and (facts := _spectrum(name, sentence.formula(match[1])))
     ):
         yield from facts
+    elif (match := wording.EIGENVECTOR_OF.search(phrase)) and (fact := _eigenvector(name, match, sentence)):
+        yield fact
+        return phrase[: match.start()] + "vector"
     elif match := wording.HAS_ROWS.search(phrase):
-        part = _INDEXED.plain(tokens_of(_TRANSPOSE.sub("", sentence.formula(match[2]))))
+        row = tokens_of(sentence.formula(match[2]).replace("'", ""))
+        part = _INDEXED.plain(row[:-2] if row and is_transpose(row[-1].contents) else row)
         if part and len(part.name.indices) == 1 and not name.indices:
             yield shaped(name, "matrix", assumed=f"{name.latex} is a matrix")
             yield _slice(part.name, name.latex, match[1])
@@ -58,6 +65,18 @@ def _spectrum(matrix: Name, listed: str) -> list[Fact]:
     return [shape, _eigenvalue(members[0].name, matrix.latex, {})]
 
 
+def _eigenvector(name: Name, match: re.Match[str], sentence: Unit) -> Fact | None:
+    """Of the matrix that is named with it, or else of the only one in the sentence."""
+    capitals = {
+        each.latex for formula in formulas_of([sentence]) for each in _INDEXED.names(formula) if each.is_capital
+    }
+    matrices = {sentence.subject(match[1])} if match[1] else capitals
+    if len(matrices) != 1 or name.indices:
+        return None
+    statement = f"{matrices.pop()} {name.latex} = {sentence.subject(match[2])} {name.latex}"
+    return Fact("constraint", (name,), statement)
+
+
 def _eigenvalue(name: Name, matrix: str, ranges: Mapping[str, str]) -> Fact:
     body = rf"\operatorname{{eig}}_{{{name.indices[0]}}}({matrix})"
     return Fact("definition", (name,), for_all(f"{name.latex} := {body}", [name], ranges), body)
@@ -68,6 +87,21 @@ def _diagonal(name: Name, is_positive: bool) -> Iterator[Fact]:
     yield Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}({entries})")
     if is_positive:
         yield Fact("bound", (name,), f"{entries} > 0")
+
+
+def _with_diagonal(name: Name, entries: str) -> list[Fact]:
+    """Of a formula for entry i, or of d_1, …, d_n."""
+    members, ranges = listed_names(tokens_of(entries), _INDEXED)
+    entry = members[0].latex if ranges else entries
+    indices = {index for each in _INDEXED.names(entry) for index in each.indices}
+    if len(indices) != 1 or has(tokens_of(entry), [",", "=", ">"]):
+        return []
+    vector, index = rf"\check{{{name.stem}}}", indices.pop()
+    member = _INDEXED.names(f"{vector}_{index}")
+    return [
+        Fact("constraint", (name,), rf"{name.latex} := \operatorname{{diag}}({vector})"),
+        Fact("constraint", (name,), for_all(f"{vector}_{index} := {entry}", member, {})),
+    ]
 
 
 def _slice(name: Name, matrix: str, kind: str) -> Fact:
@@ -97,6 +131,9 @@ def facts_about_parts(sentence: Unit, lexicon: Lexicon) -> Iterator[Fact]:
 
 def notice_decompositions(unit: Unit, scope: Scope) -> None:
     """In an SVD or an eigendecomposition the outer factors are orthonormal and the middle one is diagonal."""
+    if "QR" in unit.words and (factors := next(filter(None, map(_QR.fullmatch, sides_of([unit]))), None)):
+        statement = rf"{factors[1]}^\top {factors[1]} = I"
+        scope.add(Fact("constraint", scope.lexicon.names(factors[1]), statement, assumed=statement))
     if not wording.DECOMPOSES.search(unit.words):
         return
     for side in (chain.sides[-1].string for chain in chains_of([unit]) if chain.signs):

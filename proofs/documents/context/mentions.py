@@ -85,6 +85,8 @@ def _said_of(group: Mention, words: str) -> str:
     if wording.TAKES_OBJECT.search(words, 0, group.start) and "entr" not in words[: group.start][-20:]:
         return ""
     start = group.end
+    if wording.OWN_SUBJECT.match(words, start):
+        return ""
     if not wording.COPULA.match(words, start):
         if not (later := wording.LAW_FOLLOWS.match(words, start)):
             return ""

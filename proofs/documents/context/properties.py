@@ -77,6 +77,7 @@ _ABOUT_THE_CLAUSE = [
     _Rule(r"between (?:0|zero|⟦0⟧) and (?:1|one)", "bound", "0 < @ < 1"),
     _Rule(rf"vectors? of (?:length|size|dimension) {F}", "shape", r"@ \in \mathbb{R}^{#1}"),
     _Rule(rf"(?:matrix of (?:size|shape|dimension)|^ ?is) {F}\W*$", "shape", r"@ \in \mathbb{R}^{#1}"),
+    _Rule(rf"^\W*(?:(?:is|are|be|all|both|vectors?|points?|an?) )*in {F}", "shape", r"@ \in #1"),
     _Rule(r"with orthonormal columns", "constraint", r"{@}^\top @ = I"),
     _Rule(
         r"(?:logistic )?sigmoid(?: function)?\W*$|logistic function\W*$", "definition", r"@(a) := \frac{1}{1 + e^{-a}}"
@@ -91,11 +92,13 @@ def facts_from(mention: Mention, sentence: Unit, ranges: Mapping[str, str]) -> I
     for call in mention.calls:
         if call.name.letter in (r"\phi", r"\varphi", r"\Phi") and wording.NORMAL_FUNCTION.search(sentence.words):
             continue
+        if mention.before.endswith("eigenvalue") and wording.EIGENVECTOR_OF.search(sentence.words):
+            continue  # it is read with its eigenvector
         unread: list[str] = []
         for phrase in (wording.DENIED.sub("", mention.before), after):
+            phrase = yield from _derived(phrase, call, sentence, ranges)
             for rule in _ABOUT_THE_CLAUSE:
                 phrase = yield from _apply(rule, phrase, call, sentence, ranges)
-            phrase = yield from _derived(phrase, call, sentence, ranges)
             noun, *rest = wording.PREPOSITION.split(phrase, maxsplit=1)
             for adjectives in re.split(r" and |, ", noun):
                 for rule in _ABOUT_THE_NOUN:
@@ -120,6 +123,8 @@ def _apply(
     name, template = call.name, rule.template
     sizes = [sentence.formula(mark) for mark in match.groups()]
     if template.endswith("= I") and not name.is_capital:
+        return phrase
+    if template.endswith(r"\in #1") and not sizes[0].startswith(r"\mathbb"):
         return phrase
     if "matri" in rule.pattern and sizes and r"\times" not in sizes[0]:
         return phrase

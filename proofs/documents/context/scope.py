@@ -40,6 +40,8 @@ class Fact:
     """It is offered as what a name means, so it also holds for the formulas just before."""
     is_case: bool = False
     """It is one case among others, as "for w > 0" is."""
+    replaces: Fact | None = field(default=None, compare=False)
+    """The definition before, if this one may be no more than a special case of it."""
     problem: int = 0
     time: int = 0
 

@@ -64,6 +64,11 @@ class Name(NamedTuple):
         return re.sub(r"^\\(?:hat|tilde|bar|check)\{(.*)\}$", r"\1", self.stem)
 
     @property
+    def is_derived(self) -> bool:
+        """Whether its prime is a derivative or a transpose."""
+        return "'" in self.latex and "'" not in self.label
+
+    @property
     def is_capital(self) -> bool:
         return self.letter.lstrip("\\")[0].isupper()
 
@@ -120,6 +125,10 @@ def is_number(tokens: Tokens, *values: str) -> bool:
     return text in values if values else text[:1].isdigit()
 
 
+def is_transpose(exponent: Tokens) -> bool:
+    return written(exponent) in ("T", r"\mathrm{T}", r"\top")
+
+
 def has_constant(side: str) -> bool:
     return bool(_CONSTANT.search(side[-40:]))
 
@@ -163,16 +172,29 @@ def has_derivative(tokens: Tokens) -> bool:
 def derivative_variables(tokens: Tokens) -> Iterator[Tokens]:
     for run in runs_in(tokens):
         for at, token in enumerate(run[:-2]):
-            above, below = run[at + 1].contents, run[at + 2].contents
+            below = run[at + 2].contents
             if token.sign in ("nabla", "partial") and run[at + 1].sign == "_":
                 yield from filter(None, split(below, ","))
-            elif token.sign == "frac" and above and below[1:] and _is_d(above[0]) and _is_d(below[0]):
+            elif token.sign == "frac" and _is_derivative(run[at + 1 : at + 3]):
                 yield next(filter(None, split(below[1:], "partial")), below)
+
+
+def integration_variables(tokens: Tokens) -> set[str]:
+    runs = (run for run in runs_in(tokens) if has(run, ["int"]))
+    return {after.text for run in runs for each, after in pairwise(run) if _is_d(each) and after.kind == "letter"}
 
 
 def primed_variable(tokens: Tokens) -> Tokens:
     """The θ of ℓ'(θ)."""
     return tokens[2].inside if len(tokens) == 3 and tokens[1].sign == "'" and tokens[2].sign == "()" else ()
+
+
+def _is_derivative(fraction: Tokens) -> bool:
+    """As against d_j / (d_j + 1) and d / (d + 1)."""
+    above, below = (each.contents for each in fraction) if len(fraction) == 2 else ((), ())
+    return (
+        bool(below[1:]) and _is_d(above[0]) and _is_d(below[0]) and not has(below, ["+", "-"]) and below[1].sign != "_"
+    )
 
 
 def _is_d(token: Token) -> bool:
@@ -197,7 +219,12 @@ def has_chance(tokens: Tokens) -> bool:
 def _is_information(head: Token, bracket: Token) -> bool:
     """As H(X | Y) and I(X; Y) are."""
     inside = bracket.inside if head.is_letter("H", "I") and not head.bold and bracket.sign in BRACKETS else ()
-    return bool(inside) and all(each.is_letter(*"XYZWpq") or each.sign in (",", ";", "given") for each in inside)
+    is_function = head.text == "H" and len(inside) == 1 and inside[0].text == "p"  # of a probability, or of a vector
+    return (
+        bool(inside)
+        and not is_function
+        and all(each.is_letter(*"XYZWpq") or each.sign in (",", ";", "given") for each in inside)
+    )
 
 
 def has_operator(tokens: Tokens) -> bool:
@@ -209,7 +236,11 @@ def has_operator(tokens: Tokens) -> bool:
 class Lexicon:
     """Knows which letters a document uses as indices: those tell `x_i`, one of a family, from a name like `σ_x`."""
 
-    def __init__(self, indices: Iterable[str], sizes: Iterable[str] = (), chosen: Iterable[str] = ()) -> None:
+    def __init__(
+        self, indices: Iterable[str], sizes: Iterable[str] = (), chosen: Iterable[str] = (), primed: Iterable[str] = ()
+    ) -> None:
+        self.primed = frozenset(primed)
+        """The letters whose prime makes another name, as in α' = α + 1."""
         self.chosen = frozenset(chosen)
         """The indices that the words single out, such as a true class."""
         self.indices, self.sizes = frozenset(indices) | self.chosen, frozenset(sizes)
@@ -247,9 +278,7 @@ class Lexicon:
                 above = self._names_in_exponent(tokens[at].contents)
                 yield from (each for each in above if each.stem not in bound or each.indices)
                 at += 1
-            elif token.sign == "frac" and all(
-                each.contents and _is_d(each.contents[0]) for each in tokens[at : at + 2]
-            ):
+            elif token.sign == "frac" and _is_derivative(tokens[at : at + 2]):
                 yield from (name for each in tokens[at : at + 2] for name in self.names_in(each.contents[1:]))
                 at += 2
             else:
@@ -278,6 +307,7 @@ class Lexicon:
         ]
         label = ("_" + "".join(labels) if labels else "") + "".join("^" + each.text for each in found.label)
         label += FAMILY * bool(indices and token.text in self.sizes)
+        label += "'" * found.primes * (token.text in self.primed)
         latex = spell_token(token) + (f"_{{{written(found.below)}}}" if found.below else "")
         latex += f"^{{{written(found.label + found.bracketed)}}}" if found.label or found.bracketed else ""
         name = Name(token.text, label, indices, token.bold, latex + "'" * found.primes, cursor.peek().sign in BRACKETS)
@@ -309,8 +339,7 @@ class Lexicon:
         return [call for call in map(self.plain, derivative_variables(tokens)) if call]
 
     def _names_in_exponent(self, exponent: Tokens) -> Iterator[Name]:
-        is_transpose = written(exponent) in ("T", "- T", r"\mathrm{T}", r"- \mathrm{T}")
-        return iter(()) if is_transpose else self.names_in(exponent)
+        return iter(()) if is_transpose(exponent[has(exponent[:1], ["-"]) :]) else self.names_in(exponent)
 
     def _is_index(self, item: Tokens) -> bool:
         return any(token.kind == "letter" and token.text in self.indices for token in every_token(item))

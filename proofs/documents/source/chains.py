@@ -46,6 +46,7 @@ _BROKEN_BRACKET = re.compile(r"\\right\s*\.(?:\s|&|\\\\|\\q?quad\b|\\[,;! ]){0,6
 _BARE_LABEL = re.compile(
     r"(?<=\^\{)\(?(?:old|new|MLE?|MAP|OLS|opt|true|ridge)\)?(?=\})|(?<=[A-Za-z}]\^)(?:\{[+-]\}|[+-](?![\w\\]))|(?<=\\theta\^)(?:0|\{0\})|(?<=_\{)(?:old|new|opt|true|ridge)(?=\})"
 )
+_LEFT_OUT = re.compile(r"[_^]\{\s*\(\s*-\s*([ijkn])\s*\)\s*\}|_\{\s*(?:-|\\setminus|\\backslash|\\neg)\s*([ijkn])\s*\}")
 _SPACING = r"\s|\\[,;:! \n>]|~|&|\\q?quad(?![A-Za-z])|\\hfill|\\hspace\*?\s*\{[^{}]{0,20}\}|\\\\|\\newline(?![A-Za-z])"
 _LEADING = re.compile(rf"(?:{_SPACING}|[,;]|\.\.\.|\\[vcl]?dots(?![a-z]))*")
 _TRAILING = re.compile(rf"(?:{_SPACING}|[,;]|(?<!\\right)(?<!\.\.)\.){{1,60}}\Z")
@@ -102,7 +103,7 @@ def chains_in(formula: Text) -> list[Chain]:
     formula = formula.sub(_UNSEEN, lambda match: r"\\" if match[0].startswith(r"\\") else " ")
     if formula.string.lstrip().startswith(r"\begin{array}") and formula.string.rstrip(" \n.,").endswith(r"\end{array}"):
         formula = formula.sub(_WHOLE_ARRAY, " ")
-    formula = _unboxed(formula.sub(_BROKEN_BRACKET, " ").sub(_BARE_LABEL, _upright))
+    formula = _unboxed(formula.sub(_BROKEN_BRACKET, " ").sub(_BARE_LABEL, _upright).sub(_LEFT_OUT, _left_out))
     builder = _Builder(formula)
     cuts = list(_cuts(formula.string))
     for at, cut in enumerate(cuts):
@@ -117,6 +118,11 @@ def _upright(label: re.Match[str]) -> str:
     if "0" in label[0]:
         return "{(0)}"
     return rf"\text{{{label[0].strip('()')}}}"
+
+
+def _left_out(script: re.Match[str]) -> str:
+    """β_{-i} is a family of its own, and no member of β."""
+    return rf"_{{\text{{without}}, {script[1] or script[2]}}}"
 
 
 def _group_end(string: str, start: int) -> int:

@@ -51,6 +51,8 @@ class Unit:
     formulas: list[Formula] = field(default_factory=list)
     level: int = 0
     lead: "Unit | None" = None
+    remarks: str = ""
+    """For a display, the words around it that are not its lead: the sentence before that, and a clause after it."""
     explains: bool = False
     """It belongs to a where-clause, and has been moved before the display that it explains."""
 
@@ -135,15 +137,19 @@ def _sentence(words: str, inline: list[Formula]) -> Unit:
 
 
 def _attach_leads(units: list[Unit]) -> None:
-    """The words since the last display, of which the last two sentences count."""
     before: list[Unit] = []
-    for unit in units:
+    for unit, following in zip(units, [*units[1:], None], strict=False):
         if unit.kind == "sentence":
             before.append(unit)
-        elif unit.kind != "note":
-            if unit.kind == "display" and before:
-                unit.lead, unit.words = before[-1], before[-1].words
+        elif unit.kind == "heading":
             before = []
+        elif unit.kind == "display":
+            if before:
+                unit.lead, unit.words = before[-1], before[-1].words
+            around = [each for each in before[-2:-1] if each.words[:1].isupper()]
+            if following and following.kind == "sentence" and wording.RESTRICTS_AFTERWARDS.match(following.words):
+                around.append(following)
+            unit.remarks, before = " ".join(each.words for each in around if not each.formulas), []
 
 
 def _explanations_first(units: list[Unit]) -> Iterator[Unit]:

@@ -10,6 +10,7 @@ from proofs.documents.cases.planning import all_attempts
 from proofs.documents.model import JudgeAll
 from proofs.documents.verdicts import loose, recalled, unstated
 from proofs.documents.verdicts.alternatives import Alternative
+from proofs.documents.verdicts.slips import is_small_slip
 from proofs.result import Case, Result, Verdict
 
 _Value = TypeVar("_Value")
@@ -22,6 +23,7 @@ _READINGS = (
     unstated.with_dimension,
     recalled.with_provisional,
     recalled.with_definitions,
+    recalled.with_earlier_meanings,
     recalled.with_new_meanings,
     recalled.with_given_parameters,
     recalled.with_fixed_shares,
@@ -44,6 +46,8 @@ class Outcome:
     """The earlier chain, if any, whose result makes the step valid."""
     otherwise: "Outcome | None" = None
     """The outcome if that chain has a slip."""
+    is_false: bool = False
+    """It fails as it was read, though it is not called wrong."""
 
 
 def in_rounds(inquiries: Sequence[Inquiry[_Value]], judge_all: JudgeAll) -> list[_Value]:
@@ -86,6 +90,11 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
         for (each, found), other in judged
         if each.is_needed and other.verdict == "unknown"
     ]
+    is_rescued = any(other.accepted and not each.excuse for (each, _), other in judged)
+    if failures and doubts and all(doubt.is_weak for doubt in doubts) and not is_rescued:
+        (diagnosed,) = yield [replace(failed.case, mend=True)]
+        doubts = [] if is_small_slip(draft, failed, diagnosed) else doubts
+    doubts.sort(key=lambda doubt: doubt.is_weak)
     if not failures:
         outcome = _undecided(plan, Doubt(result.reason), failed)
     elif doubts:
@@ -102,7 +111,7 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
 
 def _alternatives(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     is_consequence = draft.premises and failed.sides != draft.sides
-    for source in [unstated.with_signs] if is_consequence else _READINGS:
+    for source in (unstated.with_signs, recalled.with_new_meanings) if is_consequence else _READINGS:
         yield from source(draft, failed)
 
 
@@ -132,6 +141,6 @@ def _assuming(result: Result, attempt: Attempt) -> Result:
 def _undecided(plan: Plan, doubt: Doubt, attempt: Attempt | None = None, is_false: bool = False) -> Outcome:
     draft = plan.draft
     if draft.role in ("claim", "unreadable"):
-        return Outcome(Result("unknown", doubt.reason), attempt, doubt)
+        return Outcome(Result("unknown", doubt.reason), attempt, doubt, is_false=is_false)
     reason = draft.reason + (f"; not confirmed: {doubt.reason}" if draft.premises and attempt else "")
-    return Outcome(Result(cast(Verdict, draft.role), reason), attempt if is_false else None)
+    return Outcome(Result(cast(Verdict, draft.role), reason), attempt if is_false else None, is_false=is_false)

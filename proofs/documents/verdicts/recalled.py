@@ -49,6 +49,12 @@ def with_lapsed(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         yield Alternative(varied(draft, failed, facts), excuse)
 
 
+def with_earlier_meanings(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    """What was taken for a name's new meaning may have been its value in a special case."""
+    if earlier := [fact.replaces for fact in draft.view.select(*draft.sides) if fact.replaces]:
+        yield from map(Alternative, attempts_at(draft, *draft.sides, earlier))
+
+
 def with_new_meanings(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     """A letter that another problem defined may mean something else here."""
     inherited = tuple(
@@ -56,6 +62,14 @@ def with_new_meanings(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         for fact in failed.facts
         if fact.problem not in (0, draft.view.problem) and fact.kind in ("definition", "shape")
     )
+    shown = {(name.base, len(name.indices)) for name in draft.view.depends(*failed.sides).values()}
+    families = tuple(
+        fact
+        for fact in failed.facts
+        if PREAMBLE < fact.problem < draft.view.problem and fact.subject.indices and (fact.subject.base, 0) in shown
+    )
+    if families:  # the α here need not be the vector of another problem's α_i
+        yield Alternative(varied(draft, failed, [], without=families))
     if any(fact.kind == "definition" or failed.problem is None for fact in inherited):
         name = inherited[0].subject.latex
         excuse = Doubt(f"it holds if {name} has a new meaning in this problem", f"fixed {name}")

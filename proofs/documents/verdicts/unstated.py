@@ -45,6 +45,9 @@ def _undeclared(draft: Draft, failed: Attempt, *kinds: str) -> Iterator[tuple[Na
 
 def with_signs(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     names = [name for name, rank in _undeclared(draft, failed, "shape", "bound", "draw") if rank == 0]
+    stated = {name.base for fact in failed.facts for name in fact.subjects}
+    sizes = [name for name in draft.lexicon.names(failed.case.claim) if name.latex in draft.passage.sizes - stated]
+    names += sizes if failed.problem and not re.search(r"\\sum|\\prod", failed.case.claim) else []
     if names and _NEEDS_SIGNS.search(" ".join([failed.case.claim, *(fact.body for fact in failed.facts)])):
         chances = [name for name in names if re.search(rf"1\s*-\s*{re.escape(name.stem)}", failed.case.claim)]
         bounds = [f"0 < {name.latex} < 1" if name in chances else f"{name.latex} > 0" for name in names]
@@ -52,11 +55,15 @@ def with_signs(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
 
 
 def with_structure(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
-    for name, rank in list(_undeclared(draft, failed, "shape", "draw", "constraint"))[:6]:
+    undeclared = list(_undeclared(draft, failed, "shape", "draw", "constraint"))[:6]
+    weights = [name for name, rank in undeclared if rank == 0 and _may_be_weights(name, failed)]
+    for group in [[name] for name in weights] + [weights] * (len(weights) == 2):
+        yield _as_weights(group, draft, failed)
+    for name, rank in undeclared:
         if rank == 2:
             yield from _as_special_matrix(name, draft, failed)
         elif rank == 0:
-            yield from _as_weights(name, draft, failed)
+            yield from _as_symmetric_entries(name, draft, failed)
             yield from _as_label(name, draft, failed)
 
 
@@ -75,11 +82,28 @@ def _as_special_matrix(name: Name, draft: Draft, failed: Attempt) -> Iterator[Al
         yield Alternative(varied(draft, failed, [bounded(name, statement)], statement))
 
 
-def _as_weights(name: Name, draft: Draft, failed: Attempt) -> Iterator[Alternative]:
-    if name.indices and name.letter not in ("x", r"\mu", r"\sigma") and not _has_total(name, failed):
-        weights = list(on_simplex(name, draft.passage.ranges))
-        excuse = None if name.letter == r"\pi" else Doubt(f"it holds if the {name.latex} sum to 1", weights[-1].latex)
-        yield Alternative(varied(draft, failed, weights, weights[-1].latex), excuse)
+def _as_symmetric_entries(name: Name, draft: Draft, failed: Attempt) -> Iterator[Alternative]:
+    if len(name.indices) == 2 and not name.label and len({draft.ranges.get(index) for index in name.indices}) == 1:
+        statement = rf"{name.stem} = {name.stem}^\top"
+        yield Alternative(
+            varied(draft, failed, [Fact("constraint", (name,), statement)]),
+            Doubt(f"it holds if {statement}", statement),
+        )
+
+
+def _may_be_weights(name: Name, failed: Attempt) -> bool:
+    return bool(name.indices) and name.letter not in ("x", r"\mu", r"\sigma") and not _has_total(name, failed)
+
+
+def _as_weights(names: list[Name], draft: Draft, failed: Attempt) -> Alternative:
+    facts = [fact for name in names for fact in on_simplex(name, draft.passage.ranges)]
+    listed = " and the ".join(name.latex for name in names)
+    excuse = (
+        None
+        if all(name.letter == r"\pi" for name in names)
+        else Doubt(f"it holds if the {listed} sum to 1", facts[-1].latex)
+    )
+    return Alternative(varied(draft, failed, facts, facts[-1].latex), excuse)
 
 
 def _as_label(name: Name, draft: Draft, failed: Attempt) -> Iterator[Alternative]:
