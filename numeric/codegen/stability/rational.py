@@ -1,7 +1,7 @@
 """Exact cancellation: a term as one reduced, factored fraction in its leaves and function calls."""
 
 from fractions import Fraction
-from functools import reduce
+from functools import lru_cache, reduce
 from math import gcd, lcm
 from typing import Any
 
@@ -44,12 +44,17 @@ def cancelled(term: Term) -> Term:
             done[each] = rebuild(
                 each, [inside_calls(arg, not arithmetic or powers.get(arg, 1).denominator > 1) for arg in each.args]
             )
-        return _Field(done[each]).reduced() if whole and done[each].op in ("add", "mul") else done[each]
+        return _reduced(done[each]) if whole and done[each].op in ("add", "mul") else done[each]
 
     try:
         return inside_calls(term, whole=True)
     except (TooLarge, ZeroDivisionError):
         return term
+
+
+@lru_cache(maxsize=5000)
+def _reduced(term: Term) -> Term:
+    return _Field(term).reduced()
 
 
 def _multiple(exponent: Term) -> tuple[Term, Fraction]:

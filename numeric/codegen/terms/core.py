@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 Factors = tuple[tuple["Term", Fraction], ...]
 
+_recalled = lru_cache(maxsize=20_000)
+"""A search builds the same small terms over and over."""
+
 
 class Axis(NamedTuple):
     size: Term
@@ -60,7 +63,7 @@ class Term:
         self.key: int = _digest(op, data, [arg.key for arg in args], named)
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        return self.key
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Term) and self.key == other.key
@@ -85,16 +88,21 @@ class Term:
     def is_constant(self) -> bool:
         return self.ops.isdisjoint(("input", "stored", "position", "delta"))
 
-    @property
+    @cached_property
     def coefficient(self) -> Fraction:
         return self.data if self.op == "number" else self.data[0] if self.op == "mul" else Fraction(1)
 
-    @property
+    @cached_property
     def factors(self) -> Factors:
         """Bases and exponents, without the coefficient."""
         if self.op == "mul":
             return tuple(zip(self.args, self.data[1], strict=True))
         return () if self.op == "number" else ((self, Fraction(1)),)
+
+    @cached_property
+    def unit(self) -> Term:
+        """Without the coefficient."""
+        return self if self.coefficient == 1 else _monomial(Fraction(1), self.factors)
 
     @property
     def addends(self) -> tuple[Term, ...]:
@@ -122,11 +130,12 @@ class Term:
         return self**-1 * other
 
     def __pow__(self, exponent: int | Fraction) -> Term:
-        return product([(self, Fraction(exponent))])
+        return _raised(self, exponent)
 
     __radd__, __rmul__ = __add__, __mul__
 
 
+@_recalled
 def number(value: int | Fraction) -> Term:
     return Term("number", data=Fraction(value))
 
@@ -158,24 +167,33 @@ def _monomial(coefficient: Fraction, factors: Factors) -> Term:
     return Term("mul", bases, (coefficient, exponents))
 
 
+@_recalled
 def scale(term: Term, by: Fraction) -> Term:
     return _monomial(term.coefficient * by, term.factors)
 
 
+@_recalled
 def add(*terms: Term) -> Term:
-    collected: dict[Factors, Fraction] = {}
+    alike: dict[Term, list[Term]] = {}
     for term in terms:
         for addend in term.addends:
-            collected[addend.factors] = collected.get(addend.factors, 0) + addend.coefficient
-    kept = sorted(
-        (item for item in collected.items() if item[1]), key=lambda item: _order(_monomial(Fraction(1), item[0]))
+            alike.setdefault(addend.unit, []).append(addend)
+    merged = (
+        scale(unit, sum(each.coefficient for each in alike[unit])) if alike[unit][1:] else alike[unit][0]
+        for unit in sorted(alike, key=_order)
     )
-    addends = tuple(_monomial(coefficient, factors) for factors, coefficient in kept)
+    addends = tuple(each for each in merged if each.coefficient)
     return Term("add", addends) if len(addends) > 1 else addends[0] if addends else ZERO
 
 
+@_recalled
 def multiply(*terms: Term) -> Term:
     return product((term, Fraction(1)) for term in terms)
+
+
+@_recalled
+def _raised(base: Term, exponent: int | Fraction) -> Term:
+    return product([(base, Fraction(exponent))])
 
 
 def product(powers: Iterable[tuple[Term, Fraction]]) -> Term:
@@ -311,7 +329,7 @@ def rename(term: Term, axes: Mapping[Axis, Axis]) -> Term:
     return _rename(term, changes) if changes else term
 
 
-@lru_cache(maxsize=20_000)
+@_recalled
 def _rename(term: Term, changes: tuple[tuple[Axis, Axis], ...]) -> Term:
     axes = dict(changes)
     if term.bound:
