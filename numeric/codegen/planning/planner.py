@@ -9,9 +9,9 @@ from numeric.codegen.definition import DIFFERENTIABLE, Definition
 from numeric.codegen.lowering.signature import Result, Signature
 from numeric.codegen.planning.factorisations import Extent, factorised
 from numeric.codegen.planning.ordering import Ordering, work
-from numeric.codegen.planning.scheduling import Setting, schedule
+from numeric.codegen.planning.scheduling import schedule
 from numeric.codegen.planning.sharing import with_shared_exponentials
-from numeric.codegen.planning.steps import Plan
+from numeric.codegen.planning.steps import Plan, Setting
 from numeric.codegen.stability.guards import guarded
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.merging import with_sums_merged

@@ -1,15 +1,39 @@
 """A plan: named steps in the order in which they run. Every target prints the same plan."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
-from numeric.codegen.terms.core import Axis, Term, walk
+from numeric.codegen.terms.core import Axis, Term, inputs_of, walk
+from numeric.codegen.terms.operations import ELEMENTWISE, OPERATIONS
 
 IN_BLOCK = -1
 """The number of the axis that runs over one block of rows."""
 
+Kind = Literal["plain", "total", "fill"]
 REDUCTIONS = frozenset(("sum", "largest", "shift", "product"))
+_ON_NUMBERS = {op for op in ELEMENTWISE if op not in OPERATIONS or OPERATIONS[op].spelling("python")} | {"input"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    taken: Collection[str] = ()
+    sizes: Collection[str] = ()
+    """The inputs that are plain integers."""
+    rank: Mapping[Term, float] = field(default_factory=dict)
+    """Arrays have their axes in the order of their sizes' ranks."""
+    rows: Term | None = None
+    """The size to take in blocks."""
+    compiled: bool = False
+    branch_from: int | None = None
+    """A selection's sides become functions of their own if they hold an operation that costs this much."""
+    sparse: Collection[str] = ()
+    user_names: Mapping[Term, str] = field(default_factory=dict)
+
+
+def is_host(term: Term, sizes: Collection[str]) -> bool:
+    """A plain Python number: made of constants and sizes only."""
+    return term.ops <= _ON_NUMBERS and all(each.data.name in sizes for each in inputs_of(term))
 
 
 def stored(name: str, *indices: Axis) -> Term:
@@ -28,6 +52,10 @@ def with_leaves(term: Term, change: Callable[[Term], Term]) -> Term:
     return Term(term.op, tuple(with_leaves(arg, change) for arg in term.args), term.data, term.bound, term.indices)
 
 
+def reindexed(term: Term, axes: Mapping[Axis, Axis]) -> Term:
+    return with_leaves(term, lambda leaf: Term(leaf.op, (), leaf.data, (), tuple(axes.get(a, a) for a in leaf.indices)))
+
+
 def references(*terms: Term) -> Iterator[str]:
     return (each.data for each in walk(*terms) if each.op == "stored")
 
@@ -39,7 +67,7 @@ class Step:
     name: str
     axes: tuple[Axis, ...]
     term: Term
-    kind: Literal["plain", "total", "fill"] = "plain"
+    kind: Kind = "plain"
 
     @property
     def names(self) -> tuple[str, ...]:

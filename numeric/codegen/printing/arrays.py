@@ -3,8 +3,17 @@
 from collections.abc import Collection, Sequence
 from string import ascii_lowercase
 
-from numeric.codegen.planning.scheduling import is_host
-from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Branch, Plan, Stage, Step, is_blocked, references
+from numeric.codegen.planning.steps import (
+    IN_BLOCK,
+    REDUCTIONS,
+    Branch,
+    Plan,
+    Stage,
+    Step,
+    is_blocked,
+    is_host,
+    references,
+)
 from numeric.codegen.printing.expressions import LIBRARIES, Expressions
 from numeric.codegen.printing.source import Source, indented, listed
 from numeric.codegen.terms.core import Axis, Term, multiply, walk

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from numeric.codegen.definition import DIFFERENTIABLE
-from numeric.codegen.planning.scheduling import is_host
+from numeric.codegen.planning.steps import is_host
 from numeric.codegen.terms.core import HALF, Term
 from numeric.codegen.terms.kernels import DEFINITIONS
 from numeric.codegen.terms.operations import OPERATIONS

@@ -9,8 +9,8 @@ from numeric.codegen.lowering.signature import Parameter, Result, Signature, sig
 from numeric.codegen.names import Names
 from numeric.codegen.planning.ordering import Ordering
 from numeric.codegen.planning.planner import Alternative, in_plain_operations, plans
-from numeric.codegen.planning.scheduling import Setting, schedule
-from numeric.codegen.planning.steps import Plan, Step
+from numeric.codegen.planning.scheduling import schedule
+from numeric.codegen.planning.steps import Plan, Setting, Step
 from numeric.codegen.printing.arrays import Arrays
 from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.loops import Loops

@@ -5,8 +5,7 @@ from itertools import groupby
 
 from numeric.codegen.lowering.signature import Signature
 from numeric.codegen.names import Names
-from numeric.codegen.planning.scheduling import is_host
-from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Plan, Stage, Step, is_blocked, references
+from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Plan, Stage, Step, is_blocked, is_host, references
 from numeric.codegen.printing.arrays import TOTALS, Arrays
 from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.source import indented, listed

@@ -20,13 +20,13 @@ from numeric.codegen.stability.logspace import (
 from numeric.codegen.stability.rational import apart, cancelled, rationalised
 from numeric.codegen.stability.series import fitted_series
 from numeric.codegen.stability.trial import Mask, Trial
+from numeric.codegen.stability.variables import eliminations
 from numeric.codegen.terms.core import (
     ONE,
     TRUE,
     ZERO,
     Term,
     call,
-    hold,
     rewrite,
     substitute,
     walk,
@@ -66,25 +66,6 @@ def _spellings(term: Term) -> Iterator[Term]:
         yield from (form, logarithmic, tidied, scaled(form).value, rewrite(tidied, by_cases))
     for form in dict.fromkeys((term, in_log_space(term))):
         yield from with_logarithms_combined(form)
-
-
-def _eliminations(term: Term, variables: list[Term]) -> Iterator[tuple[Term, list[Term]]]:
-    """The term with each of `variables` held whole, in place of one of the inputs that it is linear in."""
-    if not variables:
-        yield term, []
-        return
-    first, *others = variables
-    for rest, whole in _eliminations(term, others):
-        yield rest, [first, *whole]
-    inputs = [each for each in walk(first, into=lambda each: each.op != "hold") if each.op == "input"]
-    held = {each: each for each in walk(term, *variables) if each.op == "hold"}
-    for leaf in inputs if len(inputs) > 1 else ():
-        offset = substitute(first, {**held, leaf: ZERO})
-        slope = cancelled(substitute(first, {**held, leaf: ONE}) - offset)
-        if slope != ZERO and "nan" not in slope.ops and cancelled(first - slope * leaf - offset) == ZERO:
-            change = {**held, leaf: cancelled((hold(first) - offset) / slope)}
-            for rest, whole in _eliminations(substitute(term, change), [substitute(each, change) for each in others]):
-                yield rest, [hold(first), *whole]
 
 
 class Search:
@@ -179,7 +160,7 @@ class Search:
         outline = substitute(self.basic, dict(zip(calls, stand_ins, strict=True)))
         variables = [family[each.op].variable(*each.args) for each in calls]
         distinct = list(dict.fromkeys(variables))
-        outlines = list(islice(_eliminations(outline, distinct), _MOST_ELIMINATIONS))
+        outlines = list(islice(eliminations(outline, distinct), _MOST_ELIMINATIONS))
         results = []
         for depth in range(len(family[calls[0].op].forms)):
             variants = []

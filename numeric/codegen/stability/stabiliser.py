@@ -13,6 +13,7 @@ from numeric.codegen.stability.logspace import (
 from numeric.codegen.stability.rational import cancelled
 from numeric.codegen.stability.search import Budget, Search
 from numeric.codegen.stability.trial import Trial
+from numeric.codegen.stability.variables import separated
 from numeric.codegen.terms.bounds import ANYWHERE, Bounds
 from numeric.codegen.terms.core import (
     HALF,
@@ -30,11 +31,12 @@ from numeric.codegen.terms.core import (
     walk,
     where,
 )
-from numeric.codegen.terms.operations import CONDITIONS, ELEMENTWISE
+from numeric.codegen.terms.operations import ARITHMETIC, CONDITIONS, ELEMENTWISE
 
 _LARGEST_EXPRESSION = 400
+_ROUNDED_ARGUMENT = 5e-13
+"""What three roundings of u cost exp(−u² / 2) before it underflows. No form of a function of u could mend that."""
 _BINARY = Bounds(0, 1, integer=True)
-_ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
 _BRANCHES = frozenset(("where", "max", "min", "abs", "sign", "floor", "ceil", *CONDITIONS))
 
 
@@ -96,12 +98,20 @@ class _Improver:
             return term
         if flag := next((each for each in walk(term) if each.op == "input" and each.bounds == _BINARY), None):
             return self._by_flag(term, flag)
+        if (form := self._in_one_variable(term)) and not trial.failures(form, _ROUNDED_ARGUMENT).any():
+            return form
         failures = {}
         for form in self._attempts(term, trial):
             failures[form] = trial.failures(form).sum()
             if not failures[form]:
                 break
         return min(failures, key=failures.__getitem__)
+
+    def _in_one_variable(self, term: Term) -> Term | None:
+        """A search in one variable is several times quicker, and the forms that it finds share their work."""
+        if (parts := separated(term)) is None:
+            return None
+        return parts.scale * substitute(hold(self.best(parts.function)), {parts.variable: parts.argument})
 
     def _attempts(self, term: Term, trial: Trial) -> Iterator[Term]:
         mantissa, exponent = scaled(term)
@@ -142,9 +152,9 @@ def _written_length(term: Term) -> int:
 
 def _with_short_arguments(term: Term) -> Term:
     """Φ(c / σ − μ / σ) as Φ((c − μ) / σ)."""
-    if term.op in _ARITHMETIC:
+    if term.op in ARITHMETIC:
         return term
-    plain = (min(x, cancelled(x), key=_written_length) if x.ops <= _ARITHMETIC else x for x in term.args)
+    plain = (min(x, cancelled(x), key=_written_length) if x.ops <= ARITHMETIC else x for x in term.args)
     return rebuild(term, plain)
 
 
@@ -155,7 +165,7 @@ def _is_scalar(term: Term) -> bool:
 def _is_risky(term: Term) -> bool:
     """A polynomial is left as it is written, and so is one call on polynomials."""
     parts = [each for each in walk(term) if not each.is_constant]
-    calls = [each for each in parts if each.op not in _ARITHMETIC | _BRANCHES]
+    calls = [each for each in parts if each.op not in ARITHMETIC | _BRANCHES]
     roots = [each for each in parts if any(power < 0 or power.denominator > 1 for _, power in each.factors)]
     if calls in ([], [term]) and term.op != "log":
         return any(root in walk(*each.args) for each in parts if each.op == "add" for root in roots)

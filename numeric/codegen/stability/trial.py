@@ -66,12 +66,12 @@ class Trial:
         self._conditions = np.full(self.count, np.nan)
         self.everywhere = np.ones(self.count, dtype=bool)
 
-    def failures(self, candidate: Term) -> Mask:
+    def failures(self, candidate: Term, unavoidable: float = _TOLERANCE) -> Mask:
         errors = relative_errors(self.evaluate(candidate), self._true)
         (unknown,) = np.nonzero((errors > _TOLERANCE) & np.isfinite(errors) & np.isnan(self._conditions))
         self._conditions[unknown] = condition_numbers(self._trees, self._points, self._true, unknown, self._inexact)
         excused = np.where(self._conditions > WELL_CONDITIONED, self._conditions / 10, self._conditions / 250)
-        return errors > _TOLERANCE * np.fmax(1, excused)
+        return errors > np.fmax(unavoidable, _TOLERANCE * excused)
 
     def truth(self, values: Floats) -> Floats:
         """For a term of one variable."""

@@ -397,3 +397,7 @@ def walk(*terms: Term, into: Callable[[Term], bool] = lambda _: True) -> list[Te
     for term in terms:
         visit(term)
     return list(seen)
+
+
+def inputs_of(*terms: Term) -> list[Term]:
+    return [each for each in walk(*terms) if each.op == "input"]

@@ -167,3 +167,5 @@ OPERATIONS: dict[str, Operation] = {
 
 CONDITIONS = frozenset(("<", "<=", "==", "and", "or", "not", "true", "false"))
 ELEMENTWISE = frozenset((*OPERATIONS, "number", "add", "mul"))
+ARITHMETIC = frozenset(("input", "number", "add", "mul", "hold", "pi"))
+"""What a term without calls is made of."""
