@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from derive.printer import latex
@@ -12,13 +11,13 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.problem import Formula, Hypotheses
 from derive.tree.traversal import walk
-from numeric.codegen import TARGETS, Definition, GenerationError, Output, load
+from numeric.codegen import TARGETS, Definition, GenerationError, Output
 from numeric.codegen.printing.functions import module_text, planned
 from numeric.codegen.verification import reporting
 from numeric.codegen.verification.calling import Caller
 from numeric.codegen.verification.derivations import check_derivation
-from numeric.codegen.verification.inputs import batches
-from numeric.codegen.verification.precision import Precision, measure_precision
+from numeric.codegen.verification.precision import Precision
+from numeric.codegen.verification.verifier import verify
 from proofs.extras import import_extra
 
 _OPERATORS = (t.Derivative, t.Integral, t.Limit, t.Optimum, t.Law, t.Entropy, t.Divergence)
@@ -82,20 +81,14 @@ def _written(formula: Formula, text: str, given: Sequence[str], target: str) -> 
     inferred = set(hypotheses.facts).difference(read_model(given).facts)
     whole = [each for each in formula.parameters if t.Belongs(each, "integers") in inferred]
     definition = Definition(formula.name, formula.parameters, outputs, hypotheses, description=description, whole=whole)
-    plan = planned(definition, target)
-    name = plan.signature.name
-
-    # Verification changes only the docstring, so what is verified is what is handed over.
-    function = getattr(load(module_text([plan], target)), name)
-    variables = list(dict.fromkeys((*formula.parameters, *(index for each in outputs for index in each.indices))))
-    compiled = import_module("jax").jit(function) if target == "jax" and not plan.signature.counted else function
-    run = Caller(compiled, len(formula.parameters), [list(map(variables.index, each.indices)) for each in outputs])
-    tried = list(batches(variables, closed, hypotheses))
-    precision = measure_precision(run, closed, tried, plan.signature.is_elementwise)
-    derivations = [check_derivation(run, *each, hypotheses, tried) for each in derived]
+    verified = verify(planned(definition, target), definition, target)
+    precision, run, variables = verified.precision, verified.run, verified.tried[0].parameters
+    derivations = [check_derivation(run, *each, hypotheses, verified.tried) for each in derived]
     report = reporting.report(precision, derivations, variables, names)
-    source = module_text([plan._replace(notes=report)], target)
-    return Generated(name, function, source, report, reporting.inaccuracy(precision, variables), precision, run)
+    # Only the docstring changes, so what was verified is what is handed over.
+    source = module_text([verified.plan._replace(notes=report)], target)
+    inaccuracy = reporting.inaccuracy(precision, variables)
+    return Generated(verified.plan.signature.name, verified.function, source, report, inaccuracy, precision, run)
 
 
 def _output(name: str, expr: Expr, formula: Formula) -> Output:

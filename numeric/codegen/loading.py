@@ -1,13 +1,12 @@
 """Runs a generated module."""
 
 import linecache
-import os
 import sys
-import tempfile
 from hashlib import sha256
-from pathlib import Path
 from threading import Lock
 from types import ModuleType
+
+from numeric.cache import cache_folder, write_whole
 
 _REGISTERING = Lock()
 
@@ -21,7 +20,7 @@ def load(source: str) -> ModuleType:
     with _REGISTERING:  # Numba's cache finds a function's globals by importing its module
         if name not in sys.modules:
             try:
-                _executed(sys.modules.setdefault(name, module), source, str(_saved(name, source)))
+                _executed(sys.modules.setdefault(name, module), source, _saved(name, source))
             except BaseException:
                 del sys.modules[name]
                 raise
@@ -35,23 +34,10 @@ def _executed(module: ModuleType, source: str, file: str) -> ModuleType:
     return module
 
 
-def _saved(name: str, source: str) -> Path:
-    """Never written again, since a new date on the file would empty Numba's cache."""
-    path = cache_folder("code") / f"{name}.py"
+def _saved(name: str, source: str) -> str:
+    """Never written again, since a new date on the file would empty the cache of older versions of Numba."""
     try:
-        return path if path.exists() else write_whole(path, source)
+        path = cache_folder("code") / f"{name}.py"
+        return str(path if path.exists() else write_whole(path, source))
     except OSError:  # a home that cannot be written to costs the cache, and nothing else
-        return write_whole(Path(tempfile.mkdtemp(prefix="derive-")) / path.name, source)
-
-
-def cache_folder(name: str) -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "derive" / name
-
-
-def write_whole(path: Path, text: str) -> Path:
-    """Another process sees all of the text or no file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-    os.replace(draft.name, path)
-    return path
+        return f"<{name}>"

@@ -14,7 +14,7 @@ _RESERVED = frozenset(
         *keyword.kwlist,
         *dir(builtins),
         *("np", "jnp", "jax", "torch", "numba", "math", "os", "sys", "special", "linalg", "sparse", "pytest"),
-        *("Any", "ArrayLike", "Callable", "Iterator", "ThreadPoolExecutor", "overload"),
+        *("Any", "ArrayLike", "Callable", "Iterator", "ThreadPoolExecutor", "overload", "suppress"),
         *("rows", "start", "first", "last", "count", "row", "partial"),  # the generated loops use these
         *("l", "O", "I"),  # linters take them for digits
     )

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from derive.rules.fitting.model import Model
 from derive.rules.fitting.quantities import Quantity, dimensions, plain_name
 from derive.tree.nodes import Symbol
+from numeric.cache import remembered
 from numeric.codegen import Definition, Output, load, write_module
 from numeric.codegen.names import identifier
-from numeric.fit.cache import remembered
 from numeric.fit.charts import Values
 
 if TYPE_CHECKING:

@@ -180,6 +180,7 @@ FURTHER = {
     "Weibull variance": (r"f(k) := \Gamma(1 + 2/k) - \Gamma(1 + 1/k)^2", ["k > 0"], (1e7,), lambda k: mp.gamma(1 + 2 / k) - mp.gamma(1 + 1 / k) ** 2),
     "continuous Bernoulli normaliser": (r"f(\eta) := \log \frac{e^\eta - 1}{\eta}", [], (-1e-9,), lambda x: mp.log(mp.expm1(x) / x)),
     "Kumaraswamy distribution": (r"f(x, a, b) := 1 - (1 - x^a)^b", ["0 < x < 1", "a > 0", "b > 0"], (1e-6, 3, 0.3), lambda x, a, b: 1 - (1 - x**a) ** b),
+    "Cauchy tail": (r"f(x, m, s) := \frac{1}{2} - \frac{1}{\pi} \arctan \frac{x - m}{s}", ["s > 0"], (3e9, 1, 0.5), lambda x, m, s: mp.atan(s / (x - m)) / mp.pi),
     "effective sample size": (r"f(w) := \frac{(\sum_{i=1}^n e^{w_i})^2}{\sum_{i=1}^n e^{2 w_i}}", [r"w \in \mathbb{R}^n"], ([-900, -901],), None),
 }  # fmt: skip
 

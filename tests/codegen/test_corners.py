@@ -90,3 +90,53 @@ def test_a_result_is_not_the_callers_array():
 def test_a_value_that_is_zero_at_size_one_is_not_refused():
     gradient = generate(r"f(A, x) := \nabla_x \frac{x^\top A x}{x^\top x}", SQUARE)
     assert gradient([[1, 0], [0, 3]], [1, 1]) == pytest.approx([-1, 1])
+
+
+@on_each_target
+def test_a_root_of_squares_to_the_ends_of_the_floats(target):
+    function = generate(r"f(x, y) := (\sqrt{x^2 + y^2}, \frac{x}{\sqrt{4 + x^2}})", target=target)
+    scales = np.array([1e-300, 1e-200, 1e-160, 1, 1e160, 1e200, 1e307])
+    length, ratio = map(np.asarray, function(-3 * scales, 4 * scales))
+    np.testing.assert_allclose(length, 5 * scales, rtol=1e-14)
+    np.testing.assert_allclose(ratio, -3 * scales / np.hypot(2, 3 * scales), rtol=1e-14)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp == 1024, reason="long doubles are doubles here")
+@pytest.mark.parametrize(("formula", "point", "true"), [
+    (r"\frac{x^y - 1}{y}", (10, 310), 1e308 / 3.1),
+    (r"\frac{x y}{x + y}", (3e200, 6e200), 2e200),
+    (r"\frac{x y}{x + y}", (3e-200, 6e-200), 2e-200),
+    (r"\log \Gamma(y) - \log(1 + x^2 / y)", (1e200, 2), np.log(2) - 400 * np.log(10)),
+])  # fmt: skip
+def test_numpy_goes_on_where_a_value_on_the_way_leaves_the_floats(formula, point, true):
+    function = generate(f"f(x, y) := {formula}", ["x > 0", "y > 0"])
+    assert function(*point) == pytest.approx(true, rel=1e-12, abs=0)
+    many = np.ones((40_000, 2))
+    many[-1] = point
+    assert function(*many.T)[[0, -1]] == pytest.approx([function(1, 1), true], rel=1e-12, abs=0)
+    assert "No failure was found" in function.report
+
+
+def test_an_overflow_that_no_form_avoids_is_reported():
+    pytest.importorskip("torch")
+    report = generate(r"f(x, y) := \frac{x^y - 1}{y}", ["x > 0"], "torch").report
+    assert "Far outside that range it can fail" in report
+
+
+def test_equal_outputs_are_separate_arrays():
+    first, second = generate(r"f(x) := (\log(1 + e^x), \log(e^x + 1))")(np.zeros(3))
+    assert not np.shares_memory(first, second)
+
+
+@on_each_target
+@pytest.mark.filterwarnings("error")
+def test_reversed_and_read_only_arrays(target):
+    x = np.arange(3.0)
+    x.flags.writeable = False
+    function = generate("f(x, y) := x - 2 y", target=target)
+    assert np.asarray(function(x[::-1], x)).tolist() == [2, -1, -4]
+
+
+@pytest.mark.parametrize(("formula", "true"), [(r"\sqrt{a b}", 4), (r"\frac{1}{\sqrt{a b}}", 0.25), ("(4 a b)^{1/3}", 4)])
+def test_a_root_of_a_product(formula, true):
+    assert generate(f"f(a, b) := {formula}", ["a > 0", "b > 0"])(2, 8) == pytest.approx(true)

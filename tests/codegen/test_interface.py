@@ -19,7 +19,7 @@ from numeric.codegen.printing.source import docstring
 from numeric.codegen.verification.derivations import check_derivation
 from numeric.codegen.verification.inputs import batches
 from numeric.codegen.verification.precision import measure_precision
-from proofs import generate
+from proofs import fit, generate
 from proofs.cli import main
 from proofs.generation import InaccuracyWarning
 
@@ -196,7 +196,7 @@ def test_an_unknown_target_is_refused():
 
 def test_a_region_without_an_accurate_form_is_named():
     with pytest.warns(InaccuracyWarning, match="in the region x from"):
-        function = generate(r"f(x, y) := \arctan(x y) - \frac{\pi}{2}")
+        function = generate(r"f(x, y) := \arctan x + \arctan y - \pi")
     assert "NOT ACCURATE EVERYWHERE" in function.source
 
 
@@ -240,3 +240,22 @@ def test_a_numba_module_runs_without_a_file():
     pytest.importorskip("numba")
     exec(generate("f(x) := 2 x", target="numba").source, scope := {})
     assert scope["f"](4) == 8
+
+
+def test_a_numba_module_runs_where_no_cache_can_be_written(tmp_path):
+    pytest.importorskip("numba")
+    (tmp_path / "double.py").write_text(generate("f(x) := 2 x", target="numba").source)
+    (blocked := tmp_path / "__pycache__").write_text("a file, which stops even the superuser")
+    environment = os.environ | dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    script = "import double; print(double.f(4))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment) == b"8.0\n"
+
+
+def test_a_user_without_a_home_loses_only_the_cache(monkeypatch, tmp_path):
+    pytest.importorskip("numba")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", "relative")
+    monkeypatch.setattr(os.path, "expanduser", str)
+    assert generate("f(x) := 17 x", target="numba")(2) == 34
+    assert fit([r"x_i \sim \mathrm{Poisson}(q), \quad i = 1, \dots, n"], {"x": [1, 3]}).parameters == {"q": 2}
+    assert not list(tmp_path.iterdir())

@@ -8,7 +8,7 @@ from scipy import sparse, special, stats
 
 from derive.reader import read_function
 from derive.tree.nodes import Symbol
-from numeric.codegen import Output, compile_formulas
+from numeric.codegen import Output
 from proofs import generate
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -66,12 +66,12 @@ def compiled(function, target):
     return pytest.importorskip("jax").jit(function) if target == "jax" else function
 
 
-def by_member(formula, given, target, **options):
+def by_member(unverified, formula, given, target, **options):
     """The first output is a number, and the others have a member for each l."""
     read = read_function(formula, given)
     first, *others = read.body.items
     outputs = [Output("total", first), *(Output("member", each, (member,), (K,)) for each in others)]
-    return compile_formulas("f", read.parameters, outputs, read.hypotheses, target, rows=n, **options)
+    return unverified(read, outputs, target, rows=n, **options)
 
 
 inv = np.linalg.inv
@@ -92,10 +92,10 @@ ALGEBRA = {
 }  # fmt: skip
 
 
-def test_array_algebra(target):
+def test_array_algebra(unverified, target):
     formula = read_function(f"f(X, u, v, A, S, w, s) := ({', '.join(ALGEBRA)})", DATA)
     outputs = [Output("value", each) for each in formula.body.items]
-    function, values = compile_formulas("f", formula.parameters, outputs, formula.hypotheses, target, rows=n), data(603)
+    function, values = unverified(formula, outputs, target, rows=n), data(603)
     for found, (text, expected) in zip(compiled(function, target)(**values), ALGEBRA.items(), strict=True):
         np.testing.assert_allclose(found, expected(**values), rtol=1e-9, atol=1e-11, err_msg=text)
 
@@ -104,9 +104,9 @@ def test_array_algebra(target):
     "formula",
     [r"\operatorname{tr}(X X^\top)", r"\operatorname{diag}(X S X^\top)", r"X^\top \operatorname{diag}(u) X", r"(I - X (X^\top X)^{-1} X^\top) u", r"(I - \frac{1}{n} \mathbf{1} \mathbf{1}^\top) X", r"u^\top (s I + X X^\top)^{-1} v", r"\log \det(I + u u^\top)", r"u v^\top X w", r"\sum_{i=1}^n \sum_{j=1}^n |u_i - v_j|"],
 )  # fmt: skip
-def test_no_square_intermediate_in_the_rows(formula):
+def test_no_square_intermediate_in_the_rows(unverified, formula):
     read, rows = read_function(f"f(X, u, v, A, S, w, s) := {formula}", DATA), 8000
-    function = compile_formulas("f", read.parameters, [Output("value", read.body)], read.hypotheses)
+    function = unverified(read, [Output("value", read.body)])
     assert peak_memory(lambda: function(**data(rows))) < rows**2 * 8 / 5
 
 
@@ -120,7 +120,7 @@ def test_the_evidence_needs_less_memory_than_its_input_either_way(shape):
 
 
 @pytest.mark.parametrize("shape", [(603, 21), (9, 40)])
-def test_the_evidence(target, shape):
+def test_the_evidence(unverified, target, shape):
     function, design = (
         generate(r"f(t, \Phi, \alpha, \beta) := \log p(t)", REGRESSION, target),
         np.random.default_rng(0).normal(size=shape),
@@ -130,9 +130,9 @@ def test_the_evidence(target, shape):
     np.testing.assert_allclose(compiled(function, target)(t, design, alphas, 3.0), true, rtol=1e-11)
 
 
-def mixture_step(target):
+def mixture_step(unverified, target):
     formula = r"f(x, \pi, \mu, \Sigma) := (\sum_{i=1}^n \log \sum_{j=1}^K q_{ij}, \sum_{i=1}^n r_{il} x_i, \sum_{i=1}^n r_{il} (x_i - \mu_l) (x_i - \mu_l)^\top)"
-    return by_member(formula, MIXTURE, target)
+    return by_member(unverified, formula, MIXTURE, target)
 
 
 def mixture(rows, dimension, components=3):
@@ -146,8 +146,8 @@ def mixture(rows, dimension, components=3):
     )
 
 
-def test_a_mixture_step(target, monkeypatch):
-    function = compiled(mixture_step(target), target)
+def test_a_mixture_step(unverified, target, monkeypatch):
+    function = compiled(mixture_step(unverified, target), target)
     if target == "numba":
         monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 3)
     for rows, dimension in (1, 1), (517, 2), (300, 7), (20_003, 18):
@@ -168,22 +168,22 @@ def test_a_mixture_step(target, monkeypatch):
             function(x, weights, means, -covariances)
 
 
-def test_a_mixture_step_is_one_pass_in_bounded_memory():
-    function = mixture_step("numpy")
+def test_a_mixture_step_is_one_pass_in_bounded_memory(unverified):
+    function = mixture_step(unverified, "numpy")
     assert [function.source.count(each) for each in ("for rows in", "cholesky(", "np.exp(")] == [1, 1, 1]
     assert peak_memory(function, *mixture(200_000, 5)) < 4e6
 
 
 @pytest.mark.parametrize("library", ["numpy", "numba"])
 @pytest.mark.parametrize("repeats", [1, 10**5])  # long documents make most responsibilities exactly 0
-def test_sparse_counts_stay_sparse(library, repeats):
+def test_sparse_counts_stay_sparse(unverified, library, repeats):
     pytest.importorskip(library)
     given = [
         r"t_i \in \mathbb{N}_0^W, \quad i = 1, \dots, n", r"\pi \in \Delta_K", r"\mu \in \mathbb{R}^{K \times W}", r"\mu \ge 0", r"l \in \{1, \dots, K\}",
         r"q_{ik} := \pi_k \prod_{w=1}^W \frac{\mu_{kw}^{t_{iw}}}{t_{iw}!}, \quad i = 1, \dots, n, \quad k = 1, \dots, K",
     ]  # fmt: skip
     formula = r"f(t, \pi, \mu) := (\sum_{i=1}^n \log \sum_{j=1}^K q_{ij}, \sum_{i=1}^n \frac{q_{il}}{\sum_{j=1}^K q_{ij}} t_i)"
-    function = by_member(formula, given, library, sparse=read_function(formula, given).parameters[:1])
+    function = by_member(unverified, formula, given, library, sparse=read_function(formula, given).parameters[:1])
     rng = np.random.default_rng(0)
     counts, weights, words = (
         repeats * rng.poisson(0.01, (500, 4000)),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from derive.reader import read_function
-from numeric.codegen import Output, compile_formulas
+from numeric.codegen import Output
 from numeric.oracle import draw_point, evaluate
 
 GIVEN = [r"X \in \mathbb{R}^{n \times d}", r"u \in \mathbb{R}^n", r"v \in \mathbb{R}_+^n", r"w \in \mathbb{R}^d", r"S \in \mathbb{R}^{d \times d}", r"S \succ 0", r"A \in \mathbb{R}^{d \times d}", "s > 0", r"y \in \{0, 1\}^n"]  # fmt: skip
@@ -51,11 +51,11 @@ def formula(rng, shape, depth):
     return rng.choice(options)()
 
 
-def check(seed, target):
+def check(unverified, seed, target):
     rng = random.Random(seed)
     text = formula(rng, rng.choice(["11", "11", "n1", "d1", "nd", "dd", "nn"]), 3)
     read = read_function(f"f(X, u, v, w, S, A, s, y) := {text}", GIVEN)
-    function = compile_formulas("f", read.parameters, [Output("value", read.body)], read.hypotheses, target)
+    function = unverified(read, [Output("value", read.body)], target)
     for sizes in {"n": 7, "d": 3}, {"n": 2, "d": 5}:
         point = draw_point(read.hypotheses, sizes=sizes, seed=seed)
         true, found = evaluate(read.body, point).value, function(*(point[each] for each in read.parameters))
@@ -64,7 +64,7 @@ def check(seed, target):
 
 
 @pytest.mark.parametrize(("library", "count"), [("numpy", 80), ("torch", 25), ("numba", 4)])
-def test_random_formulas(library, count):
+def test_random_formulas(unverified, library, count):
     pytest.importorskip(library)
     for seed in range(count):
-        check(seed, library)
+        check(unverified, seed, library)

@@ -62,15 +62,10 @@ def _one_of(low: Lowering, expr: t.OneOf, place: Place) -> Term:
     inner = low.anywhere(expr.value, place)
     value, options = low.value(expr.value, inner), [low.scalar(option, place) for option in expr.options]
     lower, upper, *_, integer = value.bounds
-    if integer and upper - lower < len(options):
-        return (
-            TRUE if all(number(each) in options for each in range(int(lower), int(upper) + 1)) else _any(value, options)
-        )
-    return low.everywhere(inner, _any(value, options))
-
-
-def _any(value: Term, options: list[Term]) -> Term:
-    return reduce(lambda found, option: call("or", found, call("==", value, option)), options, FALSE)
+    is_few = integer and upper - lower < len(options)
+    if is_few and all(number(each) in options for each in range(int(lower), int(upper) + 1)):
+        return TRUE
+    return low.everywhere(inner, reduce(lambda found, each: call("or", found, call("==", value, each)), options, FALSE))
 
 
 def _logic(low: Lowering, expr: t.Logic, place: Place) -> Term:

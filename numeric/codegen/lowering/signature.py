@@ -10,7 +10,7 @@ from numeric.codegen.lowering.context import NOWHERE, Lowering
 from numeric.codegen.lowering.declarations import declarations_of
 from numeric.codegen.names import Names
 from numeric.codegen.terms.bounds import NATURAL
-from numeric.codegen.terms.core import Axis, Input, Term, entry, position, walk
+from numeric.codegen.terms.core import Axis, Input, Term, entry, inputs_of, position, walk
 
 _USUAL_COUNTS = ("n", "N", "T")
 
@@ -93,7 +93,7 @@ def signature_of(definition: Definition) -> Signature:
     sizes = [axis.size for each in terms for axis in (*each.bound, *each.indices)]
     sizes += [each.data for each in terms if each.op == "matrix_power"]
     sizes += [axis.size for result in results for axis in result.axes] + [s for each in described for s in each.shape]
-    needed = {each.data.name for each in walk(*sizes) if each.op == "input"}
+    needed = {each.data.name for each in inputs_of(*sizes)}
     if any(each.indices for each in walk(*sizes)):
         raise GenerationError("a size, a limit of a sum or a matrix's power cannot depend on an array")
     counted = tuple(each.name for each in described if each.name in needed)

@@ -1,6 +1,7 @@
 """From a function's terms to its plans: stability first, then the cheapest order at each likely set of sizes."""
 
 from collections import Counter
+from dataclasses import replace
 from math import prod
 from statistics import mean
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from numeric.codegen.planning.scheduling import schedule
 from numeric.codegen.planning.sharing import with_shared_exponentials
 from numeric.codegen.planning.steps import Plan, Setting
 from numeric.codegen.stability.guards import guarded
+from numeric.codegen.stability.lengths import with_lengths
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.merging import with_sums_merged
 from numeric.codegen.stability.residuals import with_explicit_residuals
@@ -43,6 +45,8 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
     terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
     terms = [with_sums_merged(term) for term in terms]
     terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
+    if target != "numpy":  # whose own hypotenuse is slow, and which has long doubles to turn to
+        terms = [with_lengths(term) for term in terms]
 
     sizes = [axis.size for each in walk(*terms) for axis in each.axes]
     open_sizes = [size for size in sizes if size.op == "input" and size.data.name not in signature.fixed]
@@ -97,22 +101,18 @@ def _scheduled(
         for place, size in enumerate(shape):
             places.setdefault(size, []).append(place / (len(shape) - 1))
     rank = {size: -1.0 if size == large else mean(each) for size, each in places.items()}
+    setting = Setting(
+        signature.identifiers,
+        signature.sizes,
+        rank,
+        compiled=target == "numba",
+        branch_from=_BRANCH_FROM.get(target),
+        user_names=names,
+    )
 
     def planned(sparse: list[str]) -> Plan:
         rows = None if sparse or target in DIFFERENTIABLE else large
-        return schedule(
-            results,
-            Setting(
-                signature.identifiers,
-                signature.sizes,
-                rank,
-                rows,
-                target == "numba",
-                _BRANCH_FROM.get(target),
-                sparse,
-                names,
-            ),
-        )
+        return schedule(results, replace(setting, rows=rows, sparse=sparse))
 
     if target in DIFFERENTIABLE:
         return planned([])

@@ -55,13 +55,10 @@ class SharedProducts:
         powers = dict(term.factors)
         for bare, shared in sorted(self._products.items(), key=lambda item: -len(item[0].args)):
             times, *others = {powers.get(base, 0) / power for base, power in bare.factors}
-            if (
-                times
-                and not others
-                and times.denominator == 1
-                and shared != term
-                and (bare != term or shared.coefficient != 1)
-            ):
-                if times != -1 or len(bare.args) < len(_variable_part(term).args):
-                    return shared, times
+            divides = times and not others and times.denominator == 1
+            is_the_term = shared == term or (bare == term and shared.coefficient == 1)
+            is_its_reciprocal = times == -1 and len(bare.args) >= len(_variable_part(term).args)
+            undoes_a_root = abs(times) > 1 and any(power.denominator > 1 for _, power in bare.factors)
+            if divides and not (is_the_term or is_its_reciprocal or undoes_a_root):
+                return shared, times
         return None

@@ -58,9 +58,11 @@ TOTALS |= {"largest": ("-math.inf", "np.maximum"), "shift": ("-1e308", "np.maxim
 
 
 class Arrays:
-    def __init__(self, target: str, sizes: Collection[str], source: Source, compiled_sparse: bool = False) -> None:
+    def __init__(
+        self, target: str, sizes: Collection[str], source: Source, compiled_sparse: bool = False, widens: bool = False
+    ) -> None:
         self.target, self.sizes, self.source, self.xp = target, sizes, source, LIBRARIES[target]
-        self.compiled_sparse = compiled_sparse
+        self.compiled_sparse, self.widens = compiled_sparse, widens
         self.sparse: Collection[str] = ()
 
     # Addressing
@@ -93,7 +95,7 @@ class Arrays:
         return self.arranged(term.data, term.indices, order, padded)
 
     def expressions(self, order: Order) -> Expressions:
-        return Expressions(self.target, self.sizes, lambda operand: self.view(operand, order))
+        return Expressions(self.target, self.sizes, lambda operand: self.view(operand, order), widens=self.widens)
 
     def full(self, term: Term, order: Order) -> str:
         """With every axis of `order` at its full length."""
@@ -231,14 +233,10 @@ class Arrays:
     def start(self, step: Step) -> str:
         if step.kind == "fill":
             return f"np.empty({listed([self.size(axis.size) for axis in step.axes])})"
-        first = TOTALS[step.term.op][0]
-        return (
-            f"np.float64({first})"
-            if not step.axes
-            else f"np.zeros({self.shape(step.axes)})"
-            if first == "0.0"
-            else f"np.full({self.shape(step.axes)}, {first})"
-        )
+        first, shape = TOTALS[step.term.op][0], self.shape(step.axes)
+        if not step.axes:
+            return f"np.float64({first})"
+        return f"np.zeros({shape})" if first == "0.0" else f"np.full({shape}, {first})"
 
     def step(self, step: Step | Branch, contiguous: bool = False) -> str:
         if isinstance(step, Branch):
@@ -259,17 +257,19 @@ class Arrays:
 
     def _side(self, branch: Branch, plan: Plan, word: str) -> str:
         name = self.source.private(f"{branch.names[0]}_{word}")
-        body = Arrays(self.target, (), self.source).body(plan, always_tuple=True)
+        body = Arrays(self.target, (), self.source, widens=self.widens).body(plan, always_tuple=True)
         self.source.add_function(name, branch.parameters, body, f"The form that is accurate {word} the region.")
         return name
 
     def returned(self, plan: Plan, always_tuple: bool = False) -> str:
-        values, computed = [], {name for step in plan.steps for name in step.names}
+        values, unclaimed = [], {name for step in plan.steps for name in step.names}
         for result in plan.results:
             code = self.full(result.term, result.axes)
             if set(result.axes) != set(result.term.axes):
                 code += ".clone()" if self.target == "torch" else ".copy()"
-            elif result.term.op == "stored" and result.term.data not in computed:  # never the caller's own memory
+            elif result.term.op == "stored" and result.term.data in unclaimed:
+                unclaimed.remove(result.term.data)
+            elif result.term.op == "stored":  # never the caller's own memory, or that of another result
                 code = f"1.0 * {code}"
             values.append(code)
         return f"return {listed(values) if always_tuple and len(values) == 1 else ', '.join(values)}"

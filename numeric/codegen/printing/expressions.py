@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
@@ -53,19 +54,24 @@ def can_spell(term: Term, target: str) -> bool:
     return all(op not in OPERATIONS or op in DEFINITIONS or OPERATIONS[op].spelling(target) for op in term.ops)
 
 
+@dataclass(frozen=True)
 class Expressions:
-    def __init__(
-        self, target: str, sizes: Collection[str], operand: Callable[[Term], str], integers: bool = False
-    ) -> None:
-        self.target, self.sizes, self.operand, self.integers = target, sizes, operand, integers
+    target: str
+    sizes: Collection[str]
+    operand: Callable[[Term], str]
+    integers: bool = False
+    widens: bool = False
+    """The operands may be long doubles, which SciPy does not take."""
 
     def text(self, term: Term) -> str:
         return self.code(term).text
 
     def array(self, term: Term) -> Code:
         """PyTorch's functions take no plain numbers."""
-        plain = self.target == "torch" and is_host(term, self.sizes)
-        return Code(f"_floats({self.text(term)})") if plain else self.code(term)
+        return self._floats(term) if self.target == "torch" and is_host(term, self.sizes) else self.code(term)
+
+    def _floats(self, term: Term) -> Code:
+        return Code(f"_floats({self.text(term)})")
 
     def code(self, term: Term) -> Code:
         match term.op:
@@ -126,12 +132,14 @@ class Expressions:
         template = plain or operation.spelling(self.target) or f"_{term.op}({{0}})"
         if term.op in _MIRRORED and term.args[0].is_constant:  # the constant reads better on the right
             template = _MIRRORED[term.op]
+        argument = self.code if plain or "(" not in template else self.array
+        argument = self._floats if self.widens and "special." in template else argument
         if term.op == "polynomial":
             args = [self.text(term.args[0]), constant_name(term)]
         elif term.op == "polygamma":
-            args = [str(term.args[0].data), self.array(term.args[1]).text]
+            args = [str(term.args[0].data), argument(term.args[1]).text]
         else:
-            codes = [self.code(arg) if plain or "(" not in template else self.array(arg) for arg in term.args]
+            codes = [argument(arg) for arg in term.args]
             whole = [
                 any(f"{a}{{{place}}}{b}" in template for a in ("(", ", ") for b in ",)") for place in range(len(codes))
             ]

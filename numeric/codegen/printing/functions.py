@@ -16,7 +16,7 @@ from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.loops import Loops
 from numeric.codegen.printing.source import Source, listed
 from numeric.codegen.terms.bounds import ANYWHERE
-from numeric.codegen.terms.core import Input, Term, add, entry, multiply, walk
+from numeric.codegen.terms.core import Input, Term, add, entry, inputs_of, multiply, walk
 from numeric.codegen.terms.kernels import DEFINITIONS
 from numeric.codegen.terms.operations import ELEMENTWISE
 
@@ -30,6 +30,8 @@ class Planned(NamedTuple):
     description: str
     notes: str = ""
     """The docstring has the description first, then the shapes, then the notes."""
+    widens: bool = False
+    """For a function of scalars in NumPy: where floats run out of range, it turns to long doubles."""
 
 
 def planned(definition: Definition, target: str) -> Planned:
@@ -54,12 +56,18 @@ def _define(op: str, source: Source) -> None:
     )
 
 
+def _is_short(plan: Plan, terms: list[Term]) -> bool:
+    operations = [each for each in walk(*terms) if each.args and not each.is_constant]
+    is_plain = all(each.op in ELEMENTWISE for each in operations) and all(isinstance(x, Step) for x in plan.steps)
+    return is_plain and len(operations) <= _FEW_OPERATIONS
+
+
 class _Function:
     def __init__(self, function: Planned, source: Source) -> None:
-        self.signature, self.alternatives, self.description, self.notes = function
+        self.signature, self.alternatives, self.description, self.notes, self.widens = function
         self.source, self.target = source, source.target
         compiled = self.target == "numba"
-        self.arrays = Arrays("numpy" if compiled else self.target, self.signature.sizes, source, compiled)
+        self.arrays = Arrays("numpy" if compiled else self.target, self.signature.sizes, source, compiled, self.widens)
         self.arguments = [each.name for each in self.signature.parameters]
 
     def write(self) -> None:
@@ -143,39 +151,29 @@ class _Function:
         ]
 
     def _elementwise(self) -> list[str]:
-        ((_, _, plan),), signature = self.alternatives, self.signature
+        ((_, _, plan),) = self.alternatives
         terms = [term for step in (*plan.steps, *plan.results) for term in step.terms]
-        one, arguments = "[0]" * (len(plan.results) == 1), ", ".join(self.arguments)
+        arguments, count = ", ".join(self.arguments), len(plan.results)
+
+        def returned(call: str, part: str = "") -> str:
+            return f"return {call}[0]" if count == 1 else f"return tuple({call}{part})"
+
         if self.target == "numba" and all(can_spell(term, "numba") for term in terms):
-            call = f"_compiled_elementwise({self._kernel(plan)}, {len(plan.results)}, {arguments})"
-            return [f"return {call}[0]" if one else f"return tuple({call})"]
-        inputs = [{each.data.name for each in walk(result.term) if each.op == "input"} for result in signature.results]
-        complete = all(used == set(self.arguments) for used in inputs)
+            return [returned(f"_compiled_elementwise({self._kernel(plan)}, {count}, {arguments})")]
+        broadcasts_by_itself = all(
+            {each.data.name for each in inputs_of(result.term)} == set(self.arguments)
+            for result in self.signature.results
+        )
+        if broadcasts_by_itself and (self.target in DIFFERENTIABLE or (_is_short(plan, terms) and not self.widens)):
+            return self.arrays.body(plan)
         if self.target in DIFFERENTIABLE:
             spread = "jnp.broadcast_arrays" if self.target == "jax" else "torch.broadcast_tensors"
-            if complete:
-                return self.arrays.body(plan)
             *steps, _ = self.arrays.body(plan)
             values = ", ".join(self.arrays.full(result.term, ()) for result in plan.results)
-            call = f"{spread}({values}, {arguments})"
-            return [*steps, f"return {call}[0]" if one else f"return tuple({call}[:{len(plan.results)}])"]
-        operations = [each for each in walk(*terms) if each.args and not each.is_constant]
-        if (
-            complete
-            and len(operations) <= _FEW_OPERATIONS
-            and all(each.op in ELEMENTWISE for each in operations)
-            and all(isinstance(step, Step) for step in plan.steps)
-        ):
-            return self.arrays.body(plan)
-        name = self.source.private(signature.name)
-        self.source.add_function(
-            name, self.arguments, self.arrays.body(plan, always_tuple=True), "The formula, entry by entry."
-        )
-        return [
-            f"return _elementwise({name}, {arguments})[0]"
-            if one
-            else f"return tuple(_elementwise({name}, {arguments}))"
-        ]
+            return [*steps, returned(f"{spread}({values}, {arguments})", f"[:{count}]")]
+        name, body = self.source.private(self.signature.name), self.arrays.body(plan, always_tuple=True)
+        self.source.add_function(name, self.arguments, body, "The formula, entry by entry.", "_widening" * self.widens)
+        return [returned(f"_elementwise({name}, {arguments})")]
 
     def _kernel(self, plan: Plan) -> str:
         names = Names([*self.signature.identifiers, *(step.names[0] for step in plan.steps)])

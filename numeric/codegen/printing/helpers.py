@@ -11,11 +11,14 @@ ARRAY_TYPES = {"numpy": "np.ndarray", "numba": "np.ndarray", "jax": "jax.Array",
 PREAMBLES = {"jax": 'jax.config.update("jax_enable_x64", True)  # the stated accuracy needs double precision'}
 COMPANIONS = {"_at": "_at_by_type"}
 """Helpers that nothing calls, but that another one needs."""
+DECORATORS = ("_compiled", "_widening")
+"""Helpers that must stand above the functions."""
 
 _STANDARD = (
     *(("import", (name,)) for name in ("math", "os", "sys")),
     ("from collections.abc import", ("Callable", "Iterator")),
     ("from concurrent.futures import", ("ThreadPoolExecutor",)),
+    ("from contextlib import", ("suppress",)),
     ("from typing import", ("Any",)),
 )
 _SCIPY = (

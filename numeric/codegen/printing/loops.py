@@ -9,7 +9,7 @@ from numeric.codegen.planning.steps import IN_BLOCK, REDUCTIONS, Plan, Stage, St
 from numeric.codegen.printing.arrays import TOTALS, Arrays
 from numeric.codegen.printing.expressions import Expressions, can_spell
 from numeric.codegen.printing.source import indented, listed
-from numeric.codegen.terms.core import Axis, Term, walk
+from numeric.codegen.terms.core import Axis, Term, inputs_of, walk
 from numeric.codegen.terms.operations import CONDITIONS, ELEMENTWISE
 
 _FACTORISATIONS = {"cholesky": "_cholesky", "inverse_factor": "_invert_triangle"}
@@ -65,7 +65,7 @@ class Loops:
         fills = [step for step in steps if step.kind == "fill"]
         made = [step for step in steps if step.kind != "fill" and step.name in later]
         body = self._kernel(stage, steps, {step.name for step in made})
-        sizes = {each.data.name for term in self._sized(steps) for each in walk(term) if each.op == "input"}
+        sizes = {each.data.name for each in inputs_of(*self._sized(steps))}
         constants = [f"{name} = {value}" for name, value in self.signature.fixed.items() if name in sizes]
         given = [*stage.needs, *(step.name for step in fills), *sorted(sizes.difference(self.signature.fixed))]
         name = self.arrays.source.private(f"{self.signature.name}_{'rows' if stage.rows else 'stage'}")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from numeric.codegen.names import Names
 from numeric.codegen.printing.expressions import constant_name
-from numeric.codegen.printing.helpers import ARRAY_TYPES, COMPANIONS, PREAMBLES, helpers, imports
+from numeric.codegen.printing.helpers import ARRAY_TYPES, COMPANIONS, DECORATORS, PREAMBLES, helpers, imports
 from numeric.codegen.terms.core import Term, walk
 from numeric.codegen.terms.operations import OPERATIONS
 
@@ -104,7 +104,6 @@ class Source:
             "\n".join(tables),
         ]
         functions = [text for _, text in sorted(self._functions, key=lambda function: function[0])]
-        return (
-            "\n\n\n".join(["\n\n".join(filter(None, top)), *functions, *(text for text in used if "def " in text)])
-            + "\n"
-        )
+        decorators = [text for text in used if text.startswith(tuple(f"def {name}(" for name in DECORATORS))]
+        others = [text for text in used if text not in (*tables, *decorators)]
+        return "\n\n\n".join(["\n\n".join(filter(None, top)), *decorators, *functions, *others]) + "\n"

@@ -5,16 +5,13 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import overload
 from scipy import sparse
-
-_IMPORTED = __name__ in sys.modules and os.path.isfile((lambda: None).__code__.co_filename)  # else there is no cache
-
-_compiled = numba.njit(cache=_IMPORTED, nogil=True, error_model="numpy", fastmath={"contract"})
 
 _inlined = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
 
@@ -27,6 +24,15 @@ _SHARE = 2**18  # the fewest numbers that repay starting a thread
 _EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))
 
 _LOG_SERIES = tuple(2 / n for n in range(19, 0, -2))
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Numba's cache needs a module that it can import again, and a folder that it can write to."""
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+    if __name__ in sys.modules and os.path.isfile(function.__code__.co_filename):
+        with suppress(RuntimeError):
+            return numba.njit(function, cache=True, **options)
+    return numba.njit(function, **options)
 
 
 @_inlined
@@ -75,6 +81,13 @@ def _log(x: float) -> float:
 @_inlined
 def _log1p(x: float) -> float:
     return _logarithm(1.0 + x, x)
+
+
+@_inlined
+def _hypot(x: float, y: float) -> float:
+    size = abs(x) + abs(y)
+    scale, back = (2.0**-600, 2.0**600) if size > 1e150 else (2.0**600, 2.0**-600) if size < 1e-140 else (1.0, 1.0)
+    return math.sqrt((x * scale) ** 2 + (y * scale) ** 2) * back
 
 
 @numba.njit(forceinline=True, fastmath={"reassoc", "contract"})

@@ -1,5 +1,6 @@
 """For NumPy, and for what the Numba target leaves to NumPy."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -37,8 +38,8 @@ def _elementwise(formula: Callable[..., Any], *arguments: Any) -> Any:
     """Broadcasts the arguments, and takes large ones in blocks that fit the cache."""
     spread, step = np.broadcast(*arguments), 16_000
     if spread.size <= 2 * step:
-        arrays = map(np.asarray, formula(*arguments))
-        return [each[()] if each.shape == spread.shape else np.full(spread.shape, each) for each in arrays]
+        arrays, shape = map(np.asarray, formula(*arguments)), spread.shape
+        return [each[()] if each.shape == shape else np.full(shape, each) for each in arrays]
     whole = [each if each.shape in ((), spread.shape) else np.broadcast_to(each, spread.shape) for each in arguments]
     flat = [each.reshape(-1) if each.ndim else each for each in whole]
     results: list[Any] = []
@@ -51,21 +52,42 @@ def _elementwise(formula: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _piecewise(region: Any, inside: Callable[..., Any], outside: Callable[..., Any], *arguments: Any) -> Any:
-    """`inside` is computed only where it is wanted."""
+    """`inside` is computed only where it is wanted. Both sides give new arrays, which may be written to."""
     shape = np.broadcast(region, *arguments).shape
-    if not region.any() or region.all():
-        values = (inside if region.any() else outside)(*arguments)
-        return [value if np.shape(value) == shape else np.full(shape, value) for value in values]
 
-    def spread(array: Any) -> Any:
-        return array if array.shape == shape else np.broadcast_to(array, shape)
+    def spread(value: Any) -> Any:
+        return value if getattr(value, "shape", None) == shape else np.full(shape, value)
 
-    places = np.flatnonzero(spread(region))
-    values = [np.full(shape, value) for value in outside(*arguments)]
-    patches = inside(*(spread(each).take(places) if np.ndim(each) else each for each in arguments))
+    (places,) = spread(region).reshape(-1).nonzero()
+    if len(places) in (0, math.prod(shape)):
+        return [spread(value) for value in (inside if len(places) else outside)(*arguments)]
+    values = [np.ascontiguousarray(spread(value)) for value in outside(*arguments)]
+    patches = inside(*[spread(each).take(places) if getattr(each, "ndim", 0) else each for each in arguments])
     for value, patch in zip(values, patches, strict=True):
         value.reshape(-1)[places] = patch
     return values
+
+
+def _widening(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """Where a value on the way leaves the range of floats, the entries in doubt are computed again in long doubles."""
+
+    def widened(*arguments: Any) -> Any:
+        return [np.asarray(value, float) for value in formula(*(each.astype(np.longdouble) for each in arguments))]
+
+    def watched(*arguments: Any) -> Any:
+        mishaps = []
+        with np.errstate(over="call", under="call", call=lambda *mishap: mishaps.append(mishap)):
+            values = formula(*arguments)
+        if not mishaps:
+            return values
+        doubtful = np.False_
+        for size in map(np.abs, arguments):
+            doubtful = doubtful | (size > 1e12) | ((size < 1e-12) & (size > 0))
+        for value in values:
+            doubtful = doubtful | ~np.isfinite(value)
+        return _piecewise(doubtful, widened, lambda *_: values, *arguments)
+
+    return watched
 
 
 def _counts(name: str, value: Any) -> Any:

@@ -6,7 +6,8 @@ import torch
 
 
 def _floats(value: Any) -> Any:
-    return torch.as_tensor(value, dtype=torch.float64)
+    """PyTorch cannot share the memory of a reversed or read-only NumPy array, so those are all copied."""
+    return torch.as_tensor(value.astype(float) if hasattr(value, "astype") else value, dtype=torch.float64)
 
 
 def _constant(value: Any) -> Any:

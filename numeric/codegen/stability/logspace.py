@@ -20,6 +20,7 @@ from numeric.codegen.terms.core import (
     walk,
     where,
 )
+from numeric.codegen.terms.kernels import gamma_sign
 from numeric.codegen.terms.operations import ELEMENTWISE
 
 EXPONENTIAL = frozenset(("exp", "ndtr", "gamma", "power"))
@@ -105,11 +106,6 @@ def scaled(term: Term) -> Scaled:
         case "expm1" if not args[0].bounds.upper <= 0:
             return _sum([Scaled(ONE, args[0]), Scaled(-ONE)])
     return Scaled(rebuild(term, args))
-
-
-def gamma_sign(x: Term) -> Term:
-    half = call("floor", x) / 2
-    return where(call("and", call("<", x, ZERO), call("<", call("floor", half), half)), -1, 1)
 
 
 def with_complements(term: Term) -> Term:

@@ -1,6 +1,7 @@
 """A sum of squares less its explained part, as the sum of the squared residuals: the difference would cancel."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 
 from numeric.codegen.terms.core import Term, fresh_axis, rename, rewrite, walk
 from numeric.codegen.terms.matrices import as_outer, as_quadratic, energy, solution
@@ -14,13 +15,16 @@ def with_explicit_residuals(term: Term) -> Term:
 def _completed(term: Term) -> Term:
     for addend in term.args if term.op == "add" else ():
         for base, power in addend.factors:
-            for squares, scale, residual in (
-                _least_squares(base) if power == 1 else _centred(base) if power == 2 else ()
-            ):
+            for squares, scale, residual in _explained(base, power):
                 weight = addend / base**power * scale
                 if squares not in walk(rest := term - addend + weight * squares, into=lambda each: not each.bound):
                     return rest - weight * residual
     return term
+
+
+def _explained(base: Term, power: Fraction) -> Iterator[tuple[Term, Term, Term]]:
+    """Each way to write the power as scale × (squares − residual): the squares, the scale and the residual."""
+    return _least_squares(base) if power == 1 else _centred(base) if power == 2 else iter(())
 
 
 def _centred(term: Term) -> Iterator[tuple[Term, Term, Term]]:

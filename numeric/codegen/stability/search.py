@@ -27,6 +27,7 @@ from numeric.codegen.terms.core import (
     ZERO,
     Term,
     call,
+    inputs_of,
     rewrite,
     substitute,
     walk,
@@ -134,7 +135,7 @@ class Search:
 
     def _patches(self, failing: Mask) -> Iterator[tuple[Term, Term]]:
         """Regions, with their best forms: where many failures have the same calls within reach of an expansion."""
-        for each in (each for each in walk(self.basic) if each.op == "input" and len(self.forms) > 1):
+        for each in inputs_of(self.basic) if len(self.forms) > 1 else ():
             for region in call("<", each, ZERO), call("<", ONE, each), call("<", each, -ONE):
                 if region.args and (failing & self.trial.evaluate(region)).any():
                     yield region, self._pick(self.forms, self.trial.evaluate(region))[0]
@@ -151,7 +152,7 @@ class Search:
                         continue
                     self._expansions[key] = self._expanded(chosen, family, self.trial.evaluate(region))
                 yield region, self._expansions[key]
-        inputs = [each for each in walk(self.basic) if each.op == "input"]
+        inputs = inputs_of(self.basic)
         if len(inputs) == 1:
             yield from fitted_series(inputs[0], self.trial.truth, self.trial.evaluate(inputs[0])[failing])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 from numpy.polynomial import Chebyshev, chebyshev
@@ -19,16 +20,15 @@ _RESIDUAL = 2e-15
 
 def fitted_series(x: Term, truth: Callable[[Floats], Floats], failing: Floats) -> Iterator[tuple[Term, Term]]:
     """Regions and forms, for each end near which the function fails. `failing` has the values of x at which it does."""
-    for sign in (sign for sign in (1, -1) if (sign * failing > 0).any()):
-        for direction in (
-            direction for direction in (1, -1) if ((sign * failing) ** direction < float(_RADII[0])).any()
-        ):
-            small = hold((sign * x) ** direction)
-            for radius in _RADII:
-                if form := _fit(small, lambda t, s=sign, d=direction: truth(s * t**d), float(radius)):  # type: ignore[misc]
-                    inside = call("<", number(1 / radius), sign * x) if direction < 0 else _up_to(sign * x, radius)
-                    yield inside, form
-                    break
+    for sign, direction in product((1, -1), repeat=2):
+        with np.errstate(divide="ignore"):
+            if not ((sign * failing > 0).any() and ((sign * failing) ** direction < float(_RADII[0])).any()):
+                continue
+        small = hold((sign * x) ** direction)
+        for radius in _RADII:
+            if form := _fit(small, lambda t, s=sign, d=direction: truth(s * t**d), float(radius)):  # type: ignore[misc]
+                yield call("<", number(1 / radius), sign * x) if direction < 0 else _up_to(sign * x, radius), form
+                break
 
 
 def _up_to(x: Term, radius: Fraction) -> Term:

@@ -23,6 +23,7 @@ from numeric.codegen.terms.core import (
     Term,
     call,
     hold,
+    inputs_of,
     multiply,
     number,
     rebuild,
@@ -93,10 +94,10 @@ class _Improver:
         """Where the whole is too large to search, or no form of it is accurate, its parts are searched instead."""
         if _written_length(term) > _LARGEST_EXPRESSION:
             return rebuild(term, map(self.best, term.args))
-        trial = Trial(term, [each for each in walk(term) if each.op == "input"], self._target in DIFFERENTIABLE)
+        trial = Trial(term, inputs_of(term), self._target in DIFFERENTIABLE)
         if not trial.failures(term).any():
             return term
-        if flag := next((each for each in walk(term) if each.op == "input" and each.bounds == _BINARY), None):
+        if flag := next((each for each in inputs_of(term) if each.bounds == _BINARY), None):
             return self._by_flag(term, flag)
         if (form := self._in_one_variable(term)) and not trial.failures(form, _ROUNDED_ARGUMENT).any():
             return form
@@ -111,7 +112,7 @@ class _Improver:
         """A search in one variable is several times quicker, and the forms that it finds share their work."""
         if (parts := separated(term)) is None:
             return None
-        return parts.scale * substitute(hold(self.best(parts.function)), {parts.variable: parts.argument})
+        return substitute(parts.scale * hold(self.best(parts.function)), {parts.variable: parts.argument})
 
     def _attempts(self, term: Term, trial: Trial) -> Iterator[Term]:
         mantissa, exponent = scaled(term)
@@ -135,7 +136,7 @@ class _Improver:
         """A variable that is 0 or 1 selects one of two simpler terms, and often these mirror each other."""
         off, on = (rewrite(substitute(term, {flag: value}), with_complements) for value in (ZERO, ONE))
         side = hold(2 * flag - 1)
-        for leaf in (each for each in walk(on) if each.op == "input" and each.bounds == ANYWHERE):
+        for leaf in (each for each in inputs_of(on) if each.bounds == ANYWHERE):
             mirrored = substitute(on, {leaf: -leaf})
             for sign, factor in (1, ONE), (-1, side):
                 if cancelled(off - sign * mirrored) == ZERO:

@@ -10,7 +10,7 @@ from numeric.codegen.terms.operations import ARITHMETIC
 
 
 class Separated(NamedTuple):
-    """scale × function, in which `variable` stands for `argument`. The scale has no calls."""
+    """scale × function, with `variable` for `argument`. The scale has no calls."""
 
     scale: Term
     function: Term

@@ -122,6 +122,7 @@ _RULES: dict[str, Callable[..., Bounds]] = {
     "expm1": lambda x: _exp(x).plus(exactly(Fraction(-1))),
     "abs": lambda x: Bounds(0, open_below=x.nonzero, integer=x.integer),
     "gap": lambda x, y: NONNEGATIVE,
+    "hypot": lambda x, y: Bounds(0, open_below=x.nonzero or y.nonzero),
     "cosh": lambda x: Bounds(1),
     "ndtr": lambda x: _PROBABILITY,
     "log_ndtr": lambda x: POSITIVE.negated,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from numeric.codegen.stability.logspace import gamma_sign
 from numeric.codegen.terms.core import HALF, PI, ZERO, Term, call, hold, number, where
 from numeric.codegen.terms.operations import OPERATIONS
 
@@ -19,6 +18,11 @@ _FRACTION_DEPTH = 400
 
 def normal_density(x: Term) -> Term:
     return call("exp", -(x**2) / 2) / (2 * PI) ** HALF
+
+
+def gamma_sign(x: Term) -> Term:
+    half = call("floor", x) / 2
+    return where(call("and", call("<", x, ZERO), call("<", call("floor", half), half)), -1, 1)
 
 
 def polynomial(x: Term, name: str, coefficients: list[Any]) -> Term:

@@ -112,6 +112,10 @@ OPERATIONS: dict[str, Operation] = {
     **{name: _elementary(name, 1) for name in ("floor", "ceil")},
     **{name: _elementary(name, 20) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{name: _elementary(name, 20, numba=f"math.{name}({{0}})") for name in ("asin", "acos", "atan")},
+    "hypot": Operation(
+        "length", np.hypot, None, "{xp}.hypot({0}, {1})",
+        {"python": "math.hypot({0}, {1})", "numba": "_hypot({0}, {1})"}, 10,
+    ),
     "power": Operation("power", np.power, t.Power, "{0} ** {1}", cost=20),
     "erf": _in_scipy("erf", partial(apply, "erf"), 50, **_both("math.erf({0})")),
     "ndtr": _in_scipy(

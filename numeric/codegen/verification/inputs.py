@@ -64,7 +64,7 @@ def batches(parameters: Sequence[Symbol], exprs: Sequence[Expr], hypotheses: Hyp
     if parameters and not sizes and not any(symbol.axes or symbol.family for symbol in parameters):
         columns = hard_points(list(bounds.values()), _SCALAR_POINTS, rng)
         columns = np.hstack([columns, np.round(columns[:, :_WHOLE_POINTS])])  # poles and ties lie at whole numbers
-        batch = _allowed(
+        batch = allowed(
             Batch(parameters, dict(zip(parameters, columns, strict=True)), _SCALAR_POINTS // 6, inexact), hypotheses
         )
         if batch.ordinary:
@@ -78,7 +78,7 @@ def batches(parameters: Sequence[Symbol], exprs: Sequence[Expr], hypotheses: Hyp
                 *(_stretched(point, bounds, sizes, rng) for _ in range(_VARIANTS * bool(point.keys() - sizes))),
             ]
             values = {symbol: np.array([each[symbol] for each in variants], dtype=float) for symbol in point}
-            yield _allowed(Batch(parameters, values, 1, inexact), hypotheses)
+            yield allowed(Batch(parameters, values, 1, inexact), hypotheses)
             found += 1
     if not parameters:
         yield Batch((), {}, 1, ())
@@ -118,7 +118,7 @@ def _stretched(
     return result
 
 
-def _allowed(batch: Batch, hypotheses: Hypotheses) -> Batch:
+def allowed(batch: Batch, hypotheses: Hypotheses) -> Batch:
     kept = satisfies(hypotheses, batch.values)
     values = {symbol: each[kept] for symbol, each in batch.values.items()}
     return Batch(batch.parameters, values, int(kept[: batch.ordinary].sum()), batch.inexact)

@@ -43,6 +43,9 @@ class Precision:
     """Well conditioned, with a known true value."""
     failures: list[Example] = field(default_factory=list)
     ill_conditioned: int = 0
+    extremes: int = 0
+    """How many points were tried beyond the range of the examples."""
+    extreme_failures: list[Example] = field(default_factory=list)
 
     @property
     def worst_error(self) -> float:
@@ -51,14 +54,10 @@ class Precision:
 
 def measure_precision(run: Runner, closed: Sequence[Expr], tried: Sequence[Batch], broadcasts: bool) -> Precision:
     """Raises `GenerationError` unless ordinary inputs come out right."""
-    found, exprs = Precision(), [rewrite(expr, _with_complements) for expr in closed]
-    for batch in tried:
-        try:
-            truths = [true_values([expr], batch.points, batch.count) for expr in exprs]
-        except Inconclusive as error:
-            raise GenerationError(f"the function could not be verified: {error}") from None
-        for output, values in enumerate(_values(run, batch, len(exprs), broadcasts)):
-            _measure(found, batch, output, exprs[output], truths[output], values)
+    try:
+        found = measured(run, closed, tried, broadcasts)
+    except Inconclusive as error:
+        raise GenerationError(f"the function could not be verified: {error}") from None
     if {example.output for example in found.examples} != set(range(len(closed))):
         raise GenerationError("the function could not be verified: the formula has a value at none of the inputs tried")
     for output in range(len(closed)):
@@ -67,6 +66,15 @@ def measure_precision(run: Runner, closed: Sequence[Expr], tried: Sequence[Batch
             continue
         at = describe_point(tried[0].parameters, wrong[0].arguments)
         raise GenerationError(f"no form of this formula was accurate even at ordinary inputs, such as {at}")
+    return found
+
+
+def measured(run: Runner, closed: Sequence[Expr], tried: Sequence[Batch], broadcasts: bool) -> Precision:
+    found, exprs = Precision(), [rewrite(expr, _with_complements) for expr in closed]
+    for batch in tried:
+        truths = [true_values([expr], batch.points, batch.count) for expr in exprs]
+        for output, values in enumerate(_values(run, batch, len(exprs), broadcasts)):
+            _measure(found, batch, output, exprs[output], truths[output], values)
     return found
 
 

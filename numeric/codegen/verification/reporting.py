@@ -45,6 +45,18 @@ def inaccuracy(found: Precision, parameters: Sequence[Symbol]) -> str:
     )
 
 
+def _extremes(found: Precision, parameters: Sequence[Symbol]) -> str:
+    if not found.extremes:
+        return ""
+    if not found.extreme_failures:
+        return f"No failure was found at {found.extremes} more points, out to the ends of the floats."
+    worst = max(found.extreme_failures, key=lambda example: example.error)
+    return (
+        f"Far outside that range it can fail: the relative error is {worst.error:.1e} at "
+        f"{describe_point(parameters, worst.arguments)}."
+    )
+
+
 def _numbers(values: Floats) -> str:
     return ", ".join(f"{value:.9g}" for value in np.ravel(values)[:3]) + ", ..." * (np.size(values) > 3)
 
@@ -67,7 +79,8 @@ def report(
     found: Precision, derivations: Sequence[Derivation], parameters: Sequence[Symbol], names: Sequence[str]
 ) -> str:
     derived = [line for each in derivations for line in _derivation(each, parameters, identifier(names[each.output]))]
-    return "\n".join(filter(None, [inaccuracy(found, parameters), accuracy(found, parameters), *derived]))
+    measures = [part(found, parameters) for part in (inaccuracy, accuracy, _extremes)]
+    return "\n".join(filter(None, [*measures, *derived]))
 
 
 def pytest_file(found: Precision, name: str, caller: Caller, module: str) -> str:
