@@ -9,5 +9,9 @@ from derive.errors import DeriveError
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
-    except ImportError:
-        raise DeriveError(f'this needs {module}: in the project\'s folder, run pip install ".[{extra}]"') from None
+    except ImportError as error:
+        if error.name != module:
+            raise DeriveError(f"this needs {module}, which is installed but does not load: {error}") from None
+        # The library's own name works after any kind of install, while this project's is on no index.
+        advice = f'run pip install {module}, or pip install ".[{extra}]" in a clone of this project'
+        raise DeriveError(f"this needs {module}: {advice}") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from derive.rules.fitting.errors import FitError
 from numeric.fit.charts import Values
 from numeric.fit.diagnosis import explain, rests_on_rounding
-from numeric.fit.em import Breakdown, iterate, slack
+from numeric.fit.em import Breakdown, iterate, slack, updated
 from numeric.fit.ending import Ending, examine
 from numeric.fit.newton import newton
 from numeric.fit.search import search
@@ -134,12 +135,8 @@ def _climb(task: Task, run: Run, settings: Settings, stage: tuple[int, int]) -> 
             break
     else:
         run.is_finished = True
-    if (
-        run.is_finished
-        and task.chart.size
-        and task.outline.has_gradient
-        and rests_on_rounding(task, run.values, run.trace[-1])
-    ):
+    is_testable = run.is_finished and task.chart.size and task.outline.has_gradient
+    if is_testable and rests_on_rounding(task, run.values, run.trace[-1]):
         raise Breakdown(run.values)
 
 
@@ -193,13 +190,7 @@ def _patience(task: Task, accelerate: bool, rough: bool) -> int | None:
 
 def _solved(task: Task, values: Values) -> tuple[Values, float]:
     if task.outline.estimated:
-        try:
-            solution = task.update({}, values)
-        except np.linalg.LinAlgError:
-            raise Breakdown(values) from None
-        if not task.chart.contains(solution):
-            raise Breakdown(values)
-        values = task.chart.inside(solution)
+        values = updated(task.chart, values, partial(task.update, {}))
     if not np.isfinite(objective := task.objective(values)):
         raise Breakdown(values)
     return values, objective

@@ -62,6 +62,17 @@ def iterate(step: Step, chart: Chart, start: Values, tolerance: float, accelerat
                 recent = [current]
 
 
+def updated(chart: Chart, values: Values, update: Callable[[Values], Values]) -> Values:
+    """One update, which must stay in the domain."""
+    try:
+        following = update(values)
+    except np.linalg.LinAlgError:
+        raise Breakdown(values) from None
+    if not chart.contains(following):
+        raise Breakdown(values)
+    return chart.inside(following)
+
+
 def slack(objective: float) -> float:
     """How far an objective may seem to fall by rounding alone."""
     return 1e-8 + 1e4 * rounding(objective)

@@ -49,3 +49,8 @@ def _number(expr: Expr, values: Mapping[str, Any]) -> Any:
 
 def shape_of(symbol: Symbol, values: Mapping[str, Any]) -> tuple[int, ...]:
     return tuple(size_of(size, values) for size in dimensions(symbol))
+
+
+def is_sparse(value: Any) -> bool:
+    """Without importing SciPy."""
+    return hasattr(value, "tocsr")

@@ -28,12 +28,8 @@ class Curvature:
     def at(surface: Surface, point: Point) -> "Curvature":
         hessian = surface.hessian(point)
         diagonal = np.abs(np.diagonal(hessian))
-        free = ~(
-            surface.chart.logarithmic
-            & (diagonal < _ON_BOUNDARY)
-            & (point.gradient * np.sign(point.u) > -1e-12)
-            & (np.abs(point.gradient) < _ON_BOUNDARY)
-        )
+        is_level = (diagonal < _ON_BOUNDARY) & (np.abs(point.gradient) < _ON_BOUNDARY)
+        free = ~(surface.chart.logarithmic & is_level & (point.gradient * np.sign(point.u) > -1e-12))
         scales = np.sqrt(np.where(diagonal > 0, diagonal, 1))[free]
         kept = hessian if len(scales) == len(free) else hessian[np.ix_(free, free)]
         eigenvalues, eigenvectors = np.linalg.eigh(kept / (-scales[:, None] * scales))

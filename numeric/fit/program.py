@@ -1,5 +1,6 @@
 """A model's algorithm as generated code. On a cache hit, neither the prover nor the generator is even imported."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -9,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 from derive.rules.fitting.model import Model
 from derive.rules.fitting.quantities import Quantity, dimensions, plain_name
 from derive.tree.nodes import Symbol
-from numeric.cache import remembered
+from numeric.cache import is_remembered, remembered
 from numeric.codegen import Definition, Output, load, write_module
 from numeric.codegen.names import identifier
 from numeric.fit.charts import Values
+from numeric.fit.compiling import SECONDS_TO_COMPILE, SECONDS_TO_LOAD
 
 if TYPE_CHECKING:
     from derive.rules.fitting.algorithm import Algorithm
 
+Sizes = tuple[tuple[str, int], ...]
 Function = Callable[[Mapping[str, Any]], Values]
 
 
@@ -48,6 +51,11 @@ class Outline:
     def is_closed(self) -> bool:
         return bool(self.estimated) and len(self.updated) == len(self.estimated)
 
+    @property
+    def iterated(self) -> str:
+        """The function that a fit calls most."""
+        return "step" if self.is_fused else "hessian" if self.has_hessian else "e_step"
+
 
 class Program:
     def __init__(self, model: Model, key: object) -> None:
@@ -56,6 +64,8 @@ class Program:
         self._lock = RLock()
         self._functions: dict[tuple[Any, ...], Function] = {}
         self._remembered: dict[object, Any] = {}
+        self.spent = defaultdict[tuple[tuple[str, ...], Sizes], float](float)
+        """By the sparse arguments and the sizes, the seconds that iterations have taken in NumPy."""
 
     @cached_property
     def algorithm(self) -> "Algorithm":
@@ -77,14 +87,18 @@ class Program:
                 self._remembered[what] = remembered((self._key, what), compute)
             return self._remembered[what]
 
-    def function(
-        self, name: str, sparse: tuple[str, ...] = (), sizes: tuple[tuple[str, int], ...] | None = None
-    ) -> Function:
+    def function(self, name: str, sparse: tuple[str, ...] = (), sizes: Sizes | None = None) -> Function:
         """Takes all values, and gives its outputs in order. With `sizes` it is compiled by Numba for those."""
         key = (name, sparse, sizes)
         if key not in self._functions:
             self._functions[key] = _callable(name, **self.remember(key, lambda: self._generate(*key)))
         return self._functions[key]
+
+    def price(self, name: str, sparse: tuple[str, ...], sizes: Sizes) -> float:
+        """The seconds that it would take to have this function compiled."""
+        if (key := (name, sparse, sizes)) in self._functions:
+            return 0.0
+        return SECONDS_TO_LOAD if is_remembered((self._key, key)) else SECONDS_TO_COMPILE
 
     def definition(
         self, name: str, sparse: tuple[str, ...] = (), sizes: Mapping[str, int] | None = None
@@ -101,9 +115,7 @@ class Program:
         definition = Definition(name, parameters, outputs, self.algorithm.hypotheses, rows, fixed, stored)
         return definition, [each.symbol.name for each in quantities]
 
-    def _generate(
-        self, name: str, sparse: tuple[str, ...], sizes: tuple[tuple[str, int], ...] | None
-    ) -> dict[str, Any]:
+    def _generate(self, name: str, sparse: tuple[str, ...], sizes: Sizes | None) -> dict[str, Any]:
         definition, outputs = self.definition(name, sparse, dict(sizes or ()))
         source = write_module([definition], "numpy" if sizes is None else "numba")
         return {"source": source, "arguments": [each.name for each in definition.parameters], "outputs": outputs}

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from derive.rules.fitting.model import Model, Observation
+from derive.rules.fitting.model import Model
+from derive.rules.fitting.observations import Observation
 from derive.rules.fitting.quantities import unindexed
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol

@@ -1,24 +1,20 @@
 """A program with its data."""
 
 from functools import cached_property, partial
-from importlib.util import find_spec
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from derive.rules.fitting.errors import FitError
 from derive.rules.fitting.quantities import dimensions
 from derive.tree.nodes import Symbol
 from numeric.fit.charts import Chart, Values
-from numeric.fit.extents import block_for, shape_of, size_of
+from numeric.fit.compiling import LARGE_PASS, has_numba, seconds_in_numpy
+from numeric.fit.extents import block_for, is_sparse, shape_of, size_of
 from numeric.fit.newton import newton
-from numeric.fit.program import Program
+from numeric.fit.program import Program, Sizes
 from numeric.fit.search import search
 from numeric.fit.surfaces import Surface
 
-_WORTH_COMPILING = 1e7
-"""The work of one pass from which Numba's seconds of compiling pay."""
 _WORTH_DIFFERENCING = 3e8
 """The most work for a Hessian by differences."""
 
@@ -51,20 +47,23 @@ class Task:
 
     @cached_property
     def is_compiled(self) -> bool:
-        if self.target == "numba" and not find_spec("numba"):
-            raise FitError("the target numba needs Numba: install it with pip install numba")
         # With a continuous latent variable, the time goes into matrix products, which NumPy does as well.
-        pays = self.work >= _WORTH_COMPILING and not self.is_solved and self.outline.hidden != "continuous"
-        return self.target == "numba" or (self.target == "auto" and pays and bool(find_spec("numba")))
+        if self.target != "auto" or self.is_solved or self.outline.hidden == "continuous":
+            return self.target == "numba"
+        price = self.program.price(self.outline.iterated, self.sparse, self._sizes)
+        return (self.work >= LARGE_PASS or self.program.spent[self.sparse, self._sizes] >= price) and has_numba()
 
     def hot(self, name: str, values: Values) -> Values:
         """`call`, for a function that each iteration needs: in the fastest form that pays."""
-        return self.program.function(name, self.sparse, self._compiled_sizes)({**self.data, **values})
+        if self.is_compiled:
+            return self.program.function(name, self.sparse, self._sizes)({**self.data, **values})
+        self.program.spent[self.sparse, self._sizes] += seconds_in_numpy(self.work)
+        return self.call(name, values)
 
     @cached_property
-    def _compiled_sizes(self) -> tuple[tuple[str, int], ...] | None:
-        sizes = (size.name for size in self.model.sizes if size != self.model.rows)
-        return tuple((name, int(self.data[name])) for name in sizes) if self.is_compiled else None
+    def _sizes(self) -> Sizes:
+        """Those that compiled code is made for."""
+        return tuple((size.name, int(self.data[size.name])) for size in self.model.sizes if size != self.model.rows)
 
     @property
     def is_solved(self) -> bool:
@@ -76,7 +75,7 @@ class Task:
         outline = self.outline
         if outline.has_hessian and self.affords_hessian:
             return Surface(self.chart, partial(self.hot, "hessian"), is_exact=True)
-        if outline.has_gradient and outline.moments and (self.work < _WORTH_COMPILING or not outline.is_fused):
+        if outline.has_gradient and outline.moments and (self.work < LARGE_PASS or not outline.is_fused):
             return Surface(self.chart, self._gradient_through_bound)
         return Surface(self.chart, partial(self.call, "gradient" if outline.has_gradient else "objective"))
 
@@ -88,10 +87,13 @@ class Task:
 
     def objective(self, values: Values) -> float:
         """Through a function that is needed anyway. NaN where a matrix is singular."""
+        outline = self.outline
         try:
-            if self.outline.is_fused or (self.outline.has_hessian and self.affords_hessian and not self.is_solved):
-                return float(self.hot("step" if self.outline.is_fused else "hessian", values)["objective"])
-            return float(self.call("e_step" if self.outline.moments else "objective", values)["objective"])
+            if outline.is_fused or (outline.moments and outline.is_closed):
+                return float(self.hot("step" if outline.is_fused else "e_step", values)["objective"])
+            if outline.has_hessian and self.affords_hessian and not self.is_solved:
+                return float(self.hot("hessian", values)["objective"])
+            return float(self.call("e_step" if outline.moments else "objective", values)["objective"])
         except np.linalg.LinAlgError:
             return float("nan")
 
@@ -150,8 +152,3 @@ class Task:
         chosen = np.sort(rng.choice(self.rows, count, replace=False, shuffle=False))
         data = self.data | {each.name: self.data[each.name][chosen] for each in by_row} | {rows.name: count}
         return Task(self.program, data, "numba" if self.is_compiled else "numpy")
-
-
-def is_sparse(value: Any) -> bool:
-    """Without importing SciPy."""
-    return hasattr(value, "tocsr")

@@ -1,6 +1,6 @@
 """`fit`: from hypotheses and data to a fitted model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -17,11 +17,12 @@ from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
 from numeric.fit.charts import Values
-from numeric.fit.diagnosis import refuse_flat_data, refuse_singular_design, refuse_total_censoring
 from numeric.fit.driver import Progress, Settings, maximise
 from numeric.fit.program import Program
+from numeric.fit.refusals import refuse_flat_data, refuse_singular_design, refuse_total_censoring
 from numeric.fit.starts import WAYS
 from numeric.fit.task import Task
+from proofs.extras import import_extra
 from proofs.fitting import binding
 from proofs.fitting.rereading import Rereader
 from proofs.fitting.result import Fit
@@ -29,6 +30,7 @@ from proofs.fitting.tables import as_table
 from proofs.fitting.validation import complete, filled
 
 MOST_COMPARED = 200
+Fixed = dict[Symbol, Any]
 
 
 def fit(
@@ -66,7 +68,7 @@ def fit(
         iterations, restarts, seed, start if isinstance(start, str) else None, accelerate, history, progress
     )
 
-    def one(fixed: dict[Symbol, Any]) -> Fit:
+    def one(fixed: Fixed) -> Fit:
         task = Task(program, complete(program, bound, fixed), target)
         refuse_singular_design(task, bound.labels)
         refuse_total_censoring(task)
@@ -86,17 +88,17 @@ def fit(
     alternatives = list(_alternatives(choices))
     if len(alternatives) == 1:
         return one(alternatives[0])
+    return _best_of(one, alternatives, [each for each, value in choices.items() if _is_varied(each, value)])
+
+
+def _best_of(one: Callable[[Fixed], Fit], alternatives: list[Fixed], varied: list[Symbol]) -> Fit:
     fits, refusals = [], []
     for fixed in alternatives:
         try:
             fits.append(one(fixed))
         except FitError as error:
-            varied = ", ".join(
-                f"{plain_name(each.name)} = {value:g}"
-                for each, value in fixed.items()
-                if _is_varied(each, choices[each])
-            )
-            refusals.append(f"no fit for {varied}: {error}")
+            setting = ", ".join(f"{plain_name(each.name)} = {fixed[each]:g}" for each in varied)
+            refusals.append(f"no fit for {setting}: {error}")
     if not fits:
         raise FitError(refusals[0])
     by_evidence = all(each.log_evidence is not None for each in fits) and len({each.free for each in fits}) == 1
@@ -135,6 +137,8 @@ def _check_options(iterations: int, restarts: int | None, seed: int, start: Any,
         raise FitError(f"the start must be one of {', '.join(WAYS)}, or a value for each unknown")
     if target not in ("auto", "numpy", "numba"):
         raise FitError("the target must be auto, numpy or numba")
+    if target == "numba":
+        import_extra("numba", "numba")
 
 
 def _numbers(name: str, value: Any) -> np.ndarray:
@@ -151,7 +155,7 @@ def _is_varied(symbol: Symbol, value: Any) -> bool:
     return not dimensions(symbol) and (isinstance(value, range) or np.ndim(_numbers(symbol.name, value)) == 1)
 
 
-def _alternatives(choices: dict[Symbol, Any]) -> Iterator[dict[Symbol, Any]]:
+def _alternatives(choices: dict[Symbol, Any]) -> Iterator[Fixed]:
     options = [
         list(value[: MOST_COMPARED + 1]) if _is_varied(symbol, value) else [value] for symbol, value in choices.items()
     ]

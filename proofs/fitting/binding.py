@@ -11,7 +11,7 @@ from derive.rules.fitting.model import observable_symbols
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.nodes import Symbol
 from derive.tree.problem import Hypotheses
-from numeric.fit.task import is_sparse
+from numeric.fit.extents import is_sparse
 from proofs.fitting.formulas import Column, read_columns
 from proofs.fitting.tables import Table
 

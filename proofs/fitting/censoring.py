@@ -3,7 +3,7 @@
 import numpy as np
 
 from derive.rules.fitting.errors import FitError
-from derive.rules.fitting.model import ABOVE, BELOW, IMPOSSIBLE, Observation, Tail
+from derive.rules.fitting.observations import ABOVE, BELOW, IMPOSSIBLE, Observation, Tail
 from derive.rules.fitting.quantities import plain_name
 from numeric.fit.charts import Array, Values
 from numeric.fit.program import Program

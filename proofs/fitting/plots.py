@@ -10,7 +10,9 @@ from derive.rules.fitting.errors import FitError
 from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import Symbol
-from numeric.fit.task import Task, is_sparse
+from numeric.fit.extents import is_sparse
+from numeric.fit.task import Task
+from proofs.extras import import_extra
 from proofs.fitting.report import varied
 from proofs.fitting.result import Fit
 
@@ -20,10 +22,9 @@ Panel = Callable[[Fit, Any], None]
 
 def new_figure(path: Path) -> Any:
     """Fails early where no picture could be written."""
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise FitError("a plot needs Matplotlib: install it with pip install matplotlib") from None
+    import_extra("matplotlib", "plot")
+    from matplotlib.figure import Figure
+
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise FitError(f"the name of a plot must end in .png, .svg or .pdf, and {path} does not")
     return Figure(layout="constrained")

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from derive.rules.fitting.errors import FitError
-from numeric.fit.task import is_sparse
+from numeric.fit.extents import is_sparse
 from proofs.fitting.cells import MISSING, as_numbers, decimal_mark, is_number
 
 LARGEST_CSV = 500 * 2**20

@@ -12,9 +12,8 @@ from derive.rules.fitting.quantities import dimensions, plain_name
 from derive.tree.build import rational_value
 from derive.tree.nodes import Expr, Symbol
 from numeric.fit.charts import Definite, Simplex, Values
-from numeric.fit.extents import limit_of, shape_of, size_of
+from numeric.fit.extents import is_sparse, limit_of, shape_of, size_of
 from numeric.fit.program import Program
-from numeric.fit.task import is_sparse
 from proofs.fitting.binding import BLOCK, Bound
 from proofs.fitting.censoring import censoring_flags
 
@@ -41,7 +40,7 @@ def complete(program: Program, bound: Bound, fixed: Mapping[Symbol, Any], with_f
     _add_totals(model, values, bound)
     observed = [each.symbol for each in model.observations]
     for symbol in sorted((each for each in model.known if each.name in values), key=lambda each: each not in observed):
-        check_values(model, symbol, values, bound)
+        _check_values(model, symbol, values, bound)
     return values | censoring_flags(program, values, bound) if with_flags else values
 
 
@@ -114,7 +113,7 @@ def _add_totals(model: Model, values: Values, bound: Bound) -> None:
             )
 
 
-def check_values(model: Model, symbol: Symbol, values: Values, bound: Bound | None) -> None:
+def _check_values(model: Model, symbol: Symbol, values: Values, bound: Bound) -> None:
     name, value, domain = plain_name(symbol.name), values[symbol.name], model.domain(symbol)
     if is_sparse(value):
         # The entries that are not stored are 0, and are checked as one more.
@@ -128,7 +127,7 @@ def check_values(model: Model, symbol: Symbol, values: Values, bound: Bound | No
             if broken.any():
                 index = tuple(np.argwhere(broken)[0])
                 has_rows = dimensions(symbol)[:1] == (model.rows,) and not is_sparse(value)
-                place = f" in {bound.place(start + index[0])}" if bound and has_rows else ""
+                place = f" in {bound.place(start + index[0])}" if has_rows else ""
                 raise FitError(f"{name} is {entries[rows][index]:g}{place}, but must be {demand}")
     if domain.structure == "simplex" and not Simplex(value.shape).contains(value):
         raise FitError(f"the entries of {name} must add up to 1")

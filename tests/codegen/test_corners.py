@@ -137,6 +137,16 @@ def test_reversed_and_read_only_arrays(target):
     assert np.asarray(function(x[::-1], x)).tolist() == [2, -1, -4]
 
 
-@pytest.mark.parametrize(("formula", "true"), [(r"\sqrt{a b}", 4), (r"\frac{1}{\sqrt{a b}}", 0.25), ("(4 a b)^{1/3}", 4)])
+@pytest.mark.parametrize(
+    ("formula", "true"), [(r"\sqrt{a b}", 4), (r"\frac{1}{\sqrt{a b}}", 0.25), ("(4 a b)^{1/3}", 4)]
+)
 def test_a_root_of_a_product(formula, true):
     assert generate(f"f(a, b) := {formula}", ["a > 0", "b > 0"])(2, 8) == pytest.approx(true)
+
+
+@on_each_target
+def test_an_indicator_hides_what_is_undefined_or_overflows(target):
+    function = generate(r"f(x) := \mathbb{1}[x > 0] \mathbb{1}[x < 9] \frac{\sqrt{x} e^{-x}}{9 - x}", target=target)
+    np.testing.assert_allclose(np.asarray(function([-1e3, -1, 4, 9])), [0, 0, 0.4 * np.exp(-4), 0], rtol=1e-14)
+    total = generate(r"f(x) := \sum_{i=1}^n \mathbb{1}[x_i > 0] \log x_i", SQUARE, target)
+    assert float(total([-1, 0, 2, 3])) == pytest.approx(np.log(6))

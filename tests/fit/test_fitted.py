@@ -195,3 +195,13 @@ def test_the_standalone_module_reaches_the_same_maximum(model, name):
     )
     assert reached == pytest.approx(fitted.trace[-1])
     assert set(estimates) == set(fitted.parameters)
+
+
+def test_small_fits_turn_to_numba_once_it_pays(model, monkeypatch):
+    pytest.importorskip("numba")
+    monkeypatch.setattr("numeric.fit.program.SECONDS_TO_COMPILE", 0.01)
+    given = [*model("gaussian-mixture"), r"u \in \mathbb{R}"]  # a model that no other test has fitted
+    fits = [fit(given, {"x": CLOUD}, {"K": 3}, restarts=1) for _ in range(60)]
+    compiled = [each.task.is_compiled for each in fits]
+    assert compiled == sorted(compiled) and (compiled[0], compiled[-1]) == (False, True)
+    assert fits[-1].parameters["mu"] == pytest.approx(fits[0].parameters["mu"], abs=1e-9)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from derive.rules.fitting.asking import Asker
 from derive.rules.fitting.errors import FitError
-from derive.rules.fitting.model import Model, Observation, Tail
+from derive.rules.fitting.model import Model
 from derive.rules.fitting.moments import Expected, Posterior, abstracted, expected
+from derive.rules.fitting.observations import Observation, Tail
 from derive.rules.fitting.quantities import Names, plain_name, summed
 from derive.rules.probability.families import log_density
 from derive.tree import nodes as t

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from derive.rules.fitting.asking import Asker
 from derive.rules.fitting.factors import Factor, drawn_at, inner_plates, joined
-from derive.rules.fitting.model import Model, choices
+from derive.rules.fitting.model import Model, choice, choices
 from derive.rules.fitting.moments import Expected, Moment, Posterior, expected, summary_of
 from derive.rules.fitting.quantities import Names, Quantity, dimensions, indexed, inline
 from derive.rules.probability.families import log_density
@@ -33,21 +33,20 @@ def sum_out(model: Model, draw: t.Draw, children: Factor, unknowns: frozenset[Sy
     given = Factor(*(in_one_row(each, draw.symbol, latent, row) for each in children))
     joint = joined([drawn_at(draw.distribution, latent, unknowns), given])
 
-    def value(index: Symbol) -> Expr:
-        return subtract(index, ONE) if draw.distribution.name == "bernoulli" else index
-
     def at(expr: Expr, index: Symbol) -> Expr:
-        return substitute(expr, {latent: value(index)})
+        return substitute(expr, {latent: choice(draw, index)})
 
-    totals = [total(other, count, _exponential(at(joint.meaning, other)))]
-    totals.insert(0, total(other, count, apply("exp", at(joint.formula, other))))
+    totals = Factor(
+        total(other, count, apply("exp", at(joint.formula, other))),
+        total(other, count, _exponential(at(joint.meaning, other))),
+    )
     shares = names.fresh("rqsg", (model.rows, count))
     share = entry(shares, row, k)
-    quantity = Quantity(shares, t.Div(apply("exp", at(joint.formula, k)), totals[0]), (row, k))
-    shown = t.Div(_exponential(at(joint.meaning, k)), totals[1])
+    quantity = Quantity(shares, t.Div(apply("exp", at(joint.formula, k)), totals.formula), (row, k))
+    shown = t.Div(_exponential(at(joint.meaning, k)), totals.meaning)
     moment = Moment(
         quantity,
-        t.Indicator(t.Relation("=", latent, value(k))),
+        t.Indicator(t.Relation("=", latent, choice(draw, k))),
         t.Draw(latent, draw.distribution),
         given.meaning,
         shown,

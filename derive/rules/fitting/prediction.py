@@ -4,12 +4,12 @@ from derive.rules.fitting.asking import Asker
 from derive.rules.fitting.errors import FitError
 from derive.rules.fitting.factors import observed
 from derive.rules.fitting.integration import in_one_row, member_symbol
-from derive.rules.fitting.model import Model, choices
+from derive.rules.fitting.model import Model, choice, choices
 from derive.rules.fitting.moments import summary_of
 from derive.rules.fitting.quantities import Names, Quantity, plain_name
 from derive.rules.probability.families import density
 from derive.tree import nodes as t
-from derive.tree.build import apply, multiply, subtract, total
+from derive.tree.build import apply, multiply, total
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import rewrite, substitute
 
@@ -42,5 +42,5 @@ def _averaged(mean: Expr, latent: t.Draw, member: Symbol, names: Names) -> Expr 
             else None
         )
     index = names.fresh("klc")
-    value = subtract(index, ONE) if latent.distribution.name == "bernoulli" else index
-    return total(index, count, substitute(multiply(density(latent.distribution, member), mean), {member: value}))
+    weighted = multiply(density(latent.distribution, member), mean)
+    return total(index, count, substitute(weighted, {member: choice(latent, index)}))

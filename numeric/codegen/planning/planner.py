@@ -13,7 +13,7 @@ from numeric.codegen.planning.ordering import Ordering, work
 from numeric.codegen.planning.scheduling import schedule
 from numeric.codegen.planning.sharing import with_shared_exponentials
 from numeric.codegen.planning.steps import Plan, Setting
-from numeric.codegen.stability.guards import guarded
+from numeric.codegen.stability.guards import guarded, with_indicators_selecting
 from numeric.codegen.stability.lengths import with_lengths
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.merging import with_sums_merged
@@ -43,7 +43,7 @@ class Alternative(NamedTuple):
 def plans(definition: Definition, signature: Signature, target: str) -> list[Alternative]:
     stabiliser = Stabiliser(target)
     terms = [with_explicit_residuals(rewrite(result.term, with_complements)) for result in signature.results]
-    terms = [with_sums_merged(term) for term in terms]
+    terms = [with_indicators_selecting(with_sums_merged(term)) for term in terms]
     terms = [rewrite(guarded(stabiliser.stable(with_exponents_whole(term))), renormalised) for term in terms]
     if target != "numpy":  # whose own hypotenuse is slow, and which has long doubles to turn to
         terms = [with_lengths(term) for term in terms]

@@ -1,6 +1,7 @@
-"""0 log 0 = 0, where floats would say NaN."""
+"""Products that are 0 where floats would say NaN: 0 log 0, and anything beside an indicator that is 0."""
 
-from numeric.codegen.terms.core import ONE, ZERO, Term, call, hold, number, rewrite, where
+from numeric.codegen.terms.core import ONE, ZERO, Term, call, hold, number, product, rewrite, walk, where
+from numeric.codegen.terms.operations import ARITHMETIC, CONDITIONS, ELEMENTWISE
 
 _FLOOR = number(-(10**250))
 """In place of log 0 inside a matrix product: 0 times it is 0, and its exponential is 0 too."""
@@ -8,6 +9,36 @@ _FLOOR = number(-(10**250))
 
 def guarded(term: Term) -> Term:
     return rewrite(term, _guard)
+
+
+def with_indicators_selecting(term: Term) -> Term:
+    return rewrite(term, _selected)
+
+
+def _selected(term: Term) -> Term:
+    """1[x > 0] √x as √x where x > 0. Factors over other axes stay outside, so that no array grows."""
+    for base, power in term.factors:
+        if base.op == "where" and base.args[1:] == (ONE, ZERO) and power > 0:
+            rest, own = term / base**power, set(base.axes)
+            inside = product(
+                (each, p)
+                for each, p in rest.factors
+                if _may_be_undefined(each**p) and (own <= set(each.axes) or own >= set(each.axes))
+            )
+            if inside != ONE:
+                return _selected(rest / inside * where(base.args[0], inside, 0))
+    return term
+
+
+def _may_be_undefined(term: Term) -> bool:
+    """Or infinite. The condition of a selection is neither."""
+    parts = walk(term, into=lambda each: each.op in ELEMENTWISE and each.op not in CONDITIONS)
+    safe = ARITHMETIC | CONDITIONS | {"where"}
+    return any(
+        each.op in ELEMENTWISE - safe or any(power < 0 or power % 1 for _, power in each.factors)
+        for each in parts
+        if not each.is_constant
+    )
 
 
 def _may_be_infinite(term: Term) -> bool:
