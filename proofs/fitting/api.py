@@ -26,7 +26,7 @@ from proofs.extras import import_extra
 from proofs.fitting import binding
 from proofs.fitting.rereading import Rereader
 from proofs.fitting.result import Fit
-from proofs.fitting.tables import as_table
+from proofs.fitting.sources import as_table
 from proofs.fitting.validation import complete, filled
 
 MOST_COMPARED = 200

@@ -41,6 +41,8 @@ def as_numbers(cells: list[str], mark: str | None, place: Callable[[int], str]) 
     if mark in (".", None):
         with suppress(ValueError):
             return np.array(cells, dtype=float)
+        with suppress(ValueError):
+            return np.array(["nan" if cell.lower() in MISSING else cell for cell in cells], dtype=float)
     numbers = np.full(len(cells), np.nan)
     for row, cell in enumerate(cell.translate(_PLAIN) for cell in cells):
         if not mark and ("," in cell or (mark == "" and "." in cell)) and is_number(cell):

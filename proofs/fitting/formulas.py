@@ -20,6 +20,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": np.abs, "sin": np.sin, "cos": np.cos, "floor": np.floor, "min": np.minimum, "max": np.maximum,
     "present": lambda column: 1.0 - np.isnan(column).reshape(len(column), -1).any(axis=1),
 }  # fmt: skip
+_ARITIES = dict.fromkeys(_FUNCTIONS, 1) | {"min": 2, "max": 2}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power,
     ast.USub: np.negative, ast.UAdd: np.positive, ast.Not: lambda value: _decided(value == 0, value),
@@ -140,24 +141,26 @@ class _Reader:
                 return _all([self._value(each) for each in operands])
             case ast.BoolOp(ast.Or(), operands):
                 return 1 - _all([_OPERATORS[ast.Not](self._value(each)) for each in operands])
-            case ast.Call(ast.Name(name), arguments, []) if name in _FUNCTIONS and len(arguments) == 1 + (
-                name in ("min", "max")
-            ):
+            case ast.Call(ast.Name(name), arguments, []) if len(arguments) == _ARITIES.get(name):
                 return _FUNCTIONS[name](*map(self._value, arguments))
         raise self.unreadable()
 
     def _compared(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Any:
         if isinstance(operator, ast.Eq | ast.NotEq) and (word := self._word(left, right)) is not None:
-            name, word = self._column(left), word.lower()
-            cells = [cell.lower() for cell in self.table.texts(name)]
-            if word not in cells and not self.table.is_new:
-                raise FitError(
-                    f'no row has {name} = "{word}"; its values are {", ".join(list(dict.fromkeys(cells))[:8])}'
-                )
-            missing = np.array([np.nan if cell in MISSING and cell != word else 0 for cell in cells])
-            return _decided(_OPERATORS[type(operator)](np.array(cells), word), missing)
+            has_word = self._has_word(self._column(left), word.lower())
+            return has_word if isinstance(operator, ast.Eq) else 1 - has_word
         sides = self._value(left), self._value(right)
         return _decided(_OPERATORS[type(operator)](*sides), *sides)
+
+    def _has_word(self, name: str, word: str) -> np.ndarray:
+        """1 or 0, or NaN where the cell is missing."""
+        cells = self.table.texts(name)
+        spelt = {cell: cell.lower() for cell in dict.fromkeys(cells)}
+        if word not in spelt.values() and not self.table.is_new:
+            listed = ", ".join(list(dict.fromkeys(spelt.values()))[:8])
+            raise FitError(f'no row has {name} = "{word}"; its values are {listed}')
+        truths = {cell: 1.0 if each == word else np.nan if each in MISSING else 0.0 for cell, each in spelt.items()}
+        return np.array([truths[cell] for cell in cells])
 
     def _word(self, left: ast.expr, right: ast.expr) -> str | None:
         """The text that a column is compared with: in quotes, or bare if no column has that name."""

@@ -13,7 +13,8 @@ from derive.tree.nodes import Symbol
 from numeric.fit.task import Task
 from proofs.fitting.binding import bind
 from proofs.fitting.formulas import read_columns
-from proofs.fitting.tables import Table, as_table
+from proofs.fitting.sources import as_table
+from proofs.fitting.tables import Table
 from proofs.fitting.validation import complete
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from proofs.fitting import FitError
+from proofs.fitting import FitError, fit
 from proofs.fitting.formulas import read_columns
-from proofs.fitting.tables import as_table
+from proofs.fitting.sources import as_table
 
 
 @pytest.fixture
@@ -72,3 +72,35 @@ def test_arithmetic(columns, formula, values):
 def test_nothing_is_executed(columns, formula):
     with pytest.raises(FitError, match="cannot read"):
         columns("t\n1\n", formula)
+
+
+def long_file(changes):
+    """More rows than show a file's form. Line 2 has a = 0."""
+    lines = ["site,a,b", *(f'"{"nw"[row % 2]}",{row},{row / 4}' for row in range(3000))]
+    return "".join(f"{changes.get(number, line)}\n" for number, line in enumerate(lines, 1))
+
+
+@pytest.mark.parametrize("late", [
+    '"w",2499,624.75', "w, 2499 ,6.2475e2", 'w,"2,499",624.75', "\nw,2499,624.75", "# n,1,2\nw,2499,624.75",
+    "site,a,b\nw,2499,624.75", ' "w",2499,624.75', "w,2499,624.75,,", ",,\nw,2499,624.75",
+])  # fmt: skip
+def test_a_long_file_reads_alike_whatever_comes_late(columns, late):
+    rows = np.arange(3000)
+    assert columns(long_file({2501: late}), "a, b, site=w, a='7'") == [
+        each.tolist() for each in (rows, rows / 4, rows % 2, rows == 7)
+    ]
+
+
+@pytest.mark.parametrize(("changes", "message"), [
+    ({2501: "w,NA,1"}, "a is missing in line 2501"),
+    ({2501: "w,nan,1"}, "a is missing in line 2501"),
+    ({9: "w,1,", 2501: "w,1,?"}, "b is missing in line 9"),
+    ({2400: "", 2501: "w,nan,1"}, "a is missing in line 2501"),
+    ({2400: '"n\nw",1,1', 2501: "w,nan,1"}, "a is missing in line 2502"),
+    ({2501: "w,1,2,3"}, "line 2501 of data.csv has 4 cells"),
+    ({3001: "Total,1,2"}, "line 3001 of data.csv is a summary"),
+])  # fmt: skip
+def test_a_late_fault_in_a_long_file_is_placed(tmp_path, model, changes, message):
+    (path := tmp_path / "data.csv").write_text(long_file(changes))
+    with pytest.raises(FitError, match=message):
+        fit(model("linear-regression"), path, bind={"x": "a", "y": "b"})
