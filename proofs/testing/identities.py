@@ -27,11 +27,11 @@ def assert_identity(claim: Any, given: Iterable[Any] | str = ()) -> None:
     def result_for(seed: int) -> Result:
         return judge_within_limits(replace(case, seed=seed, prove=seed == 0))
 
+    def refutation(seed: int) -> Result | None:
+        return result_for(seed) if result_for(seed).verdict == "wrong" else None
+
     result = result_for(0)
-    if result.verdict == "holds":
-        seed = smallest_failure(
-            st.integers(0, 2**32), lambda seed: result_for(seed).verdict == "wrong", case, _TRIALS_IN_A_SEARCH
-        )
-        result = result_for(seed or 0)
+    if result.verdict == "holds":  # a smaller seed gives no smaller counterexample
+        result = smallest_failure(st.integers(1, 2**32), refutation, case, _TRIALS_IN_A_SEARCH, shrinks=False) or result
     if not result.accepted:
         raise AssertionError(f"{case.claim}\n{result}")

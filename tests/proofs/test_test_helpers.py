@@ -1,9 +1,12 @@
+from itertools import count
+from unittest import SkipTest
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from scipy import special, stats
 
-from proofs import assert_identity, assert_implements, values
+from proofs import DeriveError, assert_identity, assert_implements, values
 
 TRUNCATED = (r"m(\mu, \sigma, c) := \mathbb{E}[z \mid z \ge c]", [r"\sigma > 0", r"z \sim \mathcal{N}(\mu, \sigma^2)"])
 REGRESSION = [r"X \in \mathbb{R}^{n \times d}", r"y \in \mathbb{R}^n", r"w \in \mathbb{R}^d"]
@@ -93,3 +96,63 @@ def test_correct_torch_code_passes():
     assert_implements(lambda X, y, w: 2 * torch.mv(X.t(), torch.mv(X, w) - y), *GRADIENT)
     with pytest.raises(AssertionError, match="wrong formula"):
         assert_implements(lambda X, y, w: torch.mv(X.t(), torch.mv(X, w) - y), *GRADIENT)
+
+
+def test_torch_code_with_single_precision_weights_or_results_passes():
+    torch = pytest.importorskip("torch")
+    assert_implements(lambda x: torch.mv(x[:, None], torch.tensor([2.0])), "f(x) := 2 x", SPD[:1])
+    assert_implements(lambda x: torch.tanh(x).bfloat16(), r"f(x) := \tanh x")
+
+
+@pytest.mark.parametrize("kind", ["float16", "bfloat16"])
+def test_half_precision_is_held_to_half_its_digits(kind):
+    if kind == "bfloat16":
+        pytest.importorskip("ml_dtypes")
+    assert_implements(lambda x: np.tanh(x).astype(kind), r"f(x) := \tanh x")
+    with pytest.raises(AssertionError, match="wrong formula"):
+        assert_implements(lambda x: (np.tanh(x) / 2).astype(kind), r"f(x) := \tanh x")
+
+
+@pytest.mark.parametrize(("function", "message"), [
+    (lambda x: (x, None), "None, which is not made of real numbers"),
+    (lambda x: (x, x + 0j), "not made of real numbers"),
+    (lambda x: (x, x, x), "gives 3 results, and the formula has 2"),
+])  # fmt: skip
+def test_a_result_of_the_wrong_kind_is_a_finding(function, message):
+    with pytest.raises(AssertionError, match=f"(?s)wrong formula.*{message}"):
+        assert_implements(function, "f(x) := (x, x)")
+
+
+def test_a_failure_that_does_not_repeat_is_reported():
+    calls = count()
+    with pytest.raises(AssertionError, match="the function gives"):
+        assert_implements(lambda x: x + (next(calls) == 30), "f(x) := x")
+
+
+def test_labels_can_index():
+    labels = [r"m \in \mathbb{R}^K", r"z_i \in \{1, \dots, K\}, \quad i = 1, \dots, n"]
+    assert_implements(lambda m, z: m[z - 1].sum(), r"f(m, z) := \sum_{i=1}^n m_{z_i}", labels)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=3)
+@given(values(r"\mathbf{x} \in \mathbb{R}^d"))
+def test_names_lose_their_fonts(drawn):
+    assert drawn["x"].shape == (drawn["d"],)
+
+
+def test_one_hypothesis_needs_no_list_and_impossible_ones_are_refused():
+    assert_implements(np.log, r"f(x) := \log x", "x > 0")
+    with pytest.raises(DeriveError, match="satisfy the hypotheses"):
+        assert_implements(np.log, r"f(x) := \log x", ["x > 0", "x < 0"])
+    with pytest.raises(DeriveError, match="satisfy the hypotheses"):
+        values(["x > 0", "x < 0"])
+
+
+def test_a_profile_that_generates_nothing_does_not_skip_the_test():
+    settings.register_profile("replaying", phases=[Phase.explicit])
+    settings.load_profile("replaying")
+    try:
+        with pytest.raises(AssertionError, match="wrong formula"):
+            assert_implements(np.sin, r"f(x) := \cos x")
+    except SkipTest:
+        pytest.fail("skipped")
