@@ -155,7 +155,7 @@ class _Reader:
     def _has_word(self, name: str, word: str) -> np.ndarray:
         """1 or 0, or NaN where the cell is missing."""
         cells = self.table.texts(name)
-        spelt = {cell: cell.lower() for cell in dict.fromkeys(cells)}
+        spelt = {cell: cell.rstrip("\0").lower() for cell in dict.fromkeys(cells)}
         if word not in spelt.values() and not self.table.is_new:
             listed = ", ".join(list(dict.fromkeys(spelt.values()))[:8])
             raise FitError(f'no row has {name} = "{word}"; its values are {listed}')

@@ -10,7 +10,8 @@ from hypothesis import Phase, find, settings
 from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
-_Value, _Failure = TypeVar("_Value"), TypeVar("_Failure")
+_Value = TypeVar("_Value")
+_Failure = TypeVar("_Failure")
 
 
 def smallest_failure(

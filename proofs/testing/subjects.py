@@ -12,6 +12,7 @@ from derive.tree.problem import Formula
 from numeric.oracle.arithmetic import Array
 from proofs.testing.strategies import Point, as_argument, whole_symbols
 
+Conversion = Callable[[Any], Any]
 DOUBLE = float(np.finfo(float).eps)
 
 
@@ -28,16 +29,15 @@ class Subject:
         """PyTorch code takes tensors and nothing else; all other code gets NumPy's arrays and Python's numbers."""
         self._function, self._parameters, self._outputs = function, formula.parameters, outputs
         self.whole = whole_symbols(formula.hypotheses)
-        self._convert: Callable[[Any], Any] = _unchanged
-        if (torch := sys.modules.get("torch")) is not None:
-            ways = [_unchanged, *(partial(_tensor, torch, kind) for kind in (torch.float64, torch.float32))]
-            if self._objection(_unchanged, example):
-                self._convert = min(ways, key=lambda way: self._objection(way, example))
+        self._convert: Conversion = _unchanged
+        if (torch := sys.modules.get("torch")) is not None and self._objection(_unchanged, example):
+            tensors: list[Conversion] = [partial(_tensor, torch, kind) for kind in (torch.float64, torch.float32)]
+            self._convert = min(self._convert, *tensors, key=lambda way: self._objection(way, example))
 
     def __call__(self, point: Point) -> list[Returned]:
         return self._call(self._convert, point)
 
-    def _call(self, convert: Callable[[Any], Any], point: Point) -> list[Returned]:
+    def _call(self, convert: Conversion, point: Point) -> list[Returned]:
         arguments = [convert(as_argument(point[each], each in self.whole)) for each in self._parameters]
         with np.errstate(all="ignore"):
             result = self._function(*arguments)
@@ -46,7 +46,7 @@ class Subject:
             raise ValueError(f"it gives {len(results)} results, and the formula has {self._outputs}")
         return list(map(_returned, results))
 
-    def _objection(self, convert: Callable[[Any], Any], point: Point) -> int:
+    def _objection(self, convert: Conversion, point: Point) -> int:
         """0 if the function runs, 2 if it minds the kind of its arguments, and 1 if it fails otherwise."""
         try:
             self._call(convert, point)
