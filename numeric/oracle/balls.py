@@ -49,10 +49,15 @@ def _sign(x: arb) -> arb:
     return NAN if x.is_nan() else x.sgn()
 
 
+@lru_cache(maxsize=16)
+def _root_of_half(_bits: int) -> arb:
+    return arb(2).rsqrt()
+
+
 def _normal_cdf(x: arb) -> arb:
     if x.is_exact() and not x.is_finite():
         return ONE if x > 0 else ZERO if x < 0 else NAN
-    return (-x / arb(2).sqrt()).erfc() / 2
+    return (-x * _root_of_half(ctx.prec)).erfc() / 2
 
 
 def _polygamma(order: arb, x: arb) -> arb:

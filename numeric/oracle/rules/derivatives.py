@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from math import prod
+from statistics import median
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def step_sizes(arithmetic: Arithmetic, at: Array, value: Array, depth: int) -> A
     if arithmetic.rigorous:
         errors = [each.rel_accuracy_bits() for each in value.flat[:64] if each.is_finite() and not each.contains(0)]
         expected = arithmetic.bits * (2 / 3) ** depth
-        bits, smallest = np.clip(np.median(errors), 24, expected) if errors else expected, 2.0**-24
+        bits, smallest = min(max(median(errors), 24), expected) if errors else expected, 2.0**-24
     else:
         bits, smallest = 52 * (2 / 3) ** depth, 2.0**-4
     magnitudes = np.abs(arithmetic.floats(at))
@@ -112,10 +113,10 @@ def _derivative(evaluator: Evaluator, node: t.Derivative) -> Array:
     whole, centre = evaluator.spread(evaluator.value(root)), evaluator.value(node.body)
     flat = whole.reshape(batch, -1)
     evaluator.allow(3 * count * max(flat.size, batch * centre[0].size))
-    steps = step_sizes(arithmetic, np.take_along_axis(flat, targets, axis=1), centre, _nesting(node.body))
+    steps = step_sizes(arithmetic, flat[np.arange(batch)[:, None], targets], centre, _nesting(node.body))
 
     def moved(multiples: Array) -> Array:
-        points = np.broadcast_to(flat[:, None, None], (batch, count, len(multiples), flat.shape[1])).copy()
+        points = flat.repeat(count * len(multiples), axis=0).reshape(batch, count, len(multiples), -1)
         shifts = arithmetic.array(steps[:, :, None] * multiples / (1 + node.symmetric))
         for entries in (targets, mirrored)[: 1 + node.symmetric]:
             points[np.arange(batch)[:, None], np.arange(count), :, entries] += shifts

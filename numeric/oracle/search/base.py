@@ -34,6 +34,7 @@ class Search(ABC):
         """Where the sides of a strict inequality seem to meet."""
         self._switches = switches(self.test, frozenset(self.sampler.symbols))
         self._satisfiable = False
+        self._smallest = self.sampler.chooser.near([1] * len(self.sampler.chooser.symbols))
 
     @abstractmethod
     def run(self) -> None:
@@ -46,13 +47,22 @@ class Search(ABC):
     def tally(self, outcome: Outcome) -> list[Point]:
         return [point for point in self.points if point.trial.outcome is outcome]
 
+    def typical(self) -> Point | None:
+        """A point at which the claim holds, with sizes that differ if there is one."""
+        agreeing = self.tally(Outcome.AGREES)
+        return min(agreeing, key=lambda point: (point.plain, point.sizes == self._smallest), default=None)
+
     def _small_sizes(self, largest: int) -> Iterator[Sizes | None]:
-        """Without end: all different first, then the special cases. None where the facts allow nothing like it."""
+        """Without end, and None where the facts allow nothing like what is wished for.
+
+        The smallest come first, since most slips show there and then need no shrinking. A quick search leaves them out.
+        """
         number, rng, near = len(self.sampler.chooser.symbols), self.log.rng, self.sampler.chooser.near
         distinct = 2 + np.arange(number) % (largest - 1)
+        if not self.quick:
+            yield self._smallest
         yield near(distinct)
         yield near(distinct[::-1] + (number == 1))
-        yield near(np.ones(number, dtype=int))
         yield near(np.roll(largest + 2 - distinct, number > 2))
         for place in rng.permutation(number if number > 1 else 0)[:3]:
             yield near(np.where(np.arange(number) == place, 1, distinct[::-1] if place % 2 else distinct))

@@ -9,14 +9,15 @@ from flint import arb
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, some
 from numeric.oracle.balls import Balls
-from numeric.oracle.claims.trial import Outcome
+from numeric.oracle.claims.trial import Outcome, Test
 from numeric.oracle.errors import Inconclusive, OutOfTime
 from numeric.oracle.finding import Counterexample, Shown
 from numeric.oracle.floats import Floats
 from numeric.oracle.rules.functions import describe
 from numeric.oracle.sampling.palette import ROUND
+from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.sizes import Sizes
 from numeric.oracle.sampling.space import Raw, count, take
 from numeric.oracle.search.hunting import NOISE, relative_slack, rounded
@@ -30,42 +31,58 @@ def clutter_of(raw: Raw, rows: int) -> Array:
     return (np.log1p(np.abs(values)) + 0.3 * (values < 0) + 0.9 * (values == 0) + fractions).sum(axis=1)
 
 
-def _plainest_failure(judge: Judge, sizes: Sizes, raw: Raw, below: float = np.inf) -> Point | None:
-    """Among these points, of those with less clutter than `below`."""
-    sampler, test = judge.sampler, judge.test
-    clutter = clutter_of(raw, count(raw))
-    with Floats() as floats:
-        evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
-        promising = sampler.space.satisfied(evaluator) & (clutter < below)
-        if not test.heavy:
-            seen = promising & (relative_slack(test, evaluator) <= (1e-13 if test.strict else -NOISE))
-            promising = seen if seen.any() else promising
-    rows = np.flatnonzero(promising)[np.unique(clutter[promising], return_index=True)[1]]
-    # Without a screening in floats, the very plainest points are too often those at which any formula works.
-    rows = rows[len(rows) // 3 :][: 1 + test.certain] if test.heavy else rows[:3]
+def _first_failure(judge: Judge, sizes: Sizes, raw: Raw, rows: Array) -> Point | None:
     points = judge.points(sizes, take(raw, rows), np.full(len(rows), ROUND)) if len(rows) else []
     return points[-1] if points and points[-1].trial.outcome is Outcome.FAILS else None
+
+
+def _by_clutter(raw: Raw, chosen: Array) -> Array:
+    """The chosen rows, plainest first, and only one of those that are equally plain."""
+    rows = chosen.nonzero()[0]
+    return rows[np.unique(clutter_of(take(raw, rows), len(rows)), return_index=True)[1]] if len(rows) else rows
+
+
+def _seems_to_fail(test: Test, slack: Array) -> Array:
+    return slack <= (1e-13 if test.strict else -NOISE)
+
+
+def plainest_failure(judge: Judge, batch: Batch, slack: Array) -> Point | None:
+    """The plainest of the round points at which the claim seems to fail in floats, if it does fail there."""
+    rows = _by_clutter(batch.raw, _seems_to_fail(judge.test, slack) & (batch.tempers == ROUND))
+    return _first_failure(judge, batch.sizes, batch.raw, rows[:1])
+
+
+def _plainest_of(judge: Judge, sizes: Sizes, raw: Raw, below: float = np.inf) -> Point | None:
+    """A failure among these points, of those with less clutter than `below`."""
+    sampler, test = judge.sampler, judge.test
+    with Floats() as floats:
+        evaluator = sampler.space.bind(sampler.base(floats, sizes), raw)
+        promising = sampler.space.satisfied(evaluator) & (clutter_of(raw, count(raw)) < below)
+        if not test.heavy and some(seen := promising & _seems_to_fail(test, relative_slack(test, evaluator))):
+            promising = seen
+    rows = _by_clutter(raw, promising)
+    # Without a screening in floats, the very plainest points are too often those at which any formula works.
+    return _first_failure(judge, sizes, raw, rows[len(rows) // 3 :][: 1 + test.certain] if test.heavy else rows[:3])
 
 
 def _round_failure(judge: Judge, sizes: Sizes) -> Point | None:
     with Floats() as floats:
         batch = judge.sampler.draw(floats, sizes, np.full(48, ROUND))
-    return _plainest_failure(judge, sizes, batch.raw) if batch else None
+    return _plainest_of(judge, sizes, batch.raw) if batch else None
 
 
 def _simplified(judge: Judge, point: Point) -> Point:
     """Rounds the values, and scales them down for as long as the claim still fails."""
     for digits in (1, 2, 4):
-        if found := _plainest_failure(judge, point.sizes, rounded(point.raw, digits, significant=True)):
+        if found := _plainest_of(judge, point.sizes, rounded(point.raw, digits, significant=True)):
             point = found
             break
     factors = np.concatenate([np.linspace(1, 0.1, 19), np.geomspace(0.1, 1e-9, 25)])
-    for symbol in (
-        [] if judge.test.heavy else [each for each, values in point.raw.items() if np.abs(values).max() > 3][:4]
-    ):
+    large = [each for each, values in point.raw.items() if np.abs(values).max() > 3]
+    for symbol in () if judge.test.heavy else large[:4]:
         versions = take(point.raw, np.zeros(len(factors), dtype=int))
         versions[symbol] = np.rint(np.multiply.outer(factors, point.raw[symbol][0])) + 0.0
-        point = _plainest_failure(judge, point.sizes, versions, clutter_of(point.raw, 1)[0]) or point
+        point = _plainest_of(judge, point.sizes, versions, clutter_of(point.raw, 1)[0]) or point
     return point
 
 

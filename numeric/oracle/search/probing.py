@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, cycle, islice, product
+from itertools import cycle, islice, product
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from numeric.oracle.search.base import Search
 from numeric.oracle.search.coverage import Coverage
 from numeric.oracle.search.judging import Judge, Point
 
-_TEMPERS = (TAME, BROAD, ROUND, TAME, BROAD, ROUND, BROAD, TAME)
+_TEMPERS = (ROUND, TAME, BROAD, TAME, BROAD, ROUND, BROAD, TAME)
 _DRAWS = {
     temper: np.resize([temper] * 5 + [TAME, ROUND, BROAD, BROAD, WILD], 100 if temper == WILD else 60)
     for temper in (TAME, ROUND, BROAD, WILD)
@@ -46,9 +46,8 @@ class Probing(Search):
         else:
             for _ in range(4 if self.test.mentions(t.Function) else 1):
                 self._probe({}, TAME)
-        if self.quick or not (agreeing := self.tally(Outcome.AGREES)):
+        if self.quick or (first := self.typical()) is None:
             return
-        first = min(agreeing, key=lambda point: point.plain)
         worthwhile = self._landmarks or not self.sampler.symbols
         if worthwhile and self.log.work < _DEAR and not (first.trial.sampled or self.test.mentions(t.Optimum)):
             series_only = not self.test.mentions(t.Integral, t.Law, t.Entropy, t.Divergence, t.Limit)
@@ -69,10 +68,11 @@ class Probing(Search):
             if sizes is not None and self.log.work < budget:
                 self._probe(sizes, TAME, optional=True)
 
-    def _probe(self, sizes: Sizes, temper: int, *, optional: bool = False) -> None:
-        self._round(sizes, _DRAWS[temper], partial(self._judge_one, temper=temper), optional=optional)
+    def _probe(self, sizes: Sizes, temper: int, *, optional: bool = False, plain: bool = False) -> None:
+        tempers = np.full(48, ROUND) if plain else _DRAWS[temper]
+        self._round(sizes, tempers, partial(self._judge_one, temper=temper, plain=plain), optional=optional)
 
-    def _judge_one(self, batch: Batch, temper: int, *, plain: bool = False) -> None:
+    def _judge_one(self, batch: Batch, temper: int, plain: bool) -> None:
         rows, points = [self._coverage.pick(batch, temper, plain=plain)], []
         try:
             points = self.judge.points(batch.sizes, take(batch.raw, rows), batch.tempers[rows])
@@ -82,20 +82,14 @@ class Probing(Search):
 
     def _try_small_sizes(self) -> None:
         least, most = (2, 2) if self.quick else (10, 24) if self.test.is_order else (6, 10)
-        plan = islice(zip(self._small_sizes(4), cycle(_TEMPERS)), 40)
-        if not self.quick:
-            # The round point with the smallest sizes goes first: most slips show there, and then need no shrinking.
-            *generic, (smallest, _) = islice(plan, 3)
-            if smallest is not None:
-                self._round(smallest, np.full(48, ROUND), partial(self._judge_one, temper=ROUND, plain=True))
-        for sizes, temper in plan if self.quick else chain(generic, plan):
+        for sizes, temper in islice(zip(self._small_sizes(4), cycle(_TEMPERS[self.quick :])), 40):
             agreeing, work = len(self.tally(Outcome.AGREES)), self.log.work
             if agreeing >= (most if work < _CHEAP else least if work < _DEAR else min(least, 4)):
                 break
             if len(self.obstacles) + len(self.tally(Outcome.VAGUE)) >= 6 + agreeing:
                 break
             if sizes is not None and not any(_exceeds(sizes, too_large) for too_large, _ in self.obstacles):
-                self._probe(sizes, temper)
+                self._probe(sizes, temper, plain=temper == ROUND and sizes is self._smallest)
 
     def _try_coincidences(self, small: Sizes) -> None:
         """Zeros and equal values are where integrals and limits jump, and where strict bounds are met."""

@@ -1,6 +1,7 @@
 """The search for a claim that is cheap to evaluate: hundreds of points in floats, and the telling ones in balls."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import islice, product
 
@@ -18,6 +19,7 @@ from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.sizes import Sizes
 from numeric.oracle.sampling.space import Raw, count, join, take
 from numeric.oracle.search.base import Search
+from numeric.oracle.search.counterexamples import plainest_failure
 from numeric.oracle.search.extremes import extreme_points
 from numeric.oracle.search.hunting import (
     around_switch,
@@ -32,6 +34,8 @@ from numeric.oracle.search.hunting import (
 from numeric.oracle.search.judging import Point
 
 _MIX = np.resize([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD], 4096)
+_ROUNDS = (3, 4, 6, 7)
+"""At small sizes, by how many sizes there are."""
 _ELEMENTARY = frozenset({"exp", "log", "sqrt", "abs", "sinh", "cosh", "tanh", "max", "min"})
 """Functions that are quick even to a million bits."""
 _BALL_COST = 1500
@@ -43,22 +47,22 @@ _DESCENT_COST = 400_000
 
 
 class Screening(Search):
-    _first_cost = _cost = 0.0
-    """Of one point, in the first round and in the latest."""
+    _smallest_cost = _first_cost = _cost = 0.0
+    """Of one point: at the smallest sizes, in the first round beyond them, and in the latest."""
 
     def run(self) -> None:
         self._try_small_sizes()
         if self.quick:
             return
         self._try_written_sizes()
-        if agreeing := self.tally(Outcome.AGREES):
-            self._look_closely(agreeing[0], self._close_bits(agreeing[0]))
-            self._try_sparse_solutions(agreeing[0].sizes)
-            self._try_large_sizes(small := agreeing[0].sizes)
+        if typical := self.typical():
+            self._look_closely(typical, self._close_bits(typical))
+            self._try_sparse_solutions(small := typical.sizes)
+            self._try_large_sizes(small)
             self._try_huge_sizes(small)
             self._try_large_integers(small)
-            self._try_extremes(agreeing[0])
-            self._try_rare_regions(agreeing[0])
+            self._try_extremes(typical)
+            self._try_rare_regions(typical)
             if self.test.mentions(t.Function):
                 self.log.functions = STEEP
                 for _ in range(8 if self.test.is_order else 1):
@@ -71,13 +75,8 @@ class Screening(Search):
 
     def _try_small_sizes(self) -> None:
         number, symbols = len(self.sampler.chooser.symbols), self.sampler.symbols
-        planned = (
-            1
-            if not symbols and not self.test.mentions(t.Function)
-            else 2
-            if self.quick
-            else (3, 4, 6, 7)[min(number, 3)]
-        )
+        is_constant = not symbols and not self.test.mentions(t.Function)
+        planned = 1 if is_constant else 2 if self.quick else _ROUNDS[min(number, 3)]
         tried: list[Sizes] = []
         for attempt, sizes in enumerate(islice(self._small_sizes(5), 24 if number else 8)):
             enough = len(self.tally(Outcome.AGREES)) >= (3 if symbols else 1)
@@ -87,7 +86,12 @@ class Screening(Search):
                 continue
             tried.append(sizes)
             points = 3 if self.obstacles else 24 if self.quick or self._first_cost > 1500 else 96 if number else 256
-            self._round(sizes, _MIX[:points], partial(self._screen, hunt=not self.quick and len(tried) <= 3))
+            hunt = not self.quick and len(tried) <= 3
+            screen = partial(self._screen, hunt=hunt, branches=len(tried) == 1 + bool(number))
+            self._round(sizes, _MIX[:points], screen)
+            if attempt == 0 and number and not self.quick:
+                self._smallest_cost, self._first_cost = self._first_cost, 0
+        self._first_cost = self._first_cost or self._smallest_cost
 
     def _try_written_sizes(self) -> None:
         """A number in the claim may be the size at which something changes, or an index that needs this size."""
@@ -179,12 +183,14 @@ class Screening(Search):
                 bits = max(bits, needed)
         return int(bits)
 
-    def _screen(self, batch: Batch, *, hunt: bool = False, sparing: bool = False) -> None:
+    def _screen(self, batch: Batch, *, hunt: bool = False, branches: bool = False, sparing: bool = False) -> None:
         before = self.log.entries
         slack = relative_slack(self.test, batch.evaluator)
         self._cost = (self.log.entries - before) / len(slack) + self.sampler.cost(batch.base)
         self._first_cost = self._first_cost or self._cost
         self.screened += len(slack)
+        if batch.sizes is self._smallest and (plain := plainest_failure(self.judge, batch, slack)):
+            self._record([replace(plain, plain=True)])
         affordable = int(_BALL_COST / (self._cost + 30))
         number = min(max(affordable, 1 if sparing or self.quick else 3), 24)
         rows = suspects(self.test, batch, slack, number, {point.trial.undefined for point in self.points})
@@ -198,11 +204,11 @@ class Screening(Search):
             if len(chosen):
                 self._record(self.judge.points(batch.sizes, take(batch.raw, chosen), batch.tempers[chosen]))
         if hunt and batch.raw and self._cost <= 3000:
-            self._hunt(batch)
+            self._hunt(batch, self._switches[: 4 * branches])
 
-    def _hunt(self, batch: Batch) -> None:
+    def _hunt(self, batch: Batch, switches: list[t.Expr]) -> None:
         space, cost = self.sampler.space, self._cost
-        found = [self._hunt_branch(switch, batch) for switch in self._switches[: 4 * (self.log.functions == 1)]]
+        found = [self._hunt_branch(switch, batch) for switch in switches]
         iteration_cost = cost * (20 + min(self.sampler.entries(batch.base), 20) ** 2 / 2)
         iterations = int(np.clip(_DESCENT_COST / iteration_cost, 2, 6 if batch.sizes else 14))
         if self.test.is_order and (ends := tighten(self.test, self.sampler, batch, iterations)):
