@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy import count_nonzero
@@ -19,6 +19,11 @@ def some(mask: Array) -> bool:
 
 def every(mask: Array) -> bool:
     return count_nonzero(mask) == mask.size
+
+
+def largest(values: Array) -> Array:
+    """Of each element's entries, in floats."""
+    return values[:, 0, 0] if values.shape[1:] == (1, 1) else values.max(axis=(1, 2), initial=-np.inf)
 
 
 def frozen(array: Array) -> Array:
@@ -42,11 +47,13 @@ class Arithmetic(ABC):
     for_balls = False
     """Floats stand in for balls, so a method that cannot bound its error in floats must not use them."""
 
-    @abstractmethod
-    def __enter__(self) -> "Arithmetic": ...
+    def __enter__(self) -> Self:
+        self._quiet = np.errstate(all="ignore")
+        self._quiet.__enter__()
+        return self
 
-    @abstractmethod
-    def __exit__(self, *_: object) -> None: ...
+    def __exit__(self, *_: object) -> None:
+        self._quiet.__exit__(None, None, None)
 
     @abstractmethod
     def array(self, values: Any) -> Array:

@@ -7,7 +7,7 @@ The second becomes a ball of infinite radius, which more precision may cure.
 from collections.abc import Callable
 from functools import cache, lru_cache
 from threading import RLock
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from flint import acb, acb_mat, arb, arb_mat, ctx, fmpq
@@ -177,15 +177,13 @@ class Balls(Arithmetic):
     def __init__(self, bits: int = 128) -> None:
         self.bits = bits
 
-    def __enter__(self) -> "Balls":
+    def __enter__(self) -> Self:
         _PRECISION_LOCK.acquire()
         self._outer_bits, ctx.prec = ctx.prec, self.bits
-        self._quiet = np.errstate(all="ignore")
-        self._quiet.__enter__()
-        return self
+        return super().__enter__()
 
     def __exit__(self, *_: object) -> None:
-        self._quiet.__exit__(None, None, None)
+        super().__exit__()
         ctx.prec = self._outer_bits
         _PRECISION_LOCK.release()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from importlib import import_module
@@ -121,6 +121,13 @@ class Evaluator:
         if rows is not None:
             values = {symbol: value[rows] if len(value) > 1 else value for symbol, value in values.items()}
         return Evaluator(arithmetic, values, self.log)
+
+    def singles(self, symbols: Collection[Symbol], arithmetic: Arithmetic, most: int, what: str) -> list[Evaluator]:
+        """For methods that take one element at a time: each detached, or only one if these symbols do not vary."""
+        whole = self.detach(symbols, arithmetic)
+        if whole.batch > most:
+            raise Inconclusive(f"it takes too many {what} to evaluate")
+        return [whole.detach(symbols, arithmetic, [row]) for row in range(whole.batch)]
 
     def value(self, expr: Expr) -> Array:
         result = self._known.get(expr)

@@ -69,14 +69,6 @@ class Floats(Arithmetic):
     def __init__(self, *, for_balls: bool = False) -> None:
         self.for_balls = for_balls
 
-    def __enter__(self) -> "Floats":
-        self._quiet = np.errstate(all="ignore")
-        self._quiet.__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._quiet.__exit__(None, None, None)
-
     def array(self, values: Any) -> Array:
         return np.asarray(values, dtype=float)
 

@@ -17,8 +17,9 @@ from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.explore import descend, is_constrained, objective_on
 from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD, Palette, constants_in
+from numeric.oracle.sampling.raw import Raw, count, join, take
 from numeric.oracle.sampling.regions import Box, Choice
-from numeric.oracle.sampling.space import Chart, Raw, Space, count, join, take
+from numeric.oracle.sampling.space import Chart, Space
 
 _MOST_CANDIDATES = 20_000
 _MOST_COORDINATES = 60

@@ -10,8 +10,8 @@ from numeric.oracle.balls import Balls
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
 from numeric.oracle.measure import log_density
-from numeric.oracle.measure.compounds import STATISTICS
 from numeric.oracle.measure.families import FAMILIES
+from numeric.oracle.measure.matching import STATISTICS
 
 SHARES, SCALE = np.array([0.25, 0.125, 0.625]), np.array([[2.0, 0.5], [0.5, 1.0]])
 REFERENCES = [

@@ -18,7 +18,8 @@ from numeric.oracle.optimisation import Landscape, Program, program_of
 from numeric.oracle.rules.derivatives import places
 from numeric.oracle.rules.optima import solution
 from numeric.oracle.sampling.facts import relaxed
-from numeric.oracle.sampling.space import Chart, Raw, count, join, take
+from numeric.oracle.sampling.raw import Raw, count, join, take
+from numeric.oracle.sampling.space import Chart
 
 SEVERAL = "it is one of several optimal points"
 _STEPS = np.array([2.0**-6, 2.0**-20, 2.0**-48])

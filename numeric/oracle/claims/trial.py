@@ -11,7 +11,7 @@ from flint import arb
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains, walk
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, largest
 from numeric.oracle.balls import ONE, ZERO
 from numeric.oracle.evaluator import Evaluator, Log
 
@@ -88,7 +88,7 @@ class Test(ABC):
     def slack(self, evaluator: Evaluator) -> tuple[Array, Array]:
         """In floats: by how much the claim holds (negative where it seems to fail), and the size of its sides."""
         left, right = evaluator.value(self.left), evaluator.value(self.right)
-        scale = peak(np.maximum(np.abs(left), np.abs(right)))
+        scale = largest(np.maximum(np.abs(left), np.abs(right)))
         return evaluator.spread(self.slack_between(evaluator.arithmetic, left, right)), evaluator.spread(scale)
 
     def suspicious(self, evaluator: Evaluator) -> Array:
@@ -96,12 +96,7 @@ class Test(ABC):
         return np.zeros(evaluator.batch, dtype=bool)
 
     def slack_between(self, arithmetic: Arithmetic, left: Array, right: Array) -> Array:
-        return -peak(np.abs(left - right))
-
-
-def peak(sizes: Array) -> Array:
-    """The largest of each element's entries, none of which is negative."""
-    return sizes.ravel() if sizes.shape[1:] == (1, 1) else sizes.max(axis=(1, 2), initial=0)
+        return -largest(np.abs(left - right))
 
 
 def digits_needed(log: Log, heavy: bool) -> float:

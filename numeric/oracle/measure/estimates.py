@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array, every, some
+from numeric.oracle.arithmetic import Arithmetic, Array, every, largest, some
 from numeric.oracle.evaluator import Evaluator
 
 ROUNDING = 2.0**-50
@@ -49,11 +49,6 @@ def estimate(ar: Arithmetic, value: Array, log: Array | None = None, error: Arra
 def tolerance(ar: Arithmetic) -> float:
     """The relative error that inexact methods aim at."""
     return 2.0 ** -min(ar.bits / 2, 200) if ar.rigorous else 1e-10
-
-
-def largest(values: Array) -> Array:
-    """Of each element's entries."""
-    return values[:, 0, 0] if values.shape[1:] == (1, 1) else values.max(axis=(1, 2))
 
 
 def log_size(ar: Arithmetic, values: Array) -> tuple[Array, Array]:

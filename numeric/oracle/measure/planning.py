@@ -10,7 +10,7 @@ from derive.tree.build import add, multiply, subtract
 from derive.tree.nodes import ONE, ZERO, Expr
 from derive.tree.traversal import substitute, walk
 from numeric.oracle.errors import Inconclusive
-from numeric.oracle.measure import compounds, deltas, gaussians, spheres
+from numeric.oracle.measure import compounds, deltas, gaussians, matching, spheres
 from numeric.oracle.measure.cubature import cubature
 from numeric.oracle.measure.estimates import Plan
 from numeric.oracle.measure.families import FAMILIES
@@ -262,16 +262,16 @@ class _Planner:
         def apart(planner: _Planner) -> Plan:
             return planner.plan(*compounds.taken_apart(sites, whole, site, self._sizes))
 
-        if not compounds.can_match(site, rest, parts, self._sizes):
+        if not matching.can_match(site, rest, parts, self._sizes):
             return apart(self)
         linked = [part for part in parts if not part.free.isdisjoint(symbols_of(rest))]
-        weight, others = compounds.weight_and_rest(
+        weight, others = matching.weight_and_rest(
             site, multiply(*(part for part in parts if part not in linked)), self._sizes
         )
         weight = multiply(weight, *linked)
         value = None if degree(others, own) < inf else others
-        remainder = self.plan((compounds.renewed(site),), ONE if value else others)
-        return compounds.Matched(
+        remainder = self.plan((matching.renewed(site),), ONE if value else others)
+        return matching.Matched(
             site, free_in(sites, whole), self.plan(rest, weight), value, remainder, self._later(apart, sites, whole)
         )
 

@@ -9,7 +9,7 @@ from operator import is_
 import numpy as np
 
 from derive.tree.nodes import Expr
-from numeric.oracle.arithmetic import Array
+from numeric.oracle.arithmetic import Array, largest
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
@@ -18,7 +18,6 @@ from numeric.oracle.measure.estimates import (
     Plan,
     estimate,
     heights,
-    largest,
     product,
     products,
     tolerance,

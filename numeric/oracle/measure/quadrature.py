@@ -6,8 +6,8 @@ does the rest. The error is the change on halving the step, which is about the s
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array
-from numeric.oracle.measure.estimates import Estimate, grouped, joined, largest, rescaled, tolerance
+from numeric.oracle.arithmetic import Arithmetic, Array, largest
+from numeric.oracle.measure.estimates import Estimate, grouped, joined, rescaled, tolerance
 from numeric.oracle.measure.pieces import Function, Pieces, halves, sampled
 from numeric.oracle.measure.survey import Survey
 

@@ -11,10 +11,10 @@ from derive.tree.build import apply, inverse, like, multiply, subtract, transpos
 from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.traversal import substitute
-from numeric.oracle.arithmetic import Arithmetic, Array
+from numeric.oracle.arithmetic import Arithmetic, Array, largest
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
-from numeric.oracle.measure.estimates import Estimate, as_balls, largest
+from numeric.oracle.measure.estimates import Estimate, as_balls
 from numeric.oracle.measure.integrands import NESTED_ERROR, named_log_density
 from numeric.oracle.measure.nodes import Adjugate, LogDensity, Root, Stack, Tie
 from numeric.oracle.measure.planning import single_line

@@ -18,7 +18,7 @@ from numeric.oracle.measure.integrands import Integrand
 from numeric.oracle.measure.nodes import Sites, Tie, free_in
 from numeric.oracle.measure.plans import TooHard
 
-SAMPLES = 100_000
+SAMPLES, _MOST_RUNS = 100_000, 8
 _STANDARD_ERRORS = 9
 """A normal deviate exceeds 6.1 with probability 10⁻⁹; the rest is for skewness and for the error of the error."""
 _FEWEST_EFFECTIVE = 400
@@ -86,13 +86,12 @@ class Sampled:
 
     def run(self, evaluator: Evaluator) -> Estimate:
         values = [factor for factor in self.factors if not isinstance(factor, t.Indicator | Tie)]
-        if evaluator.batch > 8 or any(contains(factor, t.Indicator, t.Cases) for factor in values):
+        if evaluator.batch > _MOST_RUNS or any(contains(factor, t.Indicator, t.Cases) for factor in values):
             # A branch that no sample takes could hold any amount of mass.
             raise TooHard
         evaluator.log.note("Monte Carlo", statistical=True)
         free = free_in(self.sites, multiply(*self.factors))
-        rows = range(evaluator.detach(free, evaluator.arithmetic).batch)
-        return joined([self._one(evaluator.detach(free, evaluator.arithmetic, [row])) for row in rows])
+        return joined([*map(self._one, evaluator.singles(free, evaluator.arithmetic, _MOST_RUNS, "simulations"))])
 
     def _one(self, evaluator: Evaluator) -> Estimate:
         samples, mass = ancestral(evaluator, self.sites, SAMPLES, evaluator.log.rng)

@@ -6,7 +6,7 @@ import numpy as np
 from flint import arb
 
 from derive.tree import nodes as t
-from derive.tree.traversal import walk
+from derive.tree.traversal import contains, walk
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.balls import NAN, VAGUE
 from numeric.oracle.errors import Inconclusive
@@ -24,9 +24,7 @@ def _limit(evaluator: Evaluator, node: t.Limit) -> Array:
     if node.variable in size_symbols([node.body]):
         return element_by_element(evaluator, node, 256, lambda each: _in_size(each, node))
     bits = min(max(evaluator.arithmetic.bits, 128), 512)
-    inexact = any(
-        isinstance(each, t.Integral | t.Law | t.Optimum | t.Divergence | t.Entropy) for each in walk(node.body)
-    )
+    inexact = contains(node.body, t.Integral, t.Law, t.Optimum, t.Divergence, t.Entropy)
     return element_by_element(
         evaluator, node, bits if inexact else 8 * bits, lambda each: _both_sides(each, node, bits, inexact)
     )

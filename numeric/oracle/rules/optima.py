@@ -11,7 +11,7 @@ from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.floats import Floats
 from numeric.oracle.optimisation import Landscape, Program, program_of
 from numeric.oracle.sampling.explore import is_constrained
-from numeric.oracle.sampling.space import Raw, take
+from numeric.oracle.sampling.raw import Raw, take
 
 _MOST_PROBLEMS = 400
 
@@ -81,10 +81,8 @@ def _confirmed(base: Evaluator, program: Program, ends: Raw) -> tuple[Array, lis
 def _optimum(evaluator: Evaluator, node: t.Optimum) -> Array:
     if node.argument and len(node.variables) > 1:
         raise Inconclusive("the maximiser of several variables must be a whole side of the claim")
-    rows = evaluator.batch if any(len(evaluator.value(symbol)) > 1 for symbol in node.free) else 1
-    if rows > _MOST_PROBLEMS:
-        raise Inconclusive("it takes too many optimisations to evaluate")
-    solutions = (solution(evaluator.detach(node.free, evaluator.arithmetic, [row]), node) for row in range(rows))
+    problems = evaluator.singles(node.free, evaluator.arithmetic, _MOST_PROBLEMS, "optimisations")
+    solutions = (solution(each, node) for each in problems)
     return np.concatenate([places[0] if node.argument else best for best, places in solutions])
 
 

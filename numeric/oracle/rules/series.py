@@ -25,11 +25,8 @@ _MOST_SERIES = 500
 
 def element_by_element(evaluator: Evaluator, node: t.Expr, bits: int, compute: Callable[[Evaluator], Array]) -> Array:
     """Runs `compute` in balls of this precision on each element of the batch, whatever the evaluator's arithmetic."""
-    rows = evaluator.batch if any(len(evaluator.value(symbol)) > 1 for symbol in node.free) else 1
-    if rows > _MOST_SERIES:
-        raise Inconclusive("it takes too many limits to evaluate")
     with Balls(bits) as balls:
-        results = np.concatenate([compute(evaluator.detach(node.free, balls, [row])) for row in range(rows)])
+        results = np.concatenate([*map(compute, evaluator.singles(node.free, balls, _MOST_SERIES, "limits"))])
         if not evaluator.arithmetic.rigorous:
             return np.where(
                 balls.radii(results) <= 1e-8 * (1 + np.abs(balls.floats(results))), balls.floats(results), np.nan

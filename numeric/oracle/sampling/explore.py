@@ -8,7 +8,8 @@ from numeric.oracle.arithmetic import Array
 from numeric.oracle.descent import Objective, constrained, newton
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.facts import operator_of
-from numeric.oracle.sampling.space import Chart, Raw, Space
+from numeric.oracle.sampling.raw import Raw
+from numeric.oracle.sampling.space import Chart, Space
 
 Loss = Callable[[Evaluator, Array], Array]
 """From a batch of points, and the start that each came from, to one float for each."""

@@ -16,8 +16,9 @@ from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Log
 from numeric.oracle.sampling.facts import conjuncts
 from numeric.oracle.sampling.palette import BROAD, ROUND, WILD, Palette, constants_in
+from numeric.oracle.sampling.raw import Raw, join, take
 from numeric.oracle.sampling.sizes import SizeChooser, Sizes, size_symbols
-from numeric.oracle.sampling.space import Chart, Raw, Space, join, take
+from numeric.oracle.sampling.space import Chart, Space
 
 _MOST_ENTRIES = 200_000
 

@@ -13,9 +13,9 @@ from numeric.oracle.arithmetic import Array, some
 from numeric.oracle.claims.trial import Test, is_heavy
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.palette import ROUND, WILD
+from numeric.oracle.sampling.raw import Raw, count
 from numeric.oracle.sampling.sampler import Batch
-from numeric.oracle.sampling.space import Raw, count
-from numeric.oracle.search.counterexamples import clutter_of
+from numeric.oracle.search.shrinking import clutter_of
 
 
 def _dwindles(evaluator: Evaluator, series: t.Reduce) -> Array:

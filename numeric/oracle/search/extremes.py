@@ -8,8 +8,8 @@ from flint import arb
 from derive.tree import nodes as t
 from numeric.oracle.balls import Balls
 from numeric.oracle.floats import Floats
+from numeric.oracle.sampling.raw import Raw, join
 from numeric.oracle.sampling.regions import Box
-from numeric.oracle.sampling.space import Raw, join
 from numeric.oracle.search.judging import Judge, Point
 
 _FAR = (200, 2**20)

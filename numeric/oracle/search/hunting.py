@@ -8,13 +8,14 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.build import subtract
 from derive.tree.nodes import Expr
-from numeric.oracle.arithmetic import Array, every, some
-from numeric.oracle.claims.trial import Test, is_heavy, peak
+from numeric.oracle.arithmetic import Array, every, largest, some
+from numeric.oracle.claims.trial import Test, is_heavy
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.sampling.explore import descend, is_constrained
 from numeric.oracle.sampling.palette import ROUND, WILD
+from numeric.oracle.sampling.raw import Raw, count, familiar_irrationals, join, take
 from numeric.oracle.sampling.sampler import Batch, Sampler
-from numeric.oracle.sampling.space import Chart, Raw, count, familiar_irrationals, join, take
+from numeric.oracle.sampling.space import Chart
 
 NOISE = 1e-7
 """Rounding explains a smaller relative failure in floats."""
@@ -49,7 +50,7 @@ def _one_sided(test: Test, batch: Batch, known: set[str]) -> list[int]:
     """For each side that is not yet known to, a row at which it alone has no value; a round one if possible."""
     evaluator, found = batch.evaluator, []
     left, right = (
-        np.isfinite(peak(np.abs(evaluator.spread(evaluator.value(each))))) for each in (test.left, test.right)
+        np.isfinite(largest(np.abs(evaluator.spread(evaluator.value(each))))) for each in (test.left, test.right)
     )
     for side, alone in (("left", right & ~left), ("right", left & ~right)):
         if side not in known and some(alone):

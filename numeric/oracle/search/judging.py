@@ -13,9 +13,9 @@ from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.palette import ROUND
+from numeric.oracle.sampling.raw import Raw, take
 from numeric.oracle.sampling.sampler import Sampler
 from numeric.oracle.sampling.sizes import Sizes
-from numeric.oracle.sampling.space import Raw, take
 from numeric.oracle.search.tails import hidden_bits
 
 _UNDECIDED = (Outcome.VAGUE, Outcome.TIE)
@@ -34,6 +34,11 @@ class Point:
     trial: Trial
     plain: bool = False
     """It was chosen to be easy to check by hand, so as a counterexample it needs no shrinking."""
+
+    @property
+    def is_extreme(self) -> bool:
+        """Floats cannot hold it."""
+        return any(values.dtype == object for values in self.raw.values())
 
 
 def _exponents(node: t.Expr) -> tuple[t.Expr, ...]:

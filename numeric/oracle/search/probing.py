@@ -12,9 +12,10 @@ from numeric.oracle.claims.trial import Outcome
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
+from numeric.oracle.sampling.raw import take
 from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.sizes import Sizes
-from numeric.oracle.sampling.space import Chart, take
+from numeric.oracle.sampling.space import Chart
 from numeric.oracle.search.base import Search
 from numeric.oracle.search.coverage import Coverage
 from numeric.oracle.search.judging import Judge, Point

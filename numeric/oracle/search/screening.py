@@ -14,12 +14,11 @@ from numeric.oracle.floats import Floats
 from numeric.oracle.rules.functions import STEEP
 from numeric.oracle.sampling.facts import operator_of
 from numeric.oracle.sampling.palette import BROAD, ROUND, TAME, WILD
+from numeric.oracle.sampling.raw import Raw, count, join, take
 from numeric.oracle.sampling.regions import Box
 from numeric.oracle.sampling.sampler import Batch
 from numeric.oracle.sampling.sizes import Sizes
-from numeric.oracle.sampling.space import Raw, count, join, take
 from numeric.oracle.search.base import Search
-from numeric.oracle.search.counterexamples import plainest_failure
 from numeric.oracle.search.extremes import extreme_points
 from numeric.oracle.search.hunting import (
     around_switch,
@@ -32,6 +31,7 @@ from numeric.oracle.search.hunting import (
     touches,
 )
 from numeric.oracle.search.judging import Point
+from numeric.oracle.search.shrinking import plainest_failure
 
 _MIX = np.resize([TAME, ROUND, WILD, BROAD, WILD, ROUND, WILD, WILD], 4096)
 _ROUNDS = (3, 4, 6, 7)

@@ -12,8 +12,9 @@ from numeric.oracle.claims.trial import Outcome
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
 from numeric.oracle.sampling.palette import BROAD, TAME
+from numeric.oracle.sampling.raw import Raw, count, take
 from numeric.oracle.sampling.regions import Box
-from numeric.oracle.sampling.space import Chart, Raw, count, take
+from numeric.oracle.sampling.space import Chart
 from numeric.oracle.search.base import Search
 from numeric.oracle.search.judging import Point
 

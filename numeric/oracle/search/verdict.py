@@ -20,11 +20,12 @@ from numeric.oracle.points import find_point
 from numeric.oracle.sampling.palette import ROUND, TAME
 from numeric.oracle.sampling.sampler import Sampler
 from numeric.oracle.search.base import Refuted, Search
-from numeric.oracle.search.counterexamples import shrink, values_at, write_down
+from numeric.oracle.search.counterexamples import values_at, write_down
 from numeric.oracle.search.judging import Judge, Point
 from numeric.oracle.search.overruns import overruns
 from numeric.oracle.search.probing import Probing
 from numeric.oracle.search.screening import Screening
+from numeric.oracle.search.shrinking import shrink
 from numeric.oracle.search.vacuity import confinement
 
 UNSATISFIABLE = "no values were found that satisfy the hypotheses; check that they do not contradict each other"
