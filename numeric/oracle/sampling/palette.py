@@ -95,9 +95,12 @@ def _recipes(is_array: bool) -> _Recipes:
 
 @lru_cache(maxsize=256)
 def _fixed_rows(tempers: bytes) -> tuple[Array, Array, Array]:
-    """The points of a batch that are not left to chance: the origin, all ones, and identity matrices."""
+    """The points of a batch that are not left to chance: the origin, all ones, and identity matrices.
+
+    They are the plainest counterexamples, and equal entries or singular values meet bounds that grow with the size.
+    """
     round_, wild = (np.flatnonzero(np.frombuffer(tempers, dtype=int) == each) for each in (ROUND, WILD))
-    return round_[2:3], wild[1:2], wild[2:3]
+    return round_[2:3], np.append(round_[3:4], wild[1:2]), wild[2:3]
 
 
 class Palette:
@@ -130,11 +133,9 @@ class Palette:
         if entries > 1:
             values += recipes.shared.take(chosen, axis=0) * drawn[:, :1]
             values[np.arange(count), self.dice(entries, count)] *= recipes.lead.take(chosen)
-            # Equal entries and equal singular values meet bounds that grow with the size.
-            values[ones] = 1
             if min(dimensions[-2:]) > 1:
                 values.reshape(count, *dimensions)[identity] = np.eye(dimensions[-2], dimensions[-1])
-        values[origin] = 0
+        values[origin], values[ones] = 0, 1
         return values.reshape(count, *dimensions)
 
     def chance(self, tempers: Array, probability: float, rank: int) -> Array:
