@@ -4,6 +4,7 @@ from derive.reader.tokens import Token, Tokens
 from derive.reader.vocabulary import SIGNS
 
 _SIGNS = {meaning: spelling for spelling, meaning in reversed(SIGNS.items())} | {"*": r"\star", "given": "|"}
+_SIGNS |= {"at": "|", "against": r"\|"}
 
 
 def spell(tokens: Tokens) -> str:

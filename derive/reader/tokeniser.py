@@ -18,12 +18,11 @@ _PIECE = re.compile(
     r"""(?P<blank> \s+ | %[^\n]* )
     | (?P<letters> [A-Za-z]+ )
     | (?P<loose> \\(?:begin|end) \s* \{[A-Za-z*]+\} | \\operatorname\* | \\not \s* = | : \s* = )
-    | \\[A-Za-z]+ | \\. | [<>=]= | -> | \.\.\.?
+    | \\[A-Za-z]+ | \\. | [<>=]= | =: | (?<![_^{])\*\* | -> | \.\.\.?
     | (?P<number> [0-9]+ (?: \{,\}[0-9]{3} | \\,[0-9]{3}(?![0-9]) )* (?: \.[0-9]+ )? | \.[0-9]+ )
     | .""",
     re.DOTALL | re.VERBOSE,
 )
-_ALWAYS_WORDS = frozenset(["log", "exp", "sin", "cos", "det", "ln", "const"])
 _ARGUMENT_FOLLOWS = re.compile(r"\s*(\(|\[|\\left|\\\{|\\[bB]ig|[_|])")
 _ROWS_ONLY = frozenset(["align", "aligned", "equation", "split", "gather", "gathered", "multline", "eqnarray"])
 _LOOSE_BARS = {r"\lvert": "|", r"\rvert": "|", r"\lVert": "‖", r"\rVert": "‖"}
@@ -32,6 +31,7 @@ _AS_DELIMITER = {"<": "⟨", ">": "⟩", "mid": "|"}
 _NO_SCRIPT = RELATIONS | {"_", "^", ",", ";", "&"}
 _BINARY = frozenset(command for command, sign in v.SIGNS.items() if sign in ("frac", "binom"))
 _CONNECTIVES = {"wedge": "and", "vee": "or"}
+_BIG_LETTERS = {r"\Sigma": "sum", r"\Pi": "prod"}
 _SUPERSCRIPTS = {"²": "2", "³": "3", "ᵀ": "T"}
 
 
@@ -65,7 +65,8 @@ def _pieces(source: str, start: int, end: int) -> list[Token]:
 
 def _letters(text: str, source: str, start: int, end: int) -> list[Token]:
     """A word that has lost its backslash, or else a product of letters."""
-    if text in _ALWAYS_WORDS or (text in v.BARE_WORDS and _ARGUMENT_FOLLOWS.match(source, end)):
+    is_label = text in v.LABELS and source[start - 2 : start] in ("_{", "^{") and source[end : end + 1] == "}"
+    if is_label or text in v.ALWAYS_WORDS or (text in v.BARE_WORDS and _ARGUMENT_FOLLOWS.match(source, end)):
         return [Token("word", text, source, start, end)]
     return [Token("letter", each, source, at, at + 1) for at, each in enumerate(text, start)]
 
@@ -149,6 +150,9 @@ def _normalise(tokens: Tokens) -> Tokens:
     for place, script in enumerate(result, 1):
         if script.sign in ("_", "^") and (place == len(result) or result[place].sign in _NO_SCRIPT):
             raise error("a subscript or a superscript is missing here", script)
+        if script.sign == "_" and place > 1 and result[place - 2].is_letter(*_BIG_LETTERS):
+            if has(result[place].inside, ["=", "<=", "in"]):  # Σ_{i=1}^n, with the letter for the sign
+                result[place - 2] = result[place - 2].standing_for("sign", _BIG_LETTERS[result[place - 2].text])
     return _with_connectives(tuple(result))
 
 
@@ -293,10 +297,14 @@ def _text(font: Token, argument: Token) -> Tokens:
         whole = font._replace(end=argument.end, text=word)
         if part[1] is not None or not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*|", word):
             if part[1] is None and font.text.startswith(r"\text") and re.search(r"(?<![\\A-Za-z])[A-Za-z]{2}", part[0]):
-                raise error("this text cannot be read as a name or a condition", whole)
+                raise error("this text cannot be read as a name or a condition: leave a remark out", whole)
             result += _normalise(_nest(_pieces(source, *part.span(1 if part[1] is not None else 0))))
         elif word.lower() in v.CONNECTIVES:
             result.append(whole._replace(kind="sign", text=v.CONNECTIVES[word.lower()]))
+        elif word.lower() == "logdet":
+            result += [whole.standing_for("word", "log"), whole.standing_for("word", "det")]
+        elif word == "Id":
+            result.append(whole.standing_for("letter", r"\mathbb{I}"))
         elif word:
             result.append(whole._replace(kind="letter" if len(word) == 1 else "word", upright=True))
     return tuple(result)

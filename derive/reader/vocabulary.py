@@ -36,6 +36,12 @@ SIGNS = _table(
         "to": r"\to \rightarrow \longrightarrow \mapsto -> →",
         "from above": r"\downarrow \searrow",
         "from below": r"\uparrow \nearrow",
+        "implies": r"\implies \Rightarrow \Longrightarrow ⇒ ⟹",
+        "perp": r"\perp \indep ⊥ ⫫",
+        "=:": r"=: \eqqcolon ≕",
+        "pm": r"\pm ±",
+        "mod": r"\bmod \mod",
+        "#": r"\#",
         "+": "+",
         "-": "- − –",
         "*": r"* \ast ∗",
@@ -75,14 +81,15 @@ SIGNS = _table(
         "setminus": r"\setminus \backslash",
         "%": r"\%",
         "row": r"\\ \newline \cr",
-        **{sign: sign for sign in "^_,;!?&."},
+        "^": "^ **",
+        **{sign: sign for sign in "_,;!?&."},
     }
 )
 
 OPENERS = _table(
     {
         "(": r"( \lparen",
-        "[": r"[ \lbrack",
+        "[": r"[ \lbrack \llbracket ⟦",
         "{": "{",
         r"\{": r"\{ \lbrace",
         "⟨": r"\langle ⟨",
@@ -95,7 +102,7 @@ OPENERS = _table(
 CLOSERS = _table(
     {
         ")": r") \rparen",
-        "]": r"] \rbrack",
+        "]": r"] \rbrack \rrbracket ⟧",
         "}": "}",
         r"\}": r"\} \rbrace",
         "⟩": r"\rangle ⟩",
@@ -110,7 +117,8 @@ PAIRS = frozenset(["()", "[]", "(]", "[)", "{}", r"\{\}", "⟨⟩", "⌊⌋", "�
 LAYOUT = frozenset(
     r"""\, \; \: \! \> ~ $ \( \) \[ \] \quad \qquad \enspace \thinspace \space \displaystyle \textstyle \scriptstyle
     \limits \nolimits \nonumber \notag \middle \big \Big \bigg \Bigg \bigl \Bigl \biggl \Biggl \bigr \Bigr \biggr \Biggr
-    \bigm \Bigm \biggm \Biggm \strut \mathstrut \allowbreak \hline \qedhere""".split()
+    \bigm \Bigm \biggm \Biggm \strut \mathstrut \allowbreak \hline \qedhere
+    \qed \square \blacksquare \checkmark""".split()
 ) | {"\\ ", "\\\n"}
 """Spacing and sizing, which mean nothing."""
 LAYOUT_WITH_ARGUMENT = frozenset(r"\label \tag \hspace \vspace \phantom \vphantom \hphantom \color".split())
@@ -144,17 +152,14 @@ BARE_WORDS = (OPERATOR_COMMANDS - {"lg", "arg", "inf"}) | frozenset(
     """sqrt abs vec Normal Bernoulli Bern Binomial Bin Categorical Cat Multinomial Mult Poisson Pois Geometric Geom
     Uniform Unif Exponential Exp Gamma InvGamma Beta Dirichlet Dir Laplace LogNormal Weibull Wishart ReLU""".split()
 )
+ALWAYS_WORDS = frozenset("log exp sin cos det ln const RSS SSE SSR SST TSS ESS MSE RMSE MAE ELBO NLL AIC BIC".split())
+LABELS = frozenset("new old opt true train test prior post ridge lasso OLS GLS WLS MLE MAP".split())
+"""Words that are names when they are a whole subscript or superscript, with or without `\\text`."""
 CONNECTIVES = {
     "and": "and", "or": "or", "if": "if", "when": "if", "for": "forall", "forall": "forall", "foreach": "forall",
     "forevery": "forall", "forany": "forall", "where": ",", "with": ",", "otherwise": "otherwise", "else": "otherwise",
     "ow": "otherwise", "st": ":", "suchthat": ":", "subjectto": ":",
 }  # fmt: skip
-PROPERTIES = {
-    "symmetric": "=", "positivedefinite": "succ", "symmetricpositivedefinite": "succ", "spd": "succ",
-    "positivesemidefinite": "succeq", "psd": "succeq", "invertible": "!=", "nonsingular": "!=",
-    "vector": "", "matrix": "",
-}  # fmt: skip
-"""What a hypothesis may say of an array in words, with the relation that this amounts to."""
 VARIANTS = {r"\epsilon": r"\varepsilon", r"\phi": r"\varphi", r"\theta": r"\vartheta", r"\rho": r"\varrho"}
 VARIANTS |= {variant: letter for letter, variant in VARIANTS.items()}
 
@@ -170,10 +175,11 @@ LETTERS = (
     | {each: command for each in map(chr, range(0x391, 0x3CA)) if (command := _greek_command(each)) in GREEK}
     | _table(
         {
-            r"\mathbb{R}": r"\R ℝ",
+            r"\mathbb{R}": r"\R \Re ℝ",
             r"\mathbb{E}": r"\E 𝔼",
             r"\mathbb{Z}": r"\Z ℤ",
             r"\mathbb{N}": "ℕ",
+            "d": r"\dd",
             r"\ell": "ℓ",
             r"\phi": "ϕ",
             r"\epsilon": "ϵ",

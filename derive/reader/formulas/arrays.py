@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from derive.reader.formulas import series
+from derive.reader.formulas import reductions, series
 from derive.reader.formulas.conditions import scalar_condition
 from derive.reader.formulas.fitting import broadcast, demand_array, fit, fit_product
+from derive.reader.formulas.laws import law_of
 from derive.reader.inference import customary_rank
 from derive.reader.tokeniser import table_of
-from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, is_just, split
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, is_just, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, total, transpose, zeros
 from derive.tree.functions import derived
@@ -98,6 +99,8 @@ def _tuple(parser: Parser, group: Token, cursor: Cursor) -> Expr:
 
 def _bars(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     context = parser.context
+    if group.text == "||" and is_just(group.inside, r"\{\}") and has(group.inside[0].inside, [":", "given"]):
+        return reductions.count(parser, group.inside[0])
     value = parser.expression(group.inside, group)
     if group.text == "||" and cursor.sign != "_":
         if isinstance(value, t.Symbol) and value.name.lstrip("\\") in ("Sigma", "Lambda"):
@@ -117,8 +120,13 @@ def _bars(parser: Parser, group: Token, cursor: Cursor) -> Expr:
 
 def _norm(parser: Parser, value: Expr, below: Tokens, place: Token) -> Expr:
     context = parser.context
+    if len(below) == 3 and below[0].is_letter(r"\ell", "L") and below[1].sign in ("_", "^"):
+        below = below[2].contents
     if not below or below[0].word in ("op", "max"):
         order: Expr = INFINITY if below and below[0].word == "max" else TWO
+    elif [token.text for token in below] == ["0"] and value.shape.is_vector:
+        (index,) = fresh_indices(1, value)
+        return total(index, value.shape.rows, t.Indicator(t.Relation("!=", entry(value, index), ZERO)))
     elif is_just(below, "*", "star") or below[0].text == "0":
         raise error("this norm cannot be read: write it as a sum", *below)
     else:
@@ -146,6 +154,9 @@ def _norm(parser: Parser, value: Expr, below: Tokens, place: Token) -> Expr:
 
 def _inner_product(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     items = split(group.inside, ",", "given")
+    if len(items) == 1 and parser.context.is_random(value := parser.expression(items[0], group)):
+        if cursor.sign != "_":
+            return t.Expectation(law_of(parser, [value]))
     if len(items) != 2:
         raise error(r"an inner product has two arguments; write \mathbb{E}[x] for an expectation", group)
     left, right = (parser.expression(item, group) for item in items)

@@ -22,23 +22,12 @@ if TYPE_CHECKING:
 _NORMALISER = re.compile(r"(sqrt|log|ln)\W*(left\W*)?2\s*$")
 _FUNCTION_LETTERS = {
     r"\phi": "phi", r"\varphi": "phi", r"\Phi": "Phi", r"\Gamma": "gamma", r"\psi": "digamma", "B": "beta",
-    r"\sigma": "sigmoid",
+    r"\sigma": "sigmoid", r"\Psi": "digamma",
 }  # fmt: skip
 _CONSTANT_ARRAYS = ("I", r"\mathbb{I}", r"\mathbf{1}", r"\mathbf{0}")
 _OPTIMA = ("max", "min", "sup", "inf", "argmax", "argmin")
-_LETTERS = frozenset(
-    [
-        *_FUNCTION_LETTERS,
-        *_CONSTANT_ARRAYS,
-        *probability.LETTERS,
-        "e",
-        r"\pi",
-        r"\uppi",
-        r"\gamma",
-        r"\delta",
-        r"\lambda",
-    ]
-)
+_OTHER_LETTERS = ("e", "C", "J", r"\iota", r"\pi", r"\uppi", r"\gamma", r"\delta", r"\lambda")
+_LETTERS = frozenset([*_FUNCTION_LETTERS, *_CONSTANT_ARRAYS, *probability.LETTERS, *_OTHER_LETTERS])
 
 
 def may_be_built_in(head: Token) -> bool:
@@ -95,6 +84,10 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
             return delta(*indices)
         case r"\lambda" | r"\sigma" if written.below and after.sign == "()":
             return _eigenvalue(parser, cursor)
+        case "J" | r"\iota" if not is_called and any(each.axes for each in context.hypothesised):
+            return _ones(parser, cursor, written)
+        case "C" if written.below and after.sign == "^":
+            return _combinations(parser, cursor)
         case "e" if written.below and (head.bold or any(each.axes for each in context.declared)):
             return _unit_vector(parser, cursor)
     return None
@@ -102,6 +95,24 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
 
 def _constant(cursor: Cursor) -> Expr:
     return t.E if cursor.next().text == "e" else t.PI
+
+
+def _ones(parser: Parser, cursor: Cursor, written: Written) -> Expr | None:
+    """The J and the ι of statisticians."""
+    context, head = parser.context, cursor.next()
+    if written.label or written.bracketed or context.is_spoken_for(head.text):
+        return None
+    if context.choose_once(head, f"{head.text} is a name", f"{head.text} is all ones"):
+        return None
+    size = read_size(parser, below, head) if (below := cursor.script("_")) else context.sizes.unknown()
+    return t.Filled(1, size, size if head.text == "J" else ONE)
+
+
+def _combinations(parser: Parser, cursor: Cursor) -> Expr | None:
+    head = cursor.next()
+    if parser.context.choose(head, "C_n^k is a power", "C_n^k is a binomial coefficient"):
+        return None
+    return apply("binomial", *map(parser.expression, cursor.scripts()))
 
 
 def _unit_vector(parser: Parser, cursor: Cursor) -> Expr | None:

@@ -1,19 +1,11 @@
 """Which commas part statements, and which belong inside one."""
 
-import re
-
 from derive.reader.formulas.names import whole_name
+from derive.reader.formulas.properties import property_of
 from derive.reader.tokens import RELATIONS, Tokens, cut, has, letters_in, split
-from derive.reader.vocabulary import PROPERTIES
 
 _SEPARATORS = (",", ";", "forall", "and")
-_VERBS = RELATIONS | {"to"}
-
-
-def property_of(tokens: Tokens) -> str | None:
-    r"""Of a statement such as `A \text{ is symmetric}`."""
-    word = tokens[-1].word and re.sub(r"^(is|are)(an?)?", "", tokens[-1].word)
-    return word if word in PROPERTIES else None
+_VERBS = RELATIONS | {"to", "perp"}
 
 
 def statements(tokens: Tokens) -> list[Tokens]:
@@ -26,7 +18,7 @@ def statements(tokens: Tokens) -> list[Tokens]:
     for at, (run, sign) in enumerate(zip(runs, [None, *signs], strict=True)):
         comma = (sign.standing_for("sign", ","),) if sign else ()
         is_after_comma = bool(result) and sign is not None and sign.text == ","
-        is_statement = has(run, _VERBS) or (len(run) > 1 and property_of(run) is not None)
+        is_statement = has(run, _VERBS) or property_of(run) is not None
         may_continue = is_after_comma and run and not (pending or is_statement)
         if may_continue and (run[0].kind == "number" or (_are_dots_near(runs, at) and has(result[-1], ["="]))):
             result[-1] += comma + run

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from derive.reader.context import Definition
 from derive.reader.formulas.definitions import HIGHEST_DERIVATIVE, gradient_pattern
 from derive.reader.formulas.fitting import broadcast, fit, fit_sum
-from derive.reader.formulas.names import whole_name
+from derive.reader.formulas.names import take_name, whole_name
 from derive.reader.inference import is_unknown
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
@@ -23,21 +23,29 @@ if TYPE_CHECKING:
 def is_derivative(parser: Parser, command: Token, above: Tokens, below: Tokens) -> bool:
     if above[0].sign == "partial":
         return True
-    if not (above[0].is_letter("d") and below[0].is_letter("d") and len(below) > 1) or has(below, ["+", "-"]):
+    mark = above[0].text
+    if (
+        not (above[0].is_letter("d", r"\delta") and below[0].is_letter(mark))
+        or len(below) < 2
+        or has(below, ["+", "-"])
+    ):
         return False
     variable = below[1]
     is_bracketed_name = variable.sign == "()" and whole_name(variable.inside) is not None
     if not (variable.kind == "letter" or variable.sign == "{}" or variable.word in ("log", "ln") or is_bracketed_name):
         return False
-    if above[0].upright or len(above) == 1 or not parser.context.is_spoken_for("d"):
+    is_taken = parser.context.is_spoken_for(mark)
+    if mark == "d" and (above[0].upright or len(above) == 1 or not is_taken):
         return True
-    return parser.context.choose(command, "d/d is a derivative", "d/d is a fraction")
+    if mark != "d" and is_taken:
+        return False
+    return parser.context.choose(command, f"{mark}/{mark} is a derivative", f"{mark}/{mark} is a fraction")
 
 
 def read_derivative(parser: Parser, above: Tokens, below: Tokens, cursor: Cursor) -> Expr:
     top = Cursor(above[1:])
     order = _order(parser, top.script("^"))
-    signs = ("d",) if above[0].is_letter("d") else ()
+    signs = (above[0].text,) if above[0].kind == "letter" else ()
     marks = [at for at, token in enumerate(below) if token.sign == "partial" or token.is_letter(*signs)]
     if marks[:1] != [0]:
         raise error(r"each variable below needs its \partial", *below)
@@ -47,12 +55,55 @@ def read_derivative(parser: Parser, above: Tokens, below: Tokens, cursor: Cursor
     if order != len(written):
         raise error(f"the order above is {order}, but below it is {len(written)}", *above, *below)
     variables = [read_variable(parser, tokens, below[0], transposed_too=True) for tokens in written]
-    body = parser.expression(top.rest) if top else _operand(parser, cursor)
+    body = function = parser.expression(top.rest) if top else _operand(parser, cursor)
     if len(variables) == 2 and isinstance(variables[1], t.Transpose):  # ∂x ∂yᵀ has a row for each entry of x
         variables = variables[::-1]
     for variable in reversed(variables):
         body = differentiate(parser, body, variable, (*above, *below))
+    if cursor.sign == "()" and whole_name(top.rest) and isinstance(function, t.Named) and function.arguments:
+        return _at_arguments(parser, body, function, cursor)
     return body
+
+
+def _at_arguments(parser: Parser, derivative: Expr, function: t.Named, cursor: Cursor) -> Expr:
+    """The (a, b) of ∂f/∂x (a, b), unless it is a factor."""
+    items = split(cursor.peek().inside, ",", ";")
+    if len(items) != len(function.arguments):
+        return derivative
+    if len(items) == 1 and not parser.context.choose(
+        cursor.peek(), "df/dx (a) is taken at a", "df/dx (a) is a product"
+    ):
+        return derivative
+    cursor.next()
+    moved = [
+        (name, item) for name, item in zip(function.arguments, items, strict=True) if parser.read_ahead(item) != name
+    ]
+    return _at(parser, derivative, [name for name, _ in moved], [item for _, item in moved])
+
+
+def read_with_slash(parser: Parser, cursor: Cursor) -> Expr | None:
+    """dy/dx or ∂²f/∂x∂y; else leaves the cursor alone."""
+    mark, above = cursor.peek(), cursor.until(("/", "+", "-"))
+    ahead = Cursor(cursor.tokens, cursor.place + len(above))
+    slash, start = ahead.take("/"), ahead.place
+    has_order = len(above) > 1 and above[1].sign == "^"
+    while slash and ahead.peek().text == mark.text and ahead.peek(1).kind == "letter":
+        ahead.next()
+        take_name(ahead)
+        ahead.script("^")
+        if not has_order:
+            break
+    if not (slash and (below := ahead.since(start)) and is_derivative(parser, slash, above, below)):
+        return None
+    cursor.place = ahead.place
+    return read_derivative(parser, above, below, cursor)
+
+
+def primed(parser: Parser, value: Expr, place: Tokens) -> Expr:
+    """(x²)′, where there is only one symbol that could be meant."""
+    if len(value.free) != 1 or not (variable := next(iter(value.free))).shape.is_scalar:
+        raise error(r"write this derivative as \frac{d}{dx}", *place)
+    return differentiate(parser, value, variable, place)
 
 
 def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
@@ -64,6 +115,7 @@ def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
     items = split(below, ",")
     if len(below) == 2 and all(token.kind == "letter" for token in below):  # ∇²_{xx}
         items = [below[:1], below[1:]]
+        order += not above and sign.text == "nabla"
     if len(items) > 1 and len(items) != order and (sign.text == "nabla" or above):
         raise error("take the gradient in one variable at a time", *below)
     variables = [read_variable(parser, item, sign) for item in items] if below else []

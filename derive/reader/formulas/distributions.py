@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
@@ -23,17 +24,27 @@ if TYPE_CHECKING:
 
 _ALIASES = {alias: name for name, kind in DISTRIBUTIONS.items() for alias in kind.aliases.split()}
 _ALSO_FUNCTIONS = ("exp", "beta", "gamma")
+_LABELS: dict[str, tuple[str, Callable[[Expr], Expr] | None]] = {
+    "scale": ("rate", lambda scale: t.Div(ONE, scale)),
+    "rate": ("scale", lambda rate: t.Div(ONE, rate)),
+    "var": ("variance", None),
+    r"\sigma^2": ("variance", None),
+    **dict.fromkeys(("sd", r"\sigma"), ("variance", lambda deviation: t.Power(deviation, t.TWO))),
+}
+"""The labels that are not the name of a parameter: which one each gives, and how."""
 _DEVIATIONS = (r"\sigma", r"\tau", "s")
 DISTRIBUTION_LETTERS = {
     r"\mathcal{N}": "normal", r"\mathcal{U}": "uniform", r"\mathcal{W}": "wishart", r"\mathcal{B}": "binomial",
     r"\mathcal{G}": "gamma", r"\chi": "chi_squared",
 }  # fmt: skip
-_LETTERS_AFTER_SIM = DISTRIBUTION_LETTERS | {
+LETTERS_AFTER_SIM = DISTRIBUTION_LETTERS | {
     "N": "normal",
     "U": "uniform",
     "W": "wishart",
     r"\Gamma": "gamma",
     "t": "student",
+    r"\mathcal{E}": "exponential",
+    r"\mathcal{P}": "poisson",
 }
 
 
@@ -80,7 +91,14 @@ def names_distribution(parser: Parser, tokens: Tokens) -> str | None:
     """Where only a distribution can stand: t_ν is Student's, unless it is a member of the user's t."""
     named = whole_name(tokens)
     is_users = named is not None and look_up(parser, named[0]) is not None
-    return None if is_users or len(tokens) < 2 else distribution_name(tokens[0], _LETTERS_AFTER_SIM)
+    head = tokens[0]
+    if is_users or len(tokens) < 2:
+        return None
+    if head.is_letter("B", r"\mathcal{B}") and tokens[1].sign == "()":
+        if not has(tokens[1].inside, [","]):
+            return "bernoulli" if not parser.context.knows(head.text) else None
+        return "binomial" if parser.context.choose(head, "B(…) is a binomial", "B(…) is a beta") else "beta"
+    return distribution_name(head, LETTERS_AFTER_SIM)
 
 
 def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:
@@ -94,7 +112,7 @@ def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:
 def distribution_name(head: Token, letters: dict[str, str]) -> str | None:
     if head.kind == "letter":
         return letters.get(head.text)
-    is_function = head.text == "exp" and not head.upright and letters is not _LETTERS_AFTER_SIM
+    is_function = head.text == "exp" and not head.upright and letters is not LETTERS_AFTER_SIM
     return None if is_function else _ALIASES.get(head.word)
 
 
@@ -148,7 +166,7 @@ def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distributio
     if len(items) != len(kind.parameters) + has_point:
         raise error(f"{kind.latex} takes: {', '.join(kind.parameters)}", *cursor.since(start))
     point = parser.expression(items.pop(0), head) if has_point else None
-    parameters = [parser.expression(item, head) for item in items]
+    parameters = _parameters(parser, name, items, head)
     for form, parameter in zip(kind.parameters.values(), parameters, strict=True):
         if form in ("vector", "matrix"):
             demand_array(context, parameter, 1 if form == "vector" else 2)
@@ -157,6 +175,38 @@ def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distributio
     if name == "normal":
         parameters = _normal_parameters(parser, parameters[0], parameters[1], point)
     return fit(context, t.Distribution(name, tuple(parameters)), cursor.since(start)), point
+
+
+def _parameters(parser: Parser, name: str, items: list[Tokens], head: Token) -> list[Expr]:
+    """In the distribution's own order and terms, also where they are labelled, as in `scale = 2` or `σ = 3`."""
+    wanted = list(DISTRIBUTIONS[name].parameters)
+    values: dict[str, Expr] = {}
+    for usual, item in zip(wanted, items, strict=True):
+        *labels, written = split(item, "=")
+        label = "".join(token.word or token.text for each in labels for token in each)
+        meant, convert = (label, None) if label in wanted else _LABELS.get(label, (usual, None))
+        if meant not in wanted or meant in values or (label not in (*wanted, *_LABELS) and _is_unclear(labels, wanted)):
+            raise error(f"{DISTRIBUTIONS[name].latex} takes: {', '.join(wanted)}", *item)
+        value = parser.expression(written, head)
+        values[meant] = convert(value) if convert else value
+    return [values[each] for each in wanted]
+
+
+def _is_unclear(labels: list[Tokens], wanted: list[str]) -> bool:
+    """A letter goes by its place, except where books differ: a β or a τ may be a rate, a scale or a precision."""
+    if not labels:
+        return False
+    letter = labels[0][0] if len(labels) == 1 and whole_name(labels[0]) else None
+    if not letter or letter.kind == "word":
+        return True
+    sure = (
+        (r"\lambda", r"\alpha", "k")
+        if "rate" in wanted
+        else (r"\mu", r"\Sigma")
+        if "mean" in wanted
+        else (letter.text,)
+    )
+    return not letter.is_letter(*sure)
 
 
 def _normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | None) -> list[Expr]:

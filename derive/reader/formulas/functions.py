@@ -56,6 +56,10 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
         argument = read_argument(parser, cursor, name)
         if name in ("digamma", "trigamma", "polygamma"):
             value, above, below, primes = _polygamma(parser, name, argument, primes, below, above)
+        elif name == "lg":
+            value = logarithm(
+                argument, number(10 if parser.context.choose_once(head, "lg is log₁₀", "lg is log₂") else 2)
+            )
         elif name == "log" and below:
             value, below = logarithm(argument, parser.expression(below)), ()
         elif primes and argument.shape.is_scalar:
@@ -91,6 +95,14 @@ def _ends_at_bracket(parser: Parser, cursor: Cursor, name: str) -> bool:
             return False
         return parser.context.choose(bracket, "f(x)^n is a power of f(x)", "f(x)^n is f(x^n)")
     return following not in BRACKETS or parser.context.choose(bracket, "f(a)(b) is f(a) · b", "f(a)(b) is f(a b)")
+
+
+def signed_part(parser: Parser, value: Expr, sign: Token) -> Expr:
+    """x₊ or x₋."""
+    if sign.text == "+":
+        return apply("max", value, ZERO)
+    is_size = parser.context.choose(sign, "the negative part is max(−x, 0)", "the negative part is min(x, 0)")
+    return apply("max", t.Neg(value), ZERO) if is_size else apply("min", value, ZERO)
 
 
 def read_root(parser: Parser, cursor: Cursor) -> Expr:
@@ -147,8 +159,6 @@ def _unary(parser: Parser, name: str, argument: Expr) -> Expr:
         arrays.doubt_exponential(parser, argument)
     if name in _OF_MATRICES:
         return _OF_MATRICES[name](argument)
-    if name == "lg":
-        return logarithm(argument, number(10))
     return derived(_DERIVED_WORDS[name], argument) if name in _DERIVED_WORDS else apply(name, argument)
 
 

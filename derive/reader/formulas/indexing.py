@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from derive.reader.formulas.fitting import fit
 from derive.reader.inference import is_unknown
-from derive.reader.tokens import Tokens, error, is_just, split
+from derive.reader.tokens import Token, Tokens, error, is_just, split
 from derive.tree import nodes as t
 from derive.tree.build import add, number, rational_value, transpose
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.sizes import canonical_size
+from derive.tree.traversal import fresh_indices
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
@@ -28,6 +29,9 @@ def index_into(parser: Parser, base: Expr, items: list[Tokens] | tuple[Tokens, .
             if parser.context.sizes.unify(shifted(parser.expression(ends[1]), origin), sizes[0]):
                 return base
         raise error("only the whole range, as in x_{1:n}, can be read", *items[0])
+    if len(items) == len(sizes) == 1 and not family and is_just(items[0], "()"):
+        if extreme := _order_statistic(parser, base, items[0][0], origin):
+            return extreme
     free = [is_just(item, ":", "cdot", "*") for item in items]
     if base.shape.is_matrix and not family and (free in ([False, True], [True, False], [False])):
         axis = free.index(False)
@@ -42,6 +46,19 @@ def index_into(parser: Parser, base: Expr, items: list[Tokens] | tuple[Tokens, .
     origins = [origin, *[1] * len(items)]
     indices = [read_index(parser, *each) for each in zip(items, sizes, origins, strict=False)]
     return fit(parser.context, t.Index(base, tuple(indices)), items[0])
+
+
+def _order_statistic(parser: Parser, data: Expr, rank: Token, origin: int) -> Expr | None:
+    """x₍₁₎ is the least entry and x₍ₙ₎ the greatest."""
+    context, (size,) = parser.context, data.shape.axes
+    place = context.sizes.resolve(shifted(parser.expression(rank.inside, rank), origin))
+    if place not in (t.ONE, context.sizes.resolve(size)):
+        context.doubts.append("x_{(i)} is read as x_i: of the order statistics only the first and the last can be read")
+        return None
+    if not context.choose_once(rank, "x_{(1)} is an order statistic", "x_{(1)} is x_1"):
+        return None
+    (index,) = fresh_indices(1, data)
+    return t.Reduce("min" if place == t.ONE else "max", index, t.ONE, size, t.Index(data, (index,)))
 
 
 def read_index(parser: Parser, item: Tokens, size: Expr, origin: int = 1) -> Expr:

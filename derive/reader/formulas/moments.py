@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from derive.reader.context import Definition, ancestry
+from derive.reader.formulas.conditions import scalar_condition
 from derive.reader.formulas.definitions import gradient_pattern, pattern
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
@@ -18,7 +19,7 @@ from derive.reader.formulas.fitting import demand_array, fit, fit_product
 from derive.reader.formulas.integrals import bind_variable
 from derive.reader.formulas.laws import law_of, random_items
 from derive.reader.formulas.names import look_up, whole_name
-from derive.reader.tokens import Cursor, Tokens, error, is_just, split
+from derive.reader.tokens import Cursor, Tokens, cut, error, has, is_just, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, multiply
 from derive.tree.nodes import ONE, Expr, Symbol
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 DRAW_SOMETHING = r"add a hypothesis such as x \sim \mathcal{N}(0, 1)"
+_EVENTS = ("<", "<=", ">", ">=", "in", "!=")
 _COUNTS = {"mean": (1,), "deviation": (1,), "variance": (1, 2), "correlation": (2,)}
 """How many values each operator takes. A variance of two is their covariance."""
 
@@ -48,8 +50,11 @@ def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: T
     if isinstance(inside, Cursor):
         values = [inner.product(inside, _is_at_operator)]
     else:
-        head, *conditions = split(inside, "given", ";")
-        values, given = [inner.expression(item, place[0]) for item in split(head, ",")], [*given, *conditions]
+        (head, *conditions), signs = cut(inside, ["given", ";"])
+        values = [inner.expression(item, place[0]) for item in split(head, ",")]
+        if operator == "mean" and has(tuple(signs[:1]), [";"]) and has(conditions[0], _EVENTS):  # E[X; X > 1]
+            values[0] = multiply(values[0], t.Indicator(scalar_condition(inner, conditions.pop(0))))
+        given += conditions
     if len(values) not in _COUNTS[operator]:
         raise error("this operator has the wrong number of arguments", *place)
     if measure.weight:
@@ -81,7 +86,8 @@ def read_moment(parser: Parser, operator: str, inside: Tokens | Cursor, below: T
 
 
 def _is_at_operator(cursor: Cursor) -> bool:
-    return cursor.peek().text.startswith(r"\mathbb") or cursor.peek().word in ("var", "cov")
+    token = cursor.peek(cursor.sign in ("cdot", "times", "/"))
+    return token.text.startswith(r"\mathbb") or token.is_letter("E") or token.word in ("var", "cov")
 
 
 def _of_one(law: t.Law, value: Expr) -> t.Law:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from derive.reader.context import Context, Entry, Key
 from derive.reader.inference import Guess, Reshape, customary_rank
 from derive.reader.spelling import spell_token, with_script
-from derive.reader.tokens import Cursor, Token, Tokens, error, has, split
+from derive.reader.tokens import Cursor, Token, Tokens, error, has, is_just, split
 from derive.reader.vocabulary import VARIANTS
 from derive.tree.nodes import Expr, Symbol
 
@@ -87,6 +87,12 @@ def take_name(cursor: Cursor) -> tuple[Written, Tokens]:
         else:
             break
     return Written(letter, below, label, bracketed, primes), exponent
+
+
+def is_sign_of_part(cursor: Cursor) -> bool:
+    """Whether the script at the cursor is a lone + or −, and not the start of an exponent that lacks its braces."""
+    lacks_braces = cursor.sign == "-" and cursor.peek(1).kind != "sign" and cursor.peek(1).start == cursor.peek().end
+    return is_just(cursor.peek().contents, "+", "-") and not lacks_braces
 
 
 def whole_name(tokens: Tokens) -> tuple[Written, bool] | None:
@@ -249,7 +255,7 @@ def _ways_to_index(items: list[Tokens]) -> list[list[Tokens]]:
 def _takes(parser: Parser, entry: Entry | Expr, own: int, indices: list[Tokens]) -> bool:
     origin = entry.origin if isinstance(entry, Symbol) else 0 if own else 1
     for item in indices:
-        if not item or _is_label(item[0]):
+        if not item or (_is_label(item[0]) and not (item[0].sign == "*" and len(indices) == 2)):
             return False
         if item[0].text == "0" and len(item) == 1 and origin > 0:
             return False

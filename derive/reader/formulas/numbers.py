@@ -6,7 +6,8 @@ import re
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from derive.reader.tokens import Cursor, Tokens, split
+from derive.reader.formulas.sets import read_size
+from derive.reader.tokens import Cursor, Tokens, is_just, split
 from derive.tree import nodes as t
 from derive.tree.build import number, rational_value
 from derive.tree.nodes import Expr
@@ -19,6 +20,13 @@ _EXPONENT = re.compile(r"[eE]([+-]?[0-9]{1,4})(?![0-9.^])")
 
 def read_number(parser: Parser, cursor: Cursor) -> Expr:
     context, token = parser.context, cursor.next()
+    if token.text == "1" and _is_vector_of_ones(parser, cursor):
+        size = read_size(parser, length, token) if (length := cursor.script("_")) else context.sizes.unknown()
+        return t.Filled(1, size, t.ONE)
+    if token.text == "11" and _is_transposed(parser, cursor):
+        ones = t.Filled(1, context.sizes.unknown(), t.ONE)
+        cursor.script("^")
+        return t.Mul((ones, t.Transpose(ones)))
     value = t.Number(Fraction(int(token.text) if token.text.isdigit() else token.text))
     exponent = cursor.peek().is_letter("e", "E") and _EXPONENT.match(token.source, token.end)
     if exponent and context.choose(token, "1e3 is a power of ten", "1e3 has the factor e"):
@@ -32,6 +40,21 @@ def read_number(parser: Parser, cursor: Cursor) -> Expr:
             cursor.place += 3
             return t.Add((value, t.Div(number(above), number(below))))
     return value
+
+
+def _is_vector_of_ones(parser: Parser, cursor: Cursor) -> bool:
+    """Of the 1 just read. Nobody transposes the number or gives it a size, and few write it after another factor."""
+    if cursor.sign == "_" or _is_transposed(parser, cursor):
+        return not is_just(cursor.peek(1).contents, "+", "-")
+    before = cursor.peek(-2)
+    is_transpose, is_script = before.text in ("top", "T"), cursor.peek(-3).sign in ("^", "_", "frac")
+    follows_factor = is_transpose or ((before.kind == "letter" or before.sign == "()") and not is_script)
+    return follows_factor and not parser.context.choose(cursor.peek(-1), "1 is a number", "1 is a vector of ones")
+
+
+def _is_transposed(parser: Parser, cursor: Cursor) -> bool:
+    mark = cursor.peek(1).contents if cursor.sign == "^" else ()
+    return len(mark) == 1 and (mark[0].sign == "top" or (mark[0].text == "T" and not parser.context.is_spoken_for("T")))
 
 
 def decimals_shown(parser: Parser, tokens: Tokens) -> int | None:

@@ -14,7 +14,7 @@ from derive.reader.formulas import arrays, conditions, derivatives, functions, i
 from derive.reader.formulas.definitions import elaborate
 from derive.reader.formulas.fitting import demand_array, fit, fit_product, fit_sum
 from derive.reader.formulas.indexing import index_into
-from derive.reader.formulas.names import subscript_items, two_digits
+from derive.reader.formulas.names import is_sign_of_part, subscript_items, two_digits
 from derive.reader.formulas.references import read_reference
 from derive.reader.inference import is_unknown
 from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, span_of, split
@@ -31,7 +31,7 @@ _INFIX = ("over", "choose")
 _POSTFIX = frozenset("^_!'%")
 _ENTRYWISE = {"odot": t.Hadamard, "otimes": t.Kronecker, "oslash": t.Div}
 _EXTREMES = {"wedge": "min", "vee": "max"}
-_ENDS_PRODUCT = frozenset(["+", "-", "at", "end", *_ENTRYWISE, *_EXTREMES])
+_ENDS_PRODUCT = frozenset(["+", "-", "at", "end", "mod", *_ENTRYWISE, *_EXTREMES])
 
 
 @dataclass(slots=True)
@@ -90,7 +90,7 @@ class Parser:
             return located(first, cursor, start)
         terms: list[Expr | None] = [first]
         while cursor.sign in ("+", "-"):
-            if cursor.peek(1).sign == "..." and cursor.sign == cursor.peek(2).sign == "+":
+            if cursor.sign == "+" and cursor.peek(1).sign == "..." and cursor.peek(2).sign in ("+", "end"):
                 cursor.place += 2
                 terms.append(None)
             else:
@@ -123,7 +123,7 @@ class Parser:
         return value
 
     def operand(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
-        """A product, or products joined by ⊙, ⊗, ∧ or ∨."""
+        """A product, or products joined by ⊙, ⊗, ∧, ∨ or mod."""
         start = cursor.place
         value = self.product(cursor, stop)
         while cursor.sign in _ENTRYWISE:
@@ -131,6 +131,10 @@ class Parser:
         while cursor.sign in _EXTREMES:
             extreme = apply(_EXTREMES[cursor.next().text], value, self.product(cursor, stop))
             value = fit(self.context, extreme, cursor.since(start))
+        if cursor.take("mod"):
+            modulus = self.product(cursor, stop)
+            whole = fit(self.context, apply("floor", t.Div(value, modulus)), cursor.since(start))
+            value = fit_sum(self.context, [value, t.Neg(t.Mul((modulus, whole)))], cursor.since(start))
         return value
 
     def product(self, cursor: Cursor, stop: Callable[[Cursor], bool] | None = None) -> Expr:
@@ -167,9 +171,8 @@ class Parser:
 
     def _postfix(self, value: Expr, cursor: Cursor, start: int) -> Expr:
         sign = cursor.next().text
-        if sign in "^_" and is_just(cursor.peek().contents, "+") and not value.shape.is_matrix:
-            cursor.next()
-            return apply("max", value, t.ZERO)
+        if sign in "^_" and is_sign_of_part(cursor) and not value.shape.is_matrix:
+            return functions.signed_part(self, value, cursor.next().contents[0])
         if sign == "^":
             return self.raise_to(value, self._exponent(cursor))
         if sign == "_":
@@ -182,7 +185,7 @@ class Parser:
         if sign == "%":
             return t.Div(value, number(100))
         if value.shape.is_scalar:
-            raise error(r"write this derivative as \frac{d}{dx}", *cursor.since(start))
+            return derivatives.primed(self, value, cursor.since(start))
         return transpose(value)
 
     def raise_to(self, base: Expr, exponent: Tokens) -> Expr:
@@ -222,6 +225,8 @@ class Parser:
             return False
         if mark.sign in ("top", "prime") or (mark.is_letter("T", "t") and mark.upright):
             return True
+        if mark.is_letter("t") and not (base.shape.is_scalar or "t" in self.bound or self.context.knows("t")):
+            return not self.context.choose(mark, "^t is a power", "^t is a transpose")
         if not mark.is_letter("T"):
             return False
         if not (self.context.knows("T") or "T" in survey.values or "T" in survey.sizes):
@@ -287,6 +292,8 @@ class Parser:
             return indicator
         if token.kind == "number":
             return numbers.read_number(self, cursor)
+        if token.text in ("d", "partial") and (slope := derivatives.read_with_slash(self, cursor)):
+            return slope
         if token.kind in ("letter", "word"):
             return read_reference(self, cursor)
         if token.kind == "group":
@@ -338,6 +345,8 @@ def unexpected(token: Token) -> ReadError:
         "given": r"a condition belongs inside p(…), \mathbb{E}[…] or before \sim",
         "...": r"these dots cannot be filled in: write a \sum or a \prod",
         ",": "a comma cannot stand inside a value: give one claim at a time, and write decimals with a point",
+        "pm": "± stands for two claims: give one at a time",
+        "implies": "write what is assumed as a hypothesis",
         "?": "a question mark stands alone on the right, as in … = ?",
     }
     return error(hints.get(token.sign, "this cannot stand here: a number, a name or a bracket should"), token)
@@ -359,6 +368,7 @@ def _infinity(_: Parser, cursor: Cursor) -> Expr:
 _OPERATORS: dict[str, Callable[[Parser, Cursor], Expr]] = {
     "frac": _fraction,
     "infty": _infinity,
+    "#": reductions.read_count,
     "sqrt": functions.read_root,
     "binom": functions.read_binomial,
     "sum": reductions.read_reduction,

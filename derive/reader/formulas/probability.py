@@ -39,6 +39,8 @@ LETTERS = frozenset([*_OPERATORS, *_DENSITY_LETTERS])
 def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Expr | None:
     """None if no probabilistic operator starts here. `namesake` is the user's symbol with the same name, if any."""
     start, head = cursor.place, cursor.peek()
+    if head.is_letter(r"\phi", r"\varphi") and namesake is None and has(cursor.peek(1).inside, ["given", ";"]):
+        return read_density(parser, cursor, "normal", None)
     if (named := distribution_name(head, _DENSITY_LETTERS)) is not None:
         return read_density(parser, cursor, named, namesake)
     operator = _OPERATORS.get(head.word or head.text)
@@ -49,7 +51,9 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     is_plain_letter = len(head.text) == 1 and not head.upright
     inside: Tokens
     if cursor.sign not in (*BRACKETS, "{}"):
-        if is_plain_letter or operator not in ("mean", "variance"):
+        if operator not in ("mean", "variance") or (
+            is_plain_letter and not _is_bare_mean(parser, head, cursor, namesake)
+        ):
             return None
         inside, group = (), head
     else:
@@ -72,6 +76,14 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     return parser.raise_to(value, above) if above else value
 
 
+def _is_bare_mean(parser: Parser, head: Token, cursor: Cursor, namesake: Symbol | None) -> bool:
+    """As in E X² and E‖X‖."""
+    has_operand = cursor.peek().kind != "sign" or cursor.sign in ("frac", "sum", "prod", "sqrt")
+    if not (head.text == "E" and namesake is None and parser.context.draws and has_operand):
+        return False
+    return parser.context.choose(head, "E is an expectation", "E is a factor")
+
+
 def _takes_exponent(parser: Parser, group: Token, cursor: Cursor) -> bool:
     is_difference = group.sign == "()" and has(group.inside[1:], ["+", "-"]) and not has(group.inside, ["given"])
     if not is_difference or cursor.sign != "^":
@@ -89,6 +101,8 @@ def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, n
     """Whether a plain letter such as p, E or H before this bracket is the operator."""
     context, inside, operator = parser.context, group.inside, _OPERATORS[head.text]
     if operator == "divergence":
+        if group.sign == "[]" and context.draws and namesake is None:
+            context.doubts.append(r"D[…] is read as a product: write a variance as \operatorname{Var}")
         return has(inside, ["against"]) or "".join(token.text for token in below).lower() == "kl"
     if operator == "information":
         return len(split(inside, ";")) == 2
@@ -99,7 +113,7 @@ def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, n
         return True
     if operator == "entropy" and namesake is None and names_distribution(parser, inside):
         return True
-    if below and operator == "mean" and namesake is None:
+    if operator == "mean" and namesake is None and (below or group.sign == "[]" or context.draws):
         return True
     values = [parser.read_ahead(item) for item in split(inside, ",", ";") if not is_just(item, "...")]
     if operator == "entropy" and namesake is None and all(map(_may_be_distribution, values)):

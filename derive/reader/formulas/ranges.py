@@ -67,7 +67,7 @@ def ranges_in(statement: Tokens) -> list[Range] | None:
     elif relations in (["="], ["in"]):
         ends = range_of_set(sides[1])
         listed = split(sides[1], ",")
-        if relations == ["="] and len(listed) > 1 and _count_up(listed) and listed[0][0].text == "1":
+        if relations == ["="] and len(listed) > 1 and _count_up(listed) and listed[0][0].text in ("0", "1"):
             ends = listed[0], listed[-1]
     elif not relations:
         ends = (), ()

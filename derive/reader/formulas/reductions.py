@@ -44,6 +44,21 @@ def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
     return body
 
 
+def read_count(parser: Parser, cursor: Cursor) -> Expr:
+    cursor.next()
+    return count(parser, cursor.next())
+
+
+def count(parser: Parser, braces: Token) -> Expr:
+    """The number of indices in {i : x_i > 0}."""
+    if braces.sign != r"\{\}" or len(parts := split(braces.inside, ":", "given")) != 2 or not all(parts):
+        raise error(r"a count is written \#\{i : x_i > 0\}", braces)
+    below = braces.standing_for("sign", "_"), braces.standing_for("group", "{}", braces.inside)
+    return read_reduction(
+        parser, Cursor((braces.standing_for("sign", "sum"), *below, braces.standing_for("number", "1")))
+    )
+
+
 def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
     """For a bare ∑: the one index in its term that nothing else accounts for."""
     term = cursor.until(("+", "-"))

@@ -5,15 +5,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
-from derive.reader.formulas import builtins, definitions
+from derive.reader.formulas import builtins, definitions, derivatives
+from derive.reader.formulas.customs import by_custom, doubt_custom
 from derive.reader.formulas.indexing import index_into
-from derive.reader.formulas.names import Found, Written, demand_family, look_up, take_name, undeclared_symbol
+from derive.reader.formulas.names import (
+    Found,
+    Written,
+    demand_family,
+    look_up,
+    take_name,
+    undeclared_symbol,
+)
 from derive.reader.inference import stem
-from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
-from derive.tree.build import apply, entry, multiply, number, rational_value, total, transpose
-from derive.tree.nodes import ONE, Expr, Symbol
-from derive.tree.traversal import fresh_indices
+from derive.tree.build import apply, number, rational_value, transpose
+from derive.tree.nodes import Expr, Symbol
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
@@ -36,15 +43,20 @@ def read_reference(parser: Parser, cursor: Cursor) -> Expr:
             found = function._replace(primes=int(order.text)) if order.text.isdigit() else None
         elif not parser.context.choose(order, "^{(…)} is a label", "^{(…)} is a power"):
             found, exponent = function, written.bracketed
+    found = found or by_custom(parser, written)
     if found is None:
         demand_family(parser, written)
         found = look_up(parser, written) or _undeclared(parser, cursor, written)
+    if written.below or cursor.sign == "()":
+        doubt_custom(parser, written, found, cursor.peek())
     if _is_callable(found):
         if not exponent and cursor.sign == "^" and cursor.peek(2).sign in BRACKETS:
             exponent = cursor.script("^")
         if has(exponent, ["-"]):
             raise error("the inverse of a function cannot be read: define it under a name of its own", *exponent)
     value = _value(parser, cursor, found, cursor.since(start))
+    if cursor.sign == "[]" and not exponent and _is_indexed_as_in_code(parser, value, cursor.peek()):
+        value = index_into(parser, value, split(cursor.next().inside, ","))
     return parser.raise_to(value, exponent) if exponent else value
 
 
@@ -64,6 +76,8 @@ def _value(parser: Parser, cursor: Cursor, found: Found, place: Tokens) -> Expr:
     else:
         value = meaning
     value = index_into(parser, value, indices) if indices else value
+    if found.primes == 1 and value.shape.is_scalar and isinstance(meaning, Definition):
+        return derivatives.primed(parser, value, place)
     if found.primes and (found.primes > 1 or value.shape.is_scalar):
         raise error("a prime is read on a function or as a transpose: write the derivative as a fraction", *place)
     return transpose(value) if found.primes else value
@@ -86,12 +100,20 @@ def _square_as_name(parser: Parser, cursor: Cursor, written: Written, exponent: 
     return parser.raise_to(apply("sqrt", square), exponent) if exponent else apply("sqrt", square)
 
 
+def _is_indexed_as_in_code(parser: Parser, value: Expr, bracket: Token) -> bool:
+    """As in x[i] and A[i, j]."""
+    items = split(bracket.inside, ",")
+    if not isinstance(value, Symbol) or len(items) != len(value.family or value.shape.axes):
+        return False
+    if not all(len(item) == 1 and (item[0].kind == "number" or item[0].text in "ijklmnt:") for item in items):
+        return False
+    return parser.context.choose(bracket, "x[i] is an entry", "x[i] is a product")
+
+
 def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:
     context, letter = parser.context, written.letter
     if letter.text.startswith(r"\mathbb") or letter.text == r"\mathcal{N}":
         raise error(f"{letter.text} cannot stand here as a value", letter)
-    if letter.text.startswith(r"\bar{") and written.is_bare and (mean := _sample_mean(parser, written)):
-        return Found(mean)
     if cursor.sign == "()" and _is_call(parser, written, cursor.peek()):
         function = definitions.assume_function(parser, written._replace(primes=0), cursor.peek().inside)
         return Found(function, primes=written.primes)
@@ -113,15 +135,3 @@ def _is_call(parser: Parser, written: Written, bracket: Token) -> bool:
     if is_one_letter or written.primes or has(inside, [","]) or stem(letter.text) in ("f", "g", "h", "F", "G"):
         return True
     return not context.choose(letter, "a letter before a bracket is a factor", "it is a function")
-
-
-def _sample_mean(parser: Parser, written: Written) -> Expr | None:
-    letter = written.letter
-    found = look_up(parser, Written(letter._replace(text=letter.text[5:-1])))
-    data = found.entry if found else None
-    if not isinstance(data, Symbol) or len(sizes := data.family or data.axes) != 1:
-        return None
-    (index,) = fresh_indices(1, data)
-    parser.context.assuming.append(f"{written.name()} is the mean of the {data.name}_{index.name}")
-    body = multiply(t.Div(ONE, sizes[0]), total(index, sizes[0], entry(data, index)))
-    return t.Named(written.name(), (), (), body, frozenset(symbol.name for symbol in body.free))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from derive.reader.formulas.fitting import demand_array, mismatch
 from derive.reader.formulas.ranges import range_of_set
-from derive.reader.tokens import Cursor, Token, Tokens, error, split, unwrapped
+from derive.reader.tokens import Cursor, Token, Tokens, error, has, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import add, rational_value, transpose
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr
@@ -93,15 +93,21 @@ def _entries(parser: Parser, head: Token, mark: Tokens) -> Callable[[Expr], Sequ
         lower, upper = (parser.expression(end) for end in ends)
         parser.note_integers(upper, least=1)
         return lambda x: integer_between(x, lower, upper)
-    items = split(head.inside, ",")
+    items = split(head.inside, ",", ";")
     if head.sign == r"\{\}" and not mark:
-        options = tuple(parser.expression(item, head) for item in items)
+        options = tuple(option for item in items for option in _options(parser, item, head))
         return lambda x: [t.OneOf(x, options)]
     if head.sign in INTERVALS and len(items) == 2 and not mark:
         low, high = (parser.expression(item, head) for item in items)
         left, right = head.text[0], head.text[1]
         return lambda x: _between(low, "<" if left == "(" else "<=", x, "<" if right == ")" else "<=", high)
     raise error(r"this set cannot be read: write one such as \mathbb{R}^d, (0, 1) or \{1, \dots, K\}", head)
+
+
+def _options(parser: Parser, item: Tokens, around: Token) -> list[Expr]:
+    if has(item[:1], ["pm"]):
+        return [t.Neg(value := parser.expression(item[1:], around)), value]
+    return [parser.expression(item, around)]
 
 
 def _numbers(letter: str, head: Token, mark: Tokens) -> Callable[[Expr], Sequence[Expr]]:

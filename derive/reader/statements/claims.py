@@ -15,7 +15,20 @@ from derive.reader.statements.constraints import constrain
 from derive.reader.statements.finishing import finish
 from derive.reader.statements.splitting import Statement, trimmed, with_bracket_as_range
 from derive.reader.tokeniser import tokenise
-from derive.reader.tokens import RELATIONS, Token, Tokens, cut, error, has, is_just, runs_in, span_of, split, unwrapped
+from derive.reader.tokens import (
+    RELATIONS,
+    Cursor,
+    Token,
+    Tokens,
+    cut,
+    error,
+    has,
+    is_just,
+    runs_in,
+    span_of,
+    split,
+    unwrapped,
+)
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Problem, Question
@@ -23,6 +36,7 @@ from derive.tree.traversal import children, contains, unnamed, walk
 from derive.tree.variables import is_plain
 
 _CONSTANTS = ("const", "constant", "constants", "cst", "cte")
+_D = Symbol("d")
 _TAKE_FAMILIES = (t.Index, t.Law, t.Density, t.Optimum, t.Named, t.Draw, t.At)
 _TAKE_DISTRIBUTIONS = (t.Density, t.Draw, t.Entropy, t.Divergence)
 
@@ -39,6 +53,7 @@ def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Prob
     context, resolve = parser.context, parser.context.sizes.resolve
     claims, question = _chain(parser, tokens, [tokenise(name) for name in varying])
     sides = [side for each in claims for side in (each.left, each.right, *each.variables)]
+    _doubt_differentials(parser, tokens, sides)
     hypotheses = finish(parser, sides + ([question.subject] if question else []))
     claims = [
         replace(each, left=resolve(each.left), right=resolve(each.right), variables=tuple(map(resolve, each.variables)))
@@ -52,6 +67,16 @@ def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Prob
         tuple(dict.fromkeys([*context.assuming, *chosen])),
         tuple(dict.fromkeys(context.doubts)),
     )
+
+
+def _doubt_differentials(parser: Parser, tokens: Tokens, sides: list[Expr]) -> None:
+    """As in d(xy) = x dy + y dx, where each d stands before a value."""
+    context = parser.context
+    if "d" not in context.survey.letters or context.is_spoken_for("d") or all(_D not in side.free for side in sides):
+        return
+    uses = [Cursor(run, at) for run in runs_in(tokens) for at, token in enumerate(run) if token.is_letter("d")]
+    if len(uses) > 1 and all(use.peek(1).kind != "sign" for use in uses):
+        context.doubts.append(r"d is read as a number: write differentials as derivatives, with \frac{d}{dx}")
 
 
 def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
@@ -88,7 +113,7 @@ def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
     tokens = trimmed(tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row")))
     if not tokens:
         raise error("the claim is empty")
-    tokens = tuple(token._replace(text="forall") if token.sign == "if" else token for token in _without_remark(tokens))
+    tokens = _with_conditions_last(_without_remark(tokens))
     claim, *later = statements(tokens)
     is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
     for statement in later:
@@ -100,6 +125,14 @@ def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
             if not is_quantified and not ranges_in(statement):
                 parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
+
+
+def _with_conditions_last(tokens: Tokens) -> Tokens:
+    """`B if A`, `A ⟹ B` and `∀ A: B` as `B for A`."""
+    parts, signs = cut(tokens, ["implies"] if has(tokens, ["implies"]) or tokens[0].sign != "forall" else [":"])
+    if len(parts) == 2 and all(parts):
+        tokens = (*parts[1], signs[0].standing_for("sign", "forall"), *parts[0])
+    return tuple(token._replace(text="forall") if token.sign == "if" else token for token in tokens)
 
 
 def _without_variable(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from derive.reader.formulas.commas import property_of
 from derive.reader.formulas.conditions import read_conditions
-from derive.reader.formulas.fitting import demand_array, fit
+from derive.reader.formulas.fitting import fit
 from derive.reader.formulas.parser import Parser
+from derive.reader.formulas.properties import has_independent_columns, property_of, read_property
 from derive.reader.formulas.ranges import bind_ranges, ranges_in
 from derive.reader.statements.splitting import Statement
-from derive.reader.tokens import Tokens, error, split
-from derive.reader.vocabulary import PROPERTIES
+from derive.reader.tokens import Tokens, error, has, split
 from derive.tree import nodes as t
 from derive.tree.build import conjunction, transpose
 from derive.tree.nodes import ZERO, Expr, Symbol
+from derive.tree.sizes import same_size
 from derive.tree.traversal import contains, walk
 
 
@@ -27,11 +27,7 @@ def constrain(parser: Parser, statement: Statement) -> None:
             parser.context.free_indices[Symbol(each.name)] = ends
         return
     inner, indices, lowers, uppers = bind_ranges(parser, statement.ranges)
-    if len(tokens) > 1 and (word := property_of(tokens)):
-        arrays = [inner.expression(item, tokens[-1]) for item in split(tokens[:-1], ",")]
-        conditions = [_has_property(inner, array, word, tokens) for array in arrays if PROPERTIES[word]]
-    else:
-        conditions = read_conditions(inner, tokens)
+    conditions = _conditions(inner, tokens)
     guards = [each for guard in statement.guards for each in read_conditions(inner, guard)]
     for condition in conditions:
         if _speaks_of_dependence(condition):
@@ -44,6 +40,35 @@ def constrain(parser: Parser, statement: Statement) -> None:
             )
         condition = t.Logic("or", (t.Logic("not", (conjunction(guards),)), condition)) if guards else condition
         parser.context.facts.append(_quantified(parser, indices, lowers, uppers, condition))
+
+
+def _conditions(parser: Parser, tokens: Tokens) -> list[Expr]:
+    if meaning := property_of(tokens):
+        return read_property(parser, tokens, meaning)
+    if has(tokens, ["perp"]):
+        return _perpendicular(parser, tokens)
+    if tokens and tokens[0].word in ("rank", "rk") and len(sides := split(tokens[1:], "=")) == 2:
+        matrix, rank = (parser.expression(side, tokens[0]) for side in sides)
+        for each in (matrix, transpose(matrix)) if matrix.shape.is_matrix else ():
+            if same_size(rank, each.shape.columns):
+                return [has_independent_columns(each)]
+        raise error("only a full rank can be read: the number of rows or of columns of a declared matrix", *tokens)
+    return read_conditions(parser, tokens)
+
+
+def _perpendicular(parser: Parser, tokens: Tokens) -> list[Expr]:
+    """Random variables that share no draw are independent already; other vectors are orthogonal."""
+    context, sides = parser.context, [side for side in split(tokens, "perp") if side]
+    values = [parser.expression(side) for side in sides] if not has(tokens, ["given", ","]) else []
+    if len(values) != 2:
+        raise error(r"\perp is read between two random variables or two vectors", *tokens)
+    if all(map(context.is_random, values)):
+        if not set(context.ancestry(values[:1])).isdisjoint(context.ancestry(values[1:])):
+            raise error("these are drawn from a common source: draw them apart to make them independent", *tokens)
+        return []
+    if any(map(context.is_random, values)) or not all(value.shape.is_vector for value in values):
+        raise error(r"say how each is drawn, as in x \sim \mathcal{N}(0, 1), or declare both as vectors", *tokens)
+    return [t.Relation("=", fit(context, t.Mul((transpose(values[0]), values[1])), tokens), ZERO)]
 
 
 def _speaks_of_dependence(condition: Expr) -> bool:
@@ -60,10 +85,3 @@ def _quantified(
         if index in condition.free:
             condition = t.ForAll(index, parser.context.sizes.resolve(lower), upper, condition)
     return condition
-
-
-def _has_property(parser: Parser, matrix: Expr, word: str, place: Tokens) -> Expr:
-    demand_array(parser.context, matrix, 2)
-    operator = PROPERTIES[word]
-    left = fit(parser.context, t.Det(matrix), place) if operator == "!=" else matrix
-    return fit(parser.context, t.Relation(operator, left, transpose(matrix) if operator == "=" else ZERO), place)  # type: ignore[arg-type]

@@ -5,15 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from derive.reader.context import Definition, Key
-from derive.reader.formulas.commas import property_of
+from derive.reader.formulas import probability
+from derive.reader.formulas.functions import function_name
 from derive.reader.formulas.names import Written, look_up, undeclared_symbol, whole_name
 from derive.reader.formulas.parser import Parser
+from derive.reader.formulas.properties import property_of
 from derive.reader.formulas.ranges import bind_ranges, ranges_in
 from derive.reader.formulas.sets import read_collection
 from derive.reader.inference import stem
 from derive.reader.statements.splitting import Statement
 from derive.reader.statements.targets import Target, introduce, is_new, read_target, subjects_of, symbol_for
-from derive.reader.tokens import RELATIONS, Tokens, cut, error, has, letters_in, split
+from derive.reader.tokens import BRACKETS, RELATIONS, Token, Tokens, cut, error, has, letters_in, split
 from derive.tree import nodes as t
 from derive.tree.nodes import ZERO, Symbol
 
@@ -41,14 +43,22 @@ def define(parser: Parser, statement: Statement, introduced: set[Key]) -> bool:
 def _is_fresh(parser: Parser, target: Target, left: Tokens, body: Tokens, introduced: set[Key]) -> bool:
     """Whether a plain `=` may define the target. `x^2 = 4` and `A = A^T` are constraints, but `σ^2 = …` defines."""
     written = target.written
-    if target.key in introduced or target.key in parser.context.entries or written.letter.word:
+    if target.key in introduced or target.key in parser.context.entries:
+        return False
+    if written.letter.word and not _is_own_word(written.letter, left, body):
         return False
     is_entry = written.letter.text in parser.context.survey.subscripted and not target.ranges
     if written.below and (is_entry or any(name == written.name(()) for name, _ in introduced)):
         return False
-    if target.name.endswith("^2") and stem(target.name) not in (r"\sigma", "s"):
+    if target.name.endswith("^2") and stem(target.name) not in (r"\sigma", "s", "S"):
         return False
     return len(left) > 1 or left[0].text not in letters_in(body)
+
+
+def _is_own_word(word: Token, left: Tokens, body: Tokens) -> bool:
+    """As in `RSS(β) = ‖y − Xβ‖²`, but not in `det(A) = 1` or `mean(x) = 0`."""
+    is_built_in = function_name(word.word) or word.word in probability.LETTERS or word.word in ("rank", "rk")
+    return not is_built_in and letters_in(left[-1].inside if left[-1].sign in BRACKETS else ()) <= letters_in(body)
 
 
 def declare(parser: Parser, statement: Statement) -> None:
@@ -66,11 +76,11 @@ def declare(parser: Parser, statement: Statement) -> None:
 
 def declare_array(parser: Parser, statement: Statement) -> None:
     r"""`x \text{ vector}` and `A \text{ symmetric}` give a shape, and leave its sizes to be found from its use."""
-    if not statement.tokens or not (word := property_of(statement.tokens)):
+    if not (meaning := property_of(statement.tokens)):
         return
     for item in split(statement.tokens[:-1], ","):
         if (target := read_target(parser, item, statement.ranges)) and is_new(parser, target):
-            axes = tuple(parser.context.sizes.unknown() for _ in range(1 if word == "vector" else 2))
+            axes = tuple(parser.context.sizes.unknown() for _ in range(meaning.rank))
             introduce(parser, target, symbol_for(parser, target, axes))
 
 

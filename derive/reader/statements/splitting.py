@@ -11,6 +11,7 @@ from derive.reader.context import Range
 from derive.reader.formulas.commas import statements
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import ranges_in
+from derive.reader.statements.rewording import in_usual_form
 from derive.reader.survey import mentions_freely
 from derive.reader.tokens import RELATIONS, Tokens, error, has, is_just, letters_in, split
 
@@ -30,8 +31,13 @@ class Statement:
 
 def split_statements(parser: Parser, tokens: Tokens) -> Iterator[Statement]:
     """A range, or a condition on indices alone, applies to each statement of the hypothesis that uses its index."""
-    tokens = tuple(token for token in trimmed(tokens) if token.word not in ("iid", "independent", "independently"))
-    if len(tokens) > 1 and is_just(tokens[-1:], "()") and has(tokens[-1].inside, RELATIONS):
+    tokens = in_usual_form(trimmed(tokens))
+    if (
+        len(tokens) > 1
+        and is_just(tokens[-1:], "()")
+        and has(tokens[-1].inside, RELATIONS)
+        and not _ends_in_law(tokens)
+    ):
         tokens = with_bracket_as_range(tokens)
     parts = statements(tokens)
     indices = _scripted(tokens) if len(parts) > 1 else set()
@@ -61,6 +67,11 @@ def split_statements(parser: Parser, tokens: Tokens) -> Iterator[Statement]:
     yield from (
         Statement(guard, ()) for guard in guards if not any(letters_in(guard) & _scripted(part) for part in main)
     )
+
+
+def _ends_in_law(tokens: Tokens) -> bool:
+    """As `x ∼ N(μ = 0, σ² = 1)` does."""
+    return len(tokens) > 2 and tokens[-3].sign == "~" and tokens[-2].kind != "group"
 
 
 def with_bracket_as_range(tokens: Tokens) -> Tokens:

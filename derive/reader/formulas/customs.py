@@ -1,0 +1,111 @@
+"""What a name that nothing declares may take from a declared one: x̄ is a mean, and a_ij an entry of A."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from derive.reader.context import Definition
+from derive.reader.formulas import functions
+from derive.reader.formulas.indexing import index_into
+from derive.reader.formulas.names import (
+    Found,
+    Written,
+    look_up,
+    subscript_items,
+)
+from derive.reader.spelling import spell
+from derive.reader.tokens import Token, Tokens, is_just, letters_in
+from derive.tree import nodes as t
+from derive.tree.build import entry, multiply, total
+from derive.tree.nodes import ONE, Expr, Symbol
+from derive.tree.traversal import fresh_indices
+
+if TYPE_CHECKING:
+    from derive.reader.formulas.parser import Parser
+
+
+def by_custom(parser: Parser, written: Written) -> Found | None:
+    context, letter, below = parser.context, written.letter, written.below
+    if written.bracketed or written.primes:
+        return None
+    value: Expr | None = None
+    if written.label:
+        matrix = _matrix(parser, letter) if is_just(written.label, "*", "star") and not below else None
+        if matrix and not context.choose_once(letter, "A* is a name", "A* is a transpose"):
+            value = t.Transpose(matrix)
+    elif letter.text.startswith(r"\bar{"):
+        value = _sample_mean(parser, written)
+    elif is_just(below, "+", "-"):
+        value = _signed_part(parser, letter, below[0])
+    elif below and letter.text != (capital := letter.text.title()):
+        matrix = _matrix(parser, letter._replace(text=capital))
+        value = _in_matrix(parser, letter, subscript_items(below), matrix) if matrix else None
+    return Found(value) if value else None
+
+
+def doubt_custom(parser: Parser, written: Written, found: Found, following: Token) -> None:
+    """A claim is not called wrong for a custom that is not read: λ_i as an eigenvalue, σ_X, f_x, z_α or p(x)."""
+    context, letter, below = parser.context, written.letter, written.below
+    if not below:
+        is_call = letter.is_letter("p") and len(following.inside) == 1 and following.inside[0].kind == "letter"
+        if is_call and isinstance(found.entry, Symbol):
+            context.doubts.append("p(…) is read as a product: a density needs a random variable inside")
+    elif found.entry in context.shapeless and found.entry not in context.declared and _may_be_custom(parser, written):
+        context.doubts.append(f"nothing says what {written.name()} is: define it with :=, or declare it")
+
+
+def _may_be_custom(parser: Parser, written: Written) -> bool:
+    context, letter, first = parser.context, written.letter, written.below[0]
+    if first.text in parser.bound or first.is_letter("i", "j", "k"):
+        return letter.is_letter(r"\lambda", r"\sigma") and any(each.shape.is_matrix for each in context.hypothesised)
+    is_quantile = letter.is_letter("z", "t", "q") and (r"\alpha" in letters_in(written.below) or "." in first.text)
+    is_function = isinstance(context.entries.get((letter.text, 0)), Definition | t.Function)
+    is_derivative = first.kind == "letter" and (is_function or letter.is_letter("D"))
+    return is_quantile or is_derivative or any(each.name == first.text for each in context.draws)
+
+
+def _matrix(parser: Parser, letter: Token) -> Symbol | None:
+    """The declared matrix of that name, if there is one."""
+    meaning = found.entry if (found := look_up(parser, Written(letter))) else None
+    if not isinstance(meaning, Symbol) or meaning not in parser.context.hypothesised:
+        return None
+    return meaning if meaning.shape.is_matrix and not meaning.family else None
+
+
+def _in_matrix(parser: Parser, letter: Token, items: list[Tokens], matrix: Symbol) -> Expr | None:
+    """a_ij as an entry of A, and x_i as a row or a column of X, either of them standing upright."""
+    choose, is_latin = parser.context.choose_once, len(letter.text) == 1
+    are_indices = [len(item) == 1 and (item[0].text in parser.bound or item[0].text in "ijk") for item in items]
+    is_entry = len(items) == 2 and all(are_indices)
+    if not (is_entry or (are_indices == [True] and is_latin)):
+        return None
+    if not choose(letter, f"{letter.text} is part of {matrix.name}", f"{letter.text} is apart from {matrix.name}"):
+        return None
+    if is_entry:
+        return index_into(parser, matrix, items)
+    every = (letter.standing_for("sign", ":"),)
+    if choose(letter, f"{letter.text}_i is a row of {matrix.name}", f"{letter.text}_i is a column of {matrix.name}"):
+        return t.Transpose(index_into(parser, matrix, [items[0], every]))
+    return index_into(parser, matrix, [every, items[0]])
+
+
+def _signed_part(parser: Parser, letter: Token, sign: Token) -> Expr | None:
+    whole = found.entry if (found := look_up(parser, Written(letter))) else None
+    if not isinstance(whole, Symbol) or whole.family or whole.shape.is_matrix:
+        return None
+    is_name = parser.context.choose_once(letter, "x_+ is a name", "x_+ is a positive part")
+    return None if is_name else functions.signed_part(parser, whole, sign)
+
+
+def _sample_mean(parser: Parser, written: Written) -> Expr | None:
+    letter = written.letter
+    found = look_up(parser, Written(letter._replace(text=letter.text[5:-1])))
+    data = found.entry if found else None
+    if not isinstance(data, Symbol) or len(sizes := data.family or data.axes) != 1:
+        return None
+    if written.below and spell(written.below) != getattr(sizes[0], "name", None):  # but x̄_n is the mean of all n
+        return None
+    (index,) = fresh_indices(1, data)
+    parser.context.assuming.append(f"{written.name()} is the mean of the {data.name}_{index.name}")
+    body = multiply(t.Div(ONE, sizes[0]), total(index, sizes[0], entry(data, index)))
+    return t.Named(written.name(), (), (), body, frozenset(symbol.name for symbol in body.free))
