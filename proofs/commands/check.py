@@ -5,21 +5,19 @@ import json
 import os
 import re
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from derive.errors import DeriveError, explained
+from proofs.commands.watching import Stamp, stamp_of, wait_for_change
 from proofs.reports.findings import Checked, checked_step
 from proofs.reports.text import exit_status, printable, tally
 from proofs.result import Case, Result
 from proofs.running.batch import Checker, open_checker
 from proofs.running.pool import CORES, POOL
-
-_POLL_SECONDS = 0.03
 
 
 @dataclass
@@ -29,7 +27,7 @@ class _Run:
     options: argparse.Namespace
     checker: Checker
     defaults: Case
-    files: dict[Path, tuple[int, int] | None] = field(default_factory=dict)
+    files: dict[Path, Stamp] = field(default_factory=dict)
     """Each with its stamp when it was read."""
     total: int = 0
     """How many claims have been found so far."""
@@ -80,26 +78,13 @@ def run(options: argparse.Namespace) -> int:
     with open_checker(options.scheduler) as checker:
         status = _report(current := _Run(options, checker, defaults))
         while options.watch:
-            _wait_for_change(current.files)
+            wait_for_change(current.files)
             status = _report(current := _Run(options, checker, defaults))
     return 0 if status == 3 and options.allow_unknown else status
 
 
 def _is_file(text: str) -> bool:
     return os.path.exists(text) or bool(re.fullmatch(r"[^=<>]*\.[A-Za-z]{1,5}", text))
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        return (status := path.stat()).st_mtime_ns, status.st_size
-    return None
-
-
-def _wait_for_change(stamps: dict[Path, tuple[int, int] | None]) -> None:
-    """By comparing with the files as they were read, since a watcher would miss a save made during the check."""
-    while all(_stamp(path) in (stamp, None) for path, stamp in stamps.items()):
-        time.sleep(_POLL_SECONDS)
-    time.sleep(_POLL_SECONDS)  # for the editor to finish writing
 
 
 def _all_checked(current: _Run) -> Iterator[Checked]:
@@ -111,7 +96,7 @@ def _all_checked(current: _Run) -> Iterator[Checked]:
                 yield Checked(result, "" if result.claim or result.place else text, {"id": text})
             else:
                 path = Path(text)
-                current.files[path] = _stamp(path)
+                current.files[path] = stamp_of(path)
                 yield from (_cases if path.suffix.lower() == ".jsonl" else _steps)(current, path)
         except Exception as error:
             current.failed = True
@@ -136,23 +121,15 @@ def _steps(current: _Run, path: Path) -> Iterator[Checked]:
         raise DeriveError(
             f"{path} is neither a claim nor a file of one of these kinds: .jsonl, {', '.join(sorted(SUFFIXES))}"
         )
-    document = read_document(path)
-    current.files = {file: _stamp(file) for file in document.files} | current.files
+    document = read_document(path, defaults.given)
+    current.files = {file: stamp_of(file) for file in (*document.files, *document.absent)} | current.files
     current.total += len(document.steps)
     for note in document.notes:
         _warn(note)
 
     def judge_all(cases: Iterable[Case]) -> Iterator[Result]:
-        return current.checker.judge_all(
-            replace(
-                case,
-                given=(*defaults.given, *case.given),
-                seed=defaults.seed,
-                seconds=defaults.seconds,
-                steps=defaults.steps,
-            )
-            for case in cases
-        )
+        settings: dict[str, Any] = {"seed": defaults.seed, "seconds": defaults.seconds, "steps": defaults.steps}
+        return current.checker.judge_all(replace(case, **settings) for case in cases)
 
     results = []
     for result in check_document(document, judge_all):

@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     from proofs.files import write_text
     from proofs.grading.key import read_key
     from proofs.grading.roster import find_submissions
-    from proofs.grading.submissions import grade
+    from proofs.grading.submissions import Grader
     from proofs.grading.tables import marks_csv, summary
     from proofs.reports.terminal import open_console, with_progress
     from proofs.running.batch import open_checker
@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
     console, threads = open_console(), ThreadPoolExecutor(_AT_ONCE)
     with open_checker(options.scheduler) as checker:
         try:
-            graded = threads.map(lambda path: grade(path, key, checker, options.out, options.hints, others), paths)
+            graded = threads.map(Grader(key, checker, options.out, options.hints, others).grade, paths)
             grades = list(with_progress(console, graded, lambda: len(paths)))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

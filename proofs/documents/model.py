@@ -78,6 +78,8 @@ class Document:
     path: Path
     files: tuple[Path, ...]
     """All that was read."""
+    absent: tuple[Path, ...]
+    """What was looked for and would have been read."""
     blocks: tuple[Block, ...]
     steps: tuple[Step, ...]
     answers: tuple[Answer, ...]

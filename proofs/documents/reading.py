@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from derive.errors import DeriveError
+from derive.reader import read_model
 from proofs.documents.argument.drafts import Draft, Role
 from proofs.documents.argument.outline import Outline
 from proofs.documents.cases.attempts import Plan
@@ -15,20 +16,28 @@ from proofs.documents.source.pieces import Piece
 from proofs.documents.source.sentences import plain_text, units_of
 from proofs.documents.source.text import Sources, Text
 
+_UNSHOWN = ("note", "given")
 MOST_STEPS = 5_000
 MOST_FORMULAS = 20_000
 
 
-def read_document(path: Path | str) -> Document:
-    """Raises `DeriveError` if the file cannot be read or is past a limit. Nothing is judged yet."""
-    loader = Loader(Path(path))
+def read_document(path: Path | str, given: Sequence[str] = ()) -> Document:
+    """Raises `DeriveError` if the file cannot be read or is past a limit. Nothing is judged yet.
+
+    The hypotheses `given` hold throughout.
+    """
+    if given:
+        read_model(given)  # so that one that cannot be read is refused with its place
+    loader = Loader(Path(path), given)
     pieces, sources = loader.pieces(), loader.sources
     _refuse_too_much(loader.path, pieces)
     units = units_of(pieces)
     if sum(len(chain.signs) for unit in units for formula in unit.formulas for chain in formula.chains) > MOST_STEPS:
         raise DeriveError(f"{path} has more than the limit of {MOST_STEPS:,} steps")
     outline = Outline(units)
-    shown = {at: number for number, at in enumerate(at for at, piece in enumerate(pieces) if piece.kind != "note")}
+    shown = {
+        at: number for number, at in enumerate(at for at, piece in enumerate(pieces) if piece.kind not in _UNSHOWN)
+    }
     boxes = {at: list(boxes_in(pieces[at].text)) for at in shown if pieces[at].kind in ("inline", "display")}
     drafts = outline.drafts
     plans = sorted(
@@ -40,6 +49,7 @@ def read_document(path: Path | str) -> Document:
     return Document(
         loader.path,
         tuple(loader.files),
+        tuple(loader.absent),
         blocks,
         steps,
         answers,
@@ -58,7 +68,7 @@ def _refuse_too_much(path: Path, pieces: Sequence[Piece]) -> None:
 
 def _block(piece: Piece, sources: Sources) -> Block:
     text = piece.text.string if piece.kind in ("inline", "display") else plain_text(piece.text.string)
-    assert piece.kind != "note"
+    assert piece.kind != "note" and piece.kind != "given"
     return Block(piece.kind, "" if piece.kind == "break" else text, sources.place(piece.text.starts[0]), piece.level)
 
 

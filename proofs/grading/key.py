@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 from derive.errors import DeriveError
 from proofs.documents import Answer, Document, Place, Step
@@ -25,6 +26,7 @@ class Expected:
     points: float
 
 
+@lru_cache(maxsize=1024)
 def problem_number(headings: tuple[str, ...]) -> tuple[str, ...]:
     """("2", "b") for "Problem 2 (5 points)", "(b)" and for "Q2b"; without numbers, the last heading's words."""
     parts: list[str] = []

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import Literal
+from functools import cache, lru_cache
+from typing import Literal, Self
 
 from derive.errors import ReadError, ShapeError
 from derive.printer import latex
@@ -24,12 +24,16 @@ _LARGEST_ANSWER = 5_000
 """In nodes, with its definitions expanded."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Mark:
     problem: str
     outcome: Outcome
     points: float
     reason: str = ""
+
+    @classmethod
+    def of(cls, expected: Expected, outcome: Outcome, reason: str = "") -> Self:
+        return cls(expected.name, outcome, expected.points, reason)
 
     @property
     def earned(self) -> float:
@@ -46,27 +50,17 @@ def mark_problem(expected: list[Expected], offered: list[Offered], judge: Callab
     pending, marks = list(offered), []
     for answer in expected:
         tried = [(_mark(answer, each, judge), each) for each in pending if not _is_for_another(each, answer, expected)]
-        order = ("right", "unknown", "wrong")
-        best = min(tried, key=lambda pair: order.index(pair[0].outcome), default=None)
-        if best is None:
-            marks.append(Mark(answer.name, "missing", answer.points, "no answer was found under this heading"))
-        elif best[0].outcome == "wrong" and not best[1].boxed and not _is_same(best[1].question, answer.question):
-            marks.append(
-                Mark(
-                    answer.name,
-                    "unknown",
-                    answer.points,
-                    "nothing is boxed, and the last result may be of something else",
-                )
-            )
-        elif best[0].outcome == "right" and len(offered) > len(expected) and _has_rival(answer, best[1], tried):
-            marks.append(
-                Mark(answer.name, "unknown", answer.points, "several answers are boxed, and only one is right")
-            )
-        else:
-            marks.append(best[0])
-            if best[0].outcome == "right":
-                pending.remove(best[1])
+        if not tried:
+            marks.append(Mark.of(answer, "missing", "no answer was found under this heading"))
+            continue
+        mark, best = min(tried, key=lambda pair: ("right", "unknown", "wrong").index(pair[0].outcome))
+        if mark.outcome == "wrong" and not best.boxed and not _is_same(best.question, answer.question):
+            mark = Mark.of(answer, "unknown", "nothing is boxed, and the last result may be of something else")
+        elif mark.outcome == "right" and len(offered) > len(expected) and _has_rival(answer, best, tried):
+            mark = Mark.of(answer, "unknown", "several answers are boxed, and only one is right")
+        elif mark.outcome == "right":
+            pending.remove(best)
+        marks.append(mark)
     return marks
 
 
@@ -90,34 +84,28 @@ def _has_rival(answer: Expected, right: Offered, tried: list[tuple[Mark, Offered
 
 def _mark(expected: Expected, offered: Offered, judge: Callable[[Case], Result]) -> Mark:
     if offered.compound:
-        return Mark(expected.name, "unknown", expected.points, "its box holds several statements")
+        return Mark.of(expected, "unknown", "its box holds several statements")
     if len({_SPELLINGS.get(each, each) for each in (expected.relation, offered.relation) if each}) > 1:
-        reason = f"it has {offered.relation} where the key has {expected.relation}"
-        return Mark(expected.name, "unknown", expected.points, reason)
+        return Mark.of(expected, "unknown", f"it has {offered.relation} where the key has {expected.relation}")
     try:
         start, answer = _comparison(expected, offered)
     except _Unmarkable as problem:
-        return Mark(expected.name, problem.outcome, expected.points, problem.reason)
+        return Mark.of(expected, problem.outcome, problem.reason)
     except (ReadError, RecursionError) as error:
-        return Mark(expected.name, "unknown", expected.points, f"it cannot be read: {error}")
+        return Mark.of(expected, "unknown", f"it cannot be read: {error}")
     result = judge(Case(f"{start} {answer}", expected.given, expected.varying, mend=False, prove=False))
     if result.accepted and "right" in result.undefined:
-        return Mark(
-            expected.name, "wrong", expected.points, "it is undefined at values where the key's answer is defined"
-        )
-    if result.verdict == "wrong" and start.endswith("=") and re.search(r"\.\d", offered.answer + expected.answer):
+        return Mark.of(expected, "wrong", "it is undefined at values where the key's answer is defined")
+    if result.verdict != "wrong":
+        return Mark.of(expected, "right") if result.accepted else Mark.of(expected, "unknown", result.reason)
+    if start.endswith("=") and re.search(r"\.\d", offered.answer + expected.answer):
         near = rf"20 \left\| ({answer}) - ({expected.answer}) \right\| \le \left\| {expected.answer} \right\|"
         if judge(Case(near, expected.given, mend=False, prove=False)).verdict != "wrong":
-            return Mark(expected.name, "unknown", expected.points, "it may be the key's answer, rounded")
-    if result.verdict == "wrong":
-        return Mark(expected.name, "wrong", expected.points, "it differs from the key's answer")
-    return (
-        Mark(expected.name, "right", expected.points)
-        if result.accepted
-        else Mark(expected.name, "unknown", expected.points, result.reason)
-    )
+            return Mark.of(expected, "unknown", "it may be the key's answer, rounded")
+    return Mark.of(expected, "wrong", "it differs from the key's answer")
 
 
+@lru_cache(maxsize=1024)
 def _comparison(expected: Expected, offered: Offered) -> tuple[str, str]:
     """The claim that the answer is the key's: its start, and the answer with its own definitions written out."""
     known = read_model(expected.given)
@@ -161,6 +149,8 @@ def _refuse_restatement(answer: Expr, wanted: Expr, expected: Expected) -> None:
     kinds, allowed = ({type(each) for each in walk(expr)} for expr in (answer, wanted))
     if (kinds - allowed).intersection(_OPERATORS):
         raise _Unmarkable("wrong", "it restates the question: the key's answer is a closed form")
+    if t.At in kinds - allowed:
+        raise _Unmarkable("unknown", "it has values still to be put in, which the key's answer has not")
     if t.Reduce in kinds - allowed:
         raise _Unmarkable("unknown", "it has a sum or a product left, which the key's answer has not")
     try:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from proofs.grading.key import Expected
-from proofs.grading.submissions import Grade
+from proofs.grading.records import Grade
 from proofs.reports.text import printable
 
 _VERDICTS = ("proved", "holds", "wrong", "unknown")

@@ -1,8 +1,9 @@
 """Self-contained pages: no script, no outside file, and everything from the input escaped."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -55,16 +56,18 @@ def document_html(
     blocks = []
     for number, block in enumerate(document.blocks):
         steps = by_block.get(number, [])
-        rows = [
-            Row(left, right, [each for each in steps if start <= each.step.offset < end])
-            for left, right, start, end in (rows_of(block.text) if block.kind == "display" else ())
-        ]
-        blocks.append((block, rows, steps))
+        blocks.append((block, list(_rows(block.text, steps)) if block.kind == "display" else [], steps))
     summary = tally(Counter(each.result.verdict for each in results))
     wrong = [each for each in results if each.result.verdict == "wrong"]
     return render(
         "document.html", document=document, blocks=blocks, summary=summary, wrong=wrong, hints=hints, marks=marks
     )
+
+
+def _rows(display: str, steps: Sequence["StepResult"]) -> Iterator[Row]:
+    offsets = [each.step.offset for each in steps]
+    for left, right, start, end in rows_of(display):
+        yield Row(left, right, steps[bisect_left(offsets, start) : bisect_left(offsets, end)])
 
 
 def _without_controls(value: Any) -> Any:

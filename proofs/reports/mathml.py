@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from xml.etree.ElementTree import Element
 
 from latex2mathml.converter import convert_to_element
@@ -21,6 +22,7 @@ _ROW_LAYOUT = re.compile(r"\\(?:begin|end)\s*\{(?:aligned|split|gathered|align)\
 _UNTYPESET = re.compile(r"\\(?:label|tag\*?)\s*\{[^{}]*\}|\\(?:nonumber|notag)\b|^\s*\[\d[^\]]*\]")
 
 
+@lru_cache(maxsize=4096)
 def mathml(latex: str, display: bool = False) -> Markup:
     """Shown as source where it cannot be typeset."""
     source = _UNTYPESET.sub("", latex).strip()

@@ -15,6 +15,8 @@ _SIGNS |= {"sum": "Σ", "prod": "Π", "cdot": "·"}
 
 def printable(text: str) -> str:
     """Control characters from the input must not reach a terminal."""
+    if text.isprintable():
+        return text
     return "".join(each if each.isprintable() else " " if each.isspace() else "\ufffd" for each in text)
 
 

@@ -32,6 +32,26 @@ def test_github_gets_an_annotation_on_the_line(capsys):
     assert annotation.startswith("::error ") and f"file={HOMEWORK},line=14," in annotation
 
 
+@pytest.mark.parametrize(
+    ("given", "text", "verdict"),
+    [
+        (r"x \sim \mathcal{N}(0, 1)", r"$$\mathbb{E}[x^4] = 3$$", "proved"),
+        (r"s := a + c", r"$$\frac{d s^2}{d a} = s$$", "wrong"),
+        (r"f : \mathbb{R} \to \mathbb{R}", r"$$\frac{d}{dx} f(x)^2 = 2 f(x) f'(x)$$", "proved"),
+        (r"A = A^\top", "Let $A \\in \\mathbb{R}^{d \\times d}$.\n\n$$\\nabla_x x^\\top A x = 2 A x$$", "proved"),
+    ],
+)
+def test_given_hypotheses_hold_throughout_a_document(tmp_path, capsys, given, text, verdict):
+    (path := tmp_path / "notes.md").write_text("".join(f"# Problem {number}\n" for number in range(1, 9)) + text)
+    main(["check", "--json", "--given", given, str(path)])
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["verdict"] == verdict
+
+
+def test_a_given_hypothesis_that_cannot_be_read_is_refused(capsys):
+    assert main(["check", "--given", r"\zork{x} > 0", str(HOMEWORK)]) == 2
+    assert "zork" in capsys.readouterr().err
+
+
 def test_watch_checks_again_on_a_save(tmp_path):
     (path := tmp_path / "notes.md").write_text("$$ (a + b)^2 = a^2 + b^2 $$")
     with subprocess.Popen(

@@ -76,6 +76,13 @@ def test_a_second_run_grades_only_what_changed(tmp_path):
     assert [row["notes"].startswith("kept") for row in rows] == [True, False]
 
 
+def test_a_part_that_is_handed_in_late_is_graded(tmp_path):
+    (tmp_path / "class" / "a").mkdir(parents=True)
+    (before,) = grade(tmp_path, {"a/main.tex": r"\section*{Problem 2} \input{part}"})
+    (after,) = grade(tmp_path, {"a/part.tex": RIGHT})
+    assert (before["points"], after["points"]) == ("0", "3")
+
+
 def test_a_cell_is_never_a_formula(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "key.md").write_text(KEY)
@@ -99,6 +106,7 @@ def test_headings_match_by_their_numbers(headings):
         (r"$I = \boxed{\log 2 \approx 0.693}$", r"$\boxed{-\log(1/2)}$", ["1"]),
         (r"$\boxed{\log 2}$", r"$\boxed{0.693}$", [""]),
         (r"$\boxed{\log 2}$", r"$\boxed{0.5}$", ["0"]),
+        (r"$\boxed{\log 2}$", r"$\boxed{[\log(1+x)]_0^1}$", [""]),
         (r"$\boxed{x^2 / 12}$", r"The variance is $\frac{x^2}{12}$.", ["1"]),
         (r"$\boxed{x^2}$", r"$\boxed{x^2, \quad x > 0}$", [""]),
         (r"$\boxed{2}$", r"$\boxed{x = 1 \text{ or } x = 2}$", [""]),

@@ -39,7 +39,9 @@ class Outline:
         self.endings: dict[tuple[str, ...], View] = {}
         self.views: dict[int, tuple[tuple[str, ...], View]] = {}
         """By block: the headings above a formula, and what is in force after it."""
-        for problem in problems_in(units):
+        for unit in (each for each in units if each.kind == "given"):
+            read_note(unit.formulas[0].text, self._steps, self._thread)
+        for problem in problems_in([unit for unit in units if unit.kind != "given"]):
             self._thread.start_problem(open_passage(problem, self._thread.passage, self._scope))
             for unit in problem:
                 self._read(unit)

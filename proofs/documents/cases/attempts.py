@@ -14,7 +14,7 @@ from derive.reader.tokens import letters_in
 from derive.tree.problem import Problem
 from proofs.documents.argument.drafts import Doubt, Draft
 from proofs.documents.cases.gaps import loose_ends, shortened, takes_density_for_product, vacuity
-from proofs.documents.context.scope import PREAMBLE, Fact
+from proofs.documents.context.scope import GIVEN, PREAMBLE, Fact
 from proofs.documents.context.terms import tokens_of
 from proofs.result import Case
 
@@ -103,7 +103,7 @@ def _as_read(found: Attempt, problem: Problem, draft: Draft) -> Attempt | Doubt:
 
 def _without(dropped: Fact, error: ReadError, draft: Draft) -> Iterator[Doubt]:
     """Nothing is lost with a guess, or with what another problem said of a letter that has changed its meaning."""
-    is_inherited = 0 < dropped.problem < draft.view.problem
+    is_inherited = GIVEN < dropped.problem < draft.view.problem
     is_outdated = is_inherited and (dropped.kind not in ("definition", "draw") or "do not fit" in error.message)
     if not is_outdated and not (dropped.assumed and dropped.kind != "draw"):
         yield Doubt(f"the hypothesis `{shortened(dropped.latex)}` cannot be read: {error.message}")

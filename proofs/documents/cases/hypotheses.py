@@ -14,7 +14,7 @@ from proofs.documents.context.draws import as_described
 from proofs.documents.context.meanings import NOISE, is_normalised, is_observation
 from proofs.documents.context.properties import on_simplex
 from proofs.documents.context.ranges import for_all
-from proofs.documents.context.scope import Fact, bounded, shaped
+from proofs.documents.context.scope import GIVEN, Fact, bounded, shaped
 from proofs.documents.context.terms import Name, has_chance, tokens_of
 from proofs.documents.context.view import View
 
@@ -71,7 +71,7 @@ def _freed(moved: Sequence[Name], view: View) -> list[Fact]:
 def _is_set_aside(fact: Fact, draft: Draft, formulas: Sequence[str], instead: Sequence[Fact], is_moved: bool) -> bool:
     """How a variable came about does not count where the step draws it anew, or takes it for given data."""
     drawn = {match[1] for formula in formulas for match in _DRAWN_IN_SUBSCRIPT.finditer(formula)}
-    if fact.subject.latex in drawn and fact.problem not in (0, draft.view.problem):
+    if fact.subject.latex in drawn and fact.problem not in (GIVEN, draft.view.problem):
         return True
     if fact.kind == "draw":  # an estimate is made of the data
         solved = {each.subject.base for each in instead if each.kind == "definition"}

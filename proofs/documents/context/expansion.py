@@ -119,7 +119,15 @@ def written_out(latex: str, view: View, densities: bool, active: tuple[Fact, ...
             return put(fact, values, end + is_called)
         return (name.latex, end + 1) if only_lists else None
 
-    return rewritten_latex(latex, expand)
+    names = view.lexicon.names(latex)
+    has_definition = any(
+        _needs_writing(fact, view) for name in names for fact in view.about(name) if fact.kind == "definition"
+    )
+    return rewritten_latex(latex, expand) if has_definition or (densities and _MAY_HIDE.search(latex)) else latex
+
+
+def _needs_writing(definition: Fact, view: View) -> bool:
+    return definition.parameters is not None or _hides_density(definition, view)
 
 
 def _defined_at(run: Tokens, at: int, view: View) -> tuple[Name, Fact, int] | None:

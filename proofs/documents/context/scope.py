@@ -13,6 +13,8 @@ from proofs.documents.context.terms import Lexicon, Name
 Kind = Literal["shape", "bound", "constraint", "draw", "definition", "density", "doubt", "described"]
 """A `density` defines something like p(x | θ). A `doubt` is what was said of a name and not understood."""
 
+GIVEN = 0
+"""The problem of what is given from outside the document, or added to a case. It holds in every problem."""
 PREAMBLE = 1
 """What stands before the first problem counts as one, and holds for all."""
 _MOST_ABOUT_ONE_NAME = 16
@@ -109,7 +111,7 @@ class Scope:
         for name in fact.subjects:
             before = self.about(name.base)
             same = [old for old in before if (old.kind, old.latex) == (fact.kind, fact.latex)]
-            if fact.kind != "definition" and any(old.problem in (PREAMBLE, self.problem) for old in same):
+            if fact.kind != "definition" and any(old.problem in (GIVEN, PREAMBLE, self.problem) for old in same):
                 continue
             kept = [old for old in before if old not in same and not _replaces(fact, old, name, introduces)]
             self._set(name.base, (*kept[-_MOST_ABOUT_ONE_NAME:], fact))
@@ -120,7 +122,7 @@ class Scope:
             self.change(fact, replace(fact, fixed=True))
 
     def change(self, old: Fact, new: Fact | None) -> None:
-        for name in old.subjects:
+        for name in old.subjects if new or old.problem != GIVEN else ():
             changed = (new if each == old else each for each in self.about(name.base))
             self._set(name.base, tuple(filter(None, changed)))
 
@@ -140,6 +142,8 @@ def is_same(one: Name, other: Name) -> bool:
 
 def _replaces(new: Fact, old: Fact, name: Name, introduces: bool) -> bool:
     subject = old.subject_like(name)
+    if old.problem == GIVEN:
+        return new.kind == old.kind == "definition" and is_same(subject, name)
     if "density" in (new.kind, old.kind):
         return new.kind == old.kind and new.latex == old.latex
     if not is_same(subject, name) or (subject.bold != name.bold and old.problem == new.problem):

@@ -1,13 +1,14 @@
 """What is in force at one point of a document, and which of it bears on a formula."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self, TypeVar, cast
 
-from proofs.documents.context.scope import PREAMBLE, Fact, Scope, is_same
+from proofs.documents.context.scope import GIVEN, PREAMBLE, Fact, Scope, is_same
 from proofs.documents.context.terms import FAMILY, REDEFINABLE, Lexicon, Name, has_derivative, tokens_of
 
+_Value = TypeVar("_Value")
 _MOST_IN_ONE_CASE = 80
 _MEMORY = 6
 """For how many problems a statement lasts, unless it stands before the first."""
@@ -26,7 +27,7 @@ class View:
     problem: int
     forgets: bool = False
     """Of the other problems, only the functions count."""
-    _known: dict[tuple[Name, int], list[Fact]] = field(default_factory=dict, compare=False, repr=False)
+    _memory: dict[int, dict[object, Any]] = field(default_factory=dict, compare=False, repr=False)
 
     @classmethod
     def of(cls, scope: Scope) -> Self:
@@ -40,10 +41,16 @@ class View:
 
     def about(self, name: Name) -> list[Fact]:
         """Those of the name itself; failing that, of the array that it is an entry of, or of its own entries."""
-        key = (name, self.scope.changes)
-        if key not in self._known:
-            self._known[key] = self._look_up(name)
-        return self._known[key]
+        return self._remembered(name, lambda: self._look_up(name))
+
+    def _remembered(self, key: object, find: Callable[[], _Value]) -> _Value:
+        """Until the scope changes."""
+        if (known := self._memory.get(self.scope.changes)) is None:
+            self._memory.clear()
+            known = self._memory[self.scope.changes] = {}
+        if key not in known:
+            known[key] = find()
+        return cast(_Value, known[key])
 
     def _look_up(self, name: Name) -> list[Fact]:
         facts = list(self._about(name.base))
@@ -70,7 +77,7 @@ class View:
             return True
         if name.latex == "I" and not name.called and fact.parameters is not None:
             return True
-        if fact.problem == self.problem:
+        if fact.problem in (GIVEN, self.problem):
             return False
         if name.latex in ("E", "P") and name.called and fact.kind == "definition" and fact.parameters is None:
             return True
@@ -102,7 +109,10 @@ class View:
 
     def select(self, *formulas: str, instead: Iterable[Fact] = ()) -> list[Fact]:
         """All that bears on the formulas. What is given `instead` stands for everything about its subject."""
-        given = list(instead)
+        given = tuple(instead)
+        return list(self._remembered(("select", formulas, given), lambda: self._select(formulas, given)))
+
+    def _select(self, formulas: tuple[str, ...], given: tuple[Fact, ...]) -> list[Fact]:
         sees_functions = any(has_derivative(tokens_of(formula)) for formula in formulas)
         pending = [name for formula in formulas for name in self.lexicon.names(formula)]
         seen: set[Name] = set()
@@ -135,6 +145,10 @@ class View:
 
     def depends(self, *formulas: str, only_definitions: bool = False) -> dict[str, Name]:
         """The names that the formulas rest on, through definitions, draws and sizes; without the built-in ones."""
+        key = ("depends", formulas, only_definitions)
+        return dict(self._remembered(key, lambda: self._depends(formulas, only_definitions)))
+
+    def _depends(self, formulas: tuple[str, ...], only_definitions: bool) -> dict[str, Name]:
         pending = [name for formula in formulas for name in self.lexicon.names(formula)]
         found: dict[str, Name] = {}
         seen: set[Name] = set()
@@ -187,7 +201,7 @@ def _of_whole_or_parts(facts: list[Fact], own: list[Fact], name: Name) -> list[F
 
     def bears(fact: Fact) -> bool:
         more_indices = len(fact.subject_like(name).indices) - len(name.indices)
-        if not more_indices or fact.problem < newest or fact.parameters is not None:
+        if not more_indices or GIVEN < fact.problem < newest or fact.parameters is not None:
             return False
         if is_settled:
             return more_indices > 0 and not has_value and fact.kind in ("bound", "constraint", "doubt")

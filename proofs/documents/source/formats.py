@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from derive.errors import DeriveError
@@ -30,10 +30,12 @@ _MACRO_DEFINITION = re.compile(r"^[ \t-]*\\(?:(?:re)?newcommand|def|DeclareMathO
 class Loader:
     """Reads one document. Nothing outside its folder is opened."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, given: Sequence[str] = ()) -> None:
         self.path, self.files, self.sources = path, [path], Sources()
+        self.absent: list[Path] = []
         self.notes: list[str] = []
         self.settings = Settings()
+        self._given = given
         self._open = [str(path)]
         self._expander = Expander(self._included)
 
@@ -42,7 +44,7 @@ class Loader:
         if suffix not in SUFFIXES:
             raise DeriveError(f"{self.path} is no document that can be read: these are {', '.join(sorted(SUFFIXES))}")
         content = read_text(self.path) if suffix == ".ipynb" else read_text(self.path, LARGEST_TEXT)
-        pieces = list(self._from_settings())
+        pieces = [*self._from_settings(), *(Piece("given", self.sources.add(each, "--given")) for each in self._given)]
         if suffix == ".ipynb":
             for number, cell in _markdown_cells(content, self.path):
                 pieces += self._markdown(self._add(cell, self.path, number))
@@ -56,12 +58,14 @@ class Loader:
 
     def _from_settings(self) -> Iterator[Piece]:
         path = self.path.parent / SETTINGS_FILE
-        if self._is_inside(path) and path.is_file():
+        if not path.is_file():
+            self.absent.append(path)
+        elif self._is_inside(path):
             self.files.append(path)
             self.settings = read_settings(path)
             self._expander.expand(self._add(self.settings.macros, path))
             for hypothesis in self.settings.given:
-                yield Piece("note", self._expander.expand(self._add(hypothesis, path)))
+                yield Piece("given", self._expander.expand(self._add(hypothesis, path)))
 
     def _markdown(self, text: Text) -> Iterator[Piece]:
         islands = _islands(text.string)
@@ -84,6 +88,7 @@ class Loader:
             if not self._is_inside(paths[1]) or not self._is_inside(paths[0]):
                 self._note(command, f"{name} is outside the document's folder, and was not read")
             elif not (path := next(filter(Path.is_file, paths), None)):
+                self.absent += paths
                 self._note(command, f"{name} was not found")
             elif any(map(path.samefile, self._open_at(command))):
                 self._note(command, f"{name} includes itself, and was not read again")

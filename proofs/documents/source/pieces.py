@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from proofs.documents.source.macros import NOTE_END, NOTE_START
 from proofs.documents.source.text import Text
 
-PieceKind = Literal["heading", "prose", "inline", "display", "break", "note"]
+PieceKind = Literal["heading", "prose", "inline", "display", "break", "note", "given"]
+"""A `note` is a `derive:` comment, and a `given` a hypothesis from outside the document."""
 PROBLEM_LEVEL, PART_LEVEL = 7, 8
 """Of headings that no sectioning command made: a bold "Problem 2", and "(b)"."""
 

@@ -43,7 +43,7 @@ class Formula:
 
 @dataclass
 class Unit:
-    """A sentence, or the part of one between displays; a display; a heading; or a note."""
+    """A sentence, or the part of one between displays; a display; a heading; a note; or a given."""
 
     kind: str
     words: str = ""

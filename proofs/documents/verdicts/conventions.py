@@ -26,8 +26,8 @@ def _as_rows(draft: Draft, first: Attempt | None) -> Attempt | Doubt | None:
         or len(list(derivative_variables(tokens_of(left)))) > 1
     ):
         return None
-    if first and first.problem and not first.problem.claims[0].left.shape.is_vector:
-        return None
+    if first and first.problem and not (first.problem.claims[0].left.shape.is_vector and first.problem.assuming):
+        return None  # it is no gradient, or the declared shapes make the right side a column
     return first_attempt(draft, rf"\left( {left} \right)^\top", right)
 
 

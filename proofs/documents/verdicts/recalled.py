@@ -11,7 +11,7 @@ from proofs.documents.cases.hypotheses import facts_for
 from proofs.documents.cases.planning import attempts_at
 from proofs.documents.context.meanings import NOISE, is_normalised, is_observation
 from proofs.documents.context.properties import on_simplex
-from proofs.documents.context.scope import PREAMBLE
+from proofs.documents.context.scope import GIVEN, PREAMBLE
 from proofs.documents.context.terms import has_chance, has_constant, has_derivative, tokens_of
 from proofs.documents.verdicts.alternatives import Alternative, varied
 
@@ -60,7 +60,7 @@ def with_new_meanings(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     inherited = tuple(
         fact
         for fact in failed.facts
-        if fact.problem not in (0, draft.view.problem) and fact.kind in ("definition", "shape")
+        if fact.problem not in (GIVEN, draft.view.problem) and fact.kind in ("definition", "shape")
     )
     shown = {(name.base, len(name.indices)) for name in draft.view.depends(*failed.sides).values()}
     families = tuple(
