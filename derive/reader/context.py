@@ -72,7 +72,8 @@ class Context:
         default_factory=dict
     )
     expanding: list[Definition] = field(default_factory=list)
-    choices: dict[Choice, tuple[str, str]] = field(default_factory=dict)
+    choices: dict[Choice, str] = field(default_factory=dict)
+    """The places met so far, each with its less likely reading in words."""
     assuming: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
@@ -84,13 +85,15 @@ class Context:
 
     def choose(self, place: Token, likely: str, unlikely: str) -> bool:
         """Whether this attempt takes the likely one of two readings."""
-        choice = (place.source, place.start, likely)
-        self.choices[choice] = (likely, unlikely)
-        return choice not in self.flipped
+        return self._takes_likely((place.source, place.start, likely), unlikely)
 
-    def choose_once(self, place: Token, likely: str, unlikely: str) -> bool:
+    def choose_once(self, likely: str, unlikely: str) -> bool:
         """As `choose`, with one answer for the whole case."""
-        return self.choose(place._replace(source="", start=0), likely, unlikely)
+        return self._takes_likely(("", 0, likely), unlikely)
+
+    def _takes_likely(self, choice: Choice, unlikely: str) -> bool:
+        self.choices[choice] = unlikely
+        return choice not in self.flipped
 
     def knows(self, name: str) -> bool:
         """Whether the user has given the name a meaning, which then wins over a built-in one."""

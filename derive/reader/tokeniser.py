@@ -249,7 +249,7 @@ def _group(token: Token) -> Tokens:
 
 
 def _stacked(command: Token, note: Token, main: Tokens) -> Tokens:
-    if main and main[-1].kind == "word" and command.text == r"\underset":
+    if main and (main[-1].word or main[-1].is_letter(r"\mathbb{E}", "E")) and command.text == r"\underset":
         return *main, command._replace(kind="sign", text="_"), *_group(note)
     if len(main) != 1 or main[0].kind != "sign":
         raise error(f"{command.text} is read over a relation or under an operator only", command)

@@ -23,6 +23,7 @@ from derive.reader import ReadError, ShapeError, read, readings
         ([], r"x \approx y", r"\approx", "decimal"),
         ([], r"a b \propto a", r"\propto", "which variable"),
         ([], r"1 + 3 + \dots + n = 1", r"1 + 3 + \dots + n", r"\sum"),
+        ([], r"\chi^2_1() = 1", r"\chi^2_1()", "point"),
         ([], r"a = b, c = d", "c = d", "one claim at a time"),
         ([r"x \sim \mathrm{Zipf}(2)"], "x = x", r"\mathrm{Zipf}", "Poisson"),
         ([r"x \sim \mathrm{Gamma}(2)"], "x = x", r"\mathrm{Gamma}(2)", "shape, rate"),

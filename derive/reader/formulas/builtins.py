@@ -69,19 +69,15 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
     if head.text in _FUNCTION_LETTERS and is_called and _is_function(parser, head, after, written.below):
         return functions.read_function(parser, cursor, _FUNCTION_LETTERS[head.text])
     match head.text:
-        case r"\gamma" if written.is_bare and not context.choose_once(head, "γ is a variable", "γ is Euler's constant"):
+        case r"\gamma" if written.is_bare and not context.choose_once("γ is a variable", "γ is Euler's constant"):
             cursor.next()
             return t.Neg(apply("polygamma", ZERO, ONE))
         case r"\pi" | "e" if written.is_bare and not head.bold:
             return _constant(cursor)
         case letter if letter in _CONSTANT_ARRAYS and not (written.label or written.bracketed):
             return _constant_array(parser, cursor)
-        case r"\delta" if len(items := subscript_items(written.below)) == 2:
-            take_name(cursor)
-            indices = [parser.expression(item) for item in items]
-            for index in indices:
-                parser.note_integers(index, least=None, undeclared_only=True)
-            return delta(*indices)
+        case r"\delta" if written.below:
+            return _delta(parser, cursor)
         case r"\lambda" | r"\sigma" if written.below and after.sign == "()":
             return _eigenvalue(parser, cursor)
         case "J" | r"\iota" if not is_called and any(each.axes for each in context.hypothesised):
@@ -97,12 +93,26 @@ def _constant(cursor: Cursor) -> Expr:
     return t.E if cursor.next().text == "e" else t.PI
 
 
+def _delta(parser: Parser, cursor: Cursor) -> Expr | None:
+    """δ_{ij} or δ_i^j."""
+    written, above = take_name(cursor)
+    items = subscript_items(written.below)
+    if len(items) == 1 and len(above := above or cursor.script("^")) == 1 and above[0].is_letter(*"ijklmn"):
+        items.append(above)
+    elif len(items) != 2:
+        return None
+    indices = [parser.expression(item) for item in items]
+    for index in indices:
+        parser.note_integers(index, least=None, undeclared_only=True)
+    return delta(*indices)
+
+
 def _ones(parser: Parser, cursor: Cursor, written: Written) -> Expr | None:
     """The J and the ι of statisticians."""
     context, head = parser.context, cursor.next()
     if written.label or written.bracketed or context.is_spoken_for(head.text):
         return None
-    if context.choose_once(head, f"{head.text} is a name", f"{head.text} is all ones"):
+    if context.choose_once(f"{head.text} is a name", f"{head.text} is all ones"):
         return None
     size = read_size(parser, below, head) if (below := cursor.script("_")) else context.sizes.unknown()
     return t.Filled(1, size, size if head.text == "J" else ONE)

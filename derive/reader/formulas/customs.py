@@ -31,7 +31,7 @@ def by_custom(parser: Parser, written: Written) -> Found | None:
     value: Expr | None = None
     if written.label:
         matrix = _matrix(parser, letter) if is_just(written.label, "*", "star") and not below else None
-        if matrix and not context.choose_once(letter, "A* is a name", "A* is a transpose"):
+        if matrix and not context.choose_once("A* is a name", "A* is a transpose"):
             value = t.Transpose(matrix)
     elif letter.text.startswith(r"\bar{"):
         value = _sample_mean(parser, written)
@@ -79,12 +79,12 @@ def _in_matrix(parser: Parser, letter: Token, items: list[Tokens], matrix: Symbo
     is_entry = len(items) == 2 and all(are_indices)
     if not (is_entry or (are_indices == [True] and is_latin)):
         return None
-    if not choose(letter, f"{letter.text} is part of {matrix.name}", f"{letter.text} is apart from {matrix.name}"):
+    if not choose(f"{letter.text} is part of {matrix.name}", f"{letter.text} is apart from {matrix.name}"):
         return None
     if is_entry:
         return index_into(parser, matrix, items)
     every = (letter.standing_for("sign", ":"),)
-    if choose(letter, f"{letter.text}_i is a row of {matrix.name}", f"{letter.text}_i is a column of {matrix.name}"):
+    if choose(f"{letter.text}_i is a row of {matrix.name}", f"{letter.text}_i is a column of {matrix.name}"):
         return t.Transpose(index_into(parser, matrix, [items[0], every]))
     return index_into(parser, matrix, [every, items[0]])
 
@@ -93,7 +93,7 @@ def _signed_part(parser: Parser, letter: Token, sign: Token) -> Expr | None:
     whole = found.entry if (found := look_up(parser, Written(letter))) else None
     if not isinstance(whole, Symbol) or whole.family or whole.shape.is_matrix:
         return None
-    is_name = parser.context.choose_once(letter, "x_+ is a name", "x_+ is a positive part")
+    is_name = parser.context.choose_once("x_+ is a name", "x_+ is a positive part")
     return None if is_name else functions.signed_part(parser, whole, sign)
 
 

@@ -121,8 +121,8 @@ def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | N
     below, above = cursor.scripts()
     bracket = cursor.peek()
     has_bar = bracket.sign in BRACKETS and has(bracket.inside, ["given", ";"])
-    count = len(split(bracket.inside, ",")) + bool(below) if bracket.sign == "()" else 0
-    has_point = count > len(DISTRIBUTIONS[name].parameters)
+    wanted = len(DISTRIBUTIONS[name].parameters)
+    has_point = bracket.sign == "()" and len(split(bracket.inside, ",")) + (bool(below) and wanted == 1) > wanted
     if head.is_letter("t"):  # t_ν(x), but not the t_i (x) of a product
         has_degrees = (
             bool(below) and below[0].is_letter(r"\nu") and not any(each.text in parser.bound for each in below)
@@ -136,7 +136,8 @@ def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | N
         return None
     cursor.place = start
     distribution, point = read_named(parser, cursor, name)
-    assert point is not None
+    if point is None:
+        raise error("a density needs the point at which it is taken", *cursor.since(start))
     if not distribution.shape.is_scalar:
         demand_array(parser.context, point, len(distribution.shape.axes))
         point = zeros(distribution.shape) if point == ZERO else point

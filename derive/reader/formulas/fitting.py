@@ -81,7 +81,10 @@ def _spread(context: Context, operand: Expr, model: Expr, symbols_too: bool) -> 
         return zeros(model.shape)
     if isinstance(operand, t.Neg):
         return t.Neg(_spread(context, operand.operand, model, symbols_too), span=operand.span)
-    demand_array(context, operand, rank_of(model), firm=False)
+    name = _name(operand)
+    is_in_doubt = model.shape.is_vector and operand in context.shapeless and stem(name) in _USUALLY_SCALAR
+    if not (is_in_doubt and symbols_too and context.choose_once(f"{name} is a scalar", f"{name} is a vector")):
+        demand_array(context, operand, rank_of(model), firm=False)
     is_inner_product = any(not symbol.shape.is_scalar for symbol in operand.free) and isinstance(operand, t.Mul)
     spreads = isinstance(operand, t.Number) or not (model.shape.is_matrix or is_inner_product)
     return filled_like(operand, model) if symbols_too and spreads else operand

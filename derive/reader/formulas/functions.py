@@ -57,9 +57,7 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
         if name in ("digamma", "trigamma", "polygamma"):
             value, above, below, primes = _polygamma(parser, name, argument, primes, below, above)
         elif name == "lg":
-            value = logarithm(
-                argument, number(10 if parser.context.choose_once(head, "lg is log₁₀", "lg is log₂") else 2)
-            )
+            value = logarithm(argument, number(10 if parser.context.choose_once("lg is log₁₀", "lg is log₂") else 2))
         elif name == "log" and below:
             value, below = logarithm(argument, parser.expression(below)), ()
         elif primes and argument.shape.is_scalar:

@@ -55,7 +55,7 @@ def _order_statistic(parser: Parser, data: Expr, rank: Token, origin: int) -> Ex
     if place not in (t.ONE, context.sizes.resolve(size)):
         context.doubts.append("x_{(i)} is read as x_i: of the order statistics only the first and the last can be read")
         return None
-    if not context.choose_once(rank, "x_{(1)} is an order statistic", "x_{(1)} is x_1"):
+    if not context.choose_once("x_{(1)} is an order statistic", "x_{(1)} is x_1"):
         return None
     (index,) = fresh_indices(1, data)
     return t.Reduce("min" if place == t.ONE else "max", index, t.ONE, size, t.Index(data, (index,)))

@@ -43,7 +43,8 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
         return read_density(parser, cursor, "normal", None)
     if (named := distribution_name(head, _DENSITY_LETTERS)) is not None:
         return read_density(parser, cursor, named, namesake)
-    operator = _OPERATORS.get(head.word or head.text)
+    is_posterior = head.is_letter(r"\pi") and namesake is None and has(cursor.peek(1).inside, ["given"])
+    operator = "density" if is_posterior else _OPERATORS.get(head.word or head.text)
     if operator is None:
         return None
     cursor.next()

@@ -36,7 +36,11 @@ def read_reference(parser: Parser, cursor: Cursor) -> Expr:
         cursor.place = end
     if parser.context.has_squares and (squared := _square_as_name(parser, cursor, written, exponent)):
         return squared
+    if parser.context.superscripted and not written.bracketed:
+        written, exponent = _with_index_above(parser, cursor, written, exponent)
     found = look_up(parser, written)
+    if found and exponent and (raised := _entry_of_power(parser, found, exponent, cursor.since(start))):
+        return raised
     if found is None and written.bracketed and (function := look_up(parser, written._replace(bracketed=()))):
         order = written.bracketed[0].inside[0]
         if _is_callable(function):
@@ -58,6 +62,32 @@ def read_reference(parser: Parser, cursor: Cursor) -> Expr:
     if cursor.sign == "[]" and not exponent and _is_indexed_as_in_code(parser, value, cursor.peek()):
         value = index_into(parser, value, split(cursor.next().inside, ","))
     return parser.raise_to(value, exponent) if exponent else value
+
+
+def _with_index_above(parser: Parser, cursor: Cursor, written: Written, exponent: Tokens) -> tuple[Written, Tokens]:
+    """x^i, where the family is declared as x^{(i)}."""
+    above = exponent or (cursor.peek(1).contents if cursor.sign == "^" else ())
+    is_index = len(above) == 1 and parser.bound.get(above[0].text) in parser.running
+    if not (is_index and written.name(()) in parser.context.superscripted):
+        return written, exponent
+    if not parser.context.choose(above[0], "x^i is x^{(i)}", "x^i is a power"):
+        return written, exponent
+    cursor.place += 0 if exponent else 2
+    return written._replace(bracketed=(above[0].standing_for("group", "()", above),)), ()
+
+
+def _entry_of_power(parser: Parser, found: Found, exponent: Tokens, place: Tokens) -> Expr | None:
+    """With the exponent first, Aᵀ_{ij} is an entry of Aᵀ, and Σ⁻¹_{ij} is likely one of the inverse."""
+    own, indices = found.indices[: found.own], found.indices[found.own :]
+    if len(indices) != 2 or _is_callable(found) or found.primes or place[-2].sign != "_":
+        return None
+    marks, choose = [token.text for token in exponent], parser.context.choose
+    if marks[-1] not in ("top", "T"):
+        readings = "the subscript picks an entry of the inverse", "the entry is inverted"
+        if marks != ["-", "1"] or not choose(exponent[0], *readings):
+            return None
+    matrix = _value(parser, Cursor(()), found._replace(indices=own), place)
+    return index_into(parser, parser.raise_to(matrix, exponent), indices) if matrix.shape.is_matrix else None
 
 
 def _is_callable(found: Found) -> bool:

@@ -1,16 +1,19 @@
 """A claim: a chain of relations, which may end in a question."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from derive.reader.formulas.commas import statements
 from derive.reader.formulas.conditions import compare
-from derive.reader.formulas.distributions import read_distribution
+from derive.reader.formulas.distributions import distribution_name, read_distribution
 from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatch
 from derive.reader.formulas.laws import read_law
+from derive.reader.formulas.names import look_up, take_name
 from derive.reader.formulas.numbers import decimals_shown
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import ranges_in
+from derive.reader.spelling import spell
 from derive.reader.statements.constraints import constrain
 from derive.reader.statements.finishing import finish
 from derive.reader.statements.splitting import Statement, trimmed, with_bracket_as_range
@@ -30,12 +33,14 @@ from derive.reader.tokens import (
     unwrapped,
 )
 from derive.tree import nodes as t
+from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Problem, Question
 from derive.tree.traversal import children, contains, unnamed, walk
 from derive.tree.variables import is_plain
 
 _CONSTANTS = ("const", "constant", "constants", "cst", "cte")
+_FREE_OF = re.compile("(const|constants?|terms?)(wrt|in|independentof|not(involving|containing|dependingon))")
 _D = Symbol("d")
 _TAKE_FAMILIES = (t.Index, t.Law, t.Density, t.Optimum, t.Named, t.Draw, t.At)
 _TAKE_DISTRIBUTIONS = (t.Density, t.Draw, t.Entropy, t.Divergence)
@@ -59,7 +64,7 @@ def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Prob
         replace(each, left=resolve(each.left), right=resolve(each.right), variables=tuple(map(resolve, each.variables)))
         for each in claims
     ]
-    chosen = [unlikely for choice, (_, unlikely) in context.choices.items() if choice in context.flipped]
+    chosen = [unlikely for choice, unlikely in context.choices.items() if choice in context.flipped]
     return Problem(
         hypotheses,
         tuple(claims),
@@ -88,6 +93,9 @@ def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[l
     for run, sign in zip(runs, [*signs, signs[-1]], strict=True):
         if not run:
             raise error("this relation lacks a side", sign)
+    if len(signs) == 1 and signs[0].text in ("=", "~") and _equates_density_and_law(parser, *runs):
+        tokens = (*runs[0][1].inside, signs[0].standing_for("sign", "~"), *runs[1])
+        runs, signs = cut(tokens, RELATIONS)
     if any(sign.text == "~" for sign in signs):
         return _distributed(parser, tokens, runs, signs)
     asks = is_just(runs[-1], "?") and signs[-1].text == "="
@@ -99,6 +107,17 @@ def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[l
         for sign, left, right in zip(signs, sides, sides[1:], strict=False)
     ]
     return claims, Question(sides[-1].value) if asks else None
+
+
+def _equates_density_and_law(parser: Parser, left: Tokens, right: Tokens) -> bool:
+    """As p(θ | y) = Beta(a, b) does, for θ | y ∼ Beta(a, b)."""
+    if not all(len(side) == 2 and side[1].sign == "()" for side in (left, right)):
+        return False
+    name, inside = distribution_name(right[0], {r"\mathcal{N}": "normal"}), right[1].inside
+    if not name or has(inside, ["given", ";"]) or len(split(inside, ",")) != len(DISTRIBUTIONS[name].parameters):
+        return False
+    is_value = has(split(left[1].inside, "given")[0], RELATIONS)
+    return left[0].is_letter("p", "P", r"\pi") and not (is_value or parser.context.knows(left[0].text))
 
 
 def read_value(parser: Parser, tokens: Tokens) -> Expr:
@@ -138,7 +157,7 @@ def _with_conditions_last(tokens: Tokens) -> Tokens:
 def _without_variable(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
     r"""Takes the w off a last `\text{const w.r.t. } w`."""
     for at, token in enumerate(tokens[:-1]):
-        if token.word in ("constwrt", "constantwrt") and not has(tokens[at:], RELATIONS):
+        if token.word and _FREE_OF.fullmatch(token.word) and not has(tokens[at:], RELATIONS):
             return (*tokens[:at], token._replace(text="const")), [tokens[at + 1 :]]
     return tokens, []
 
@@ -157,15 +176,12 @@ def _without_remark(tokens: Tokens) -> Tokens:
 def _sides(parser: Parser, runs: list[Tokens]) -> list[_Side]:
     sides: list[_Side] = []
     for run in runs:
-        is_word = run[-1].word in _CONSTANTS
-        is_letter = run[-1].is_letter("C") and not parser.context.knows("C") and _stands_last_only(runs, "C")
-        has_constant = (is_word or is_letter) and (is_word if len(run) == 1 else run[-2].sign in ("+", "-"))
-        kept = run[:-2] if has_constant else run
+        kept = _without_constant(parser, run, runs, any(contains(side.value, t.Density) for side in sides[:1]))
         if sides and _joint_optimum(sides[0].value) and is_just(kept, "()"):
             value: Expr = t.Group(tuple(read_value(parser, item) for item in split(kept[0].inside, ",")))
         else:
             value = read_value(parser, kept) if kept else t.ZERO
-        sides.append(_Side(run, value, has_constant))
+        sides.append(_Side(run, value, has_constant=len(kept) < len(run)))
     return sides
 
 
@@ -175,9 +191,20 @@ def _joint_optimum(value: Expr) -> t.Optimum | None:
     return value if isinstance(value, t.Optimum) and value.argument and len(value.variables) > 1 else None
 
 
-def _stands_last_only(runs: list[Tokens], letter: str) -> bool:
-    count = sum(token.is_letter(letter) for run in runs for inner in runs_in(run) for token in inner)
-    return count == sum(run[-1].is_letter(letter) for run in runs) and not runs[0][-1].is_letter(letter)
+def _without_constant(parser: Parser, side: Tokens, chain: list[Tokens], is_about_density: bool) -> Tokens:
+    """Without a last `+ const` or `+ C`; after a density, `+ c` and `+ C_1` are dropped constants too."""
+    *earlier, last = split(side, "+", "-")
+    if len(last) == 1 and last[0].word in _CONSTANTS:
+        return side[:-2]
+    is_numbered = len(last) == 3 and last[1].sign == "_" and last[2].contents[0].kind == "number"
+    if not (earlier and (len(last) == 1 or (is_numbered and is_about_density))):
+        return side
+    if not last[0].is_letter(*("Cc" if is_about_density else "C")) or look_up(parser, take_name(Cursor(last))[0]):
+        return side
+    letter = last[0].text
+    count = sum(token.is_letter(letter) for run in chain for inner in runs_in(run) for token in inner)
+    ends = [spell(split(run, "+", "-")[-1][:1]) == letter for run in chain]
+    return side[: -len(last) - 1] if count == sum(ends) and not ends[0] else side
 
 
 def _claim(
