@@ -16,11 +16,11 @@ SPD = [r"x \in \mathbb{R}^d", r"\Sigma \in \mathbb{R}^{d \times d}", r"\Sigma \s
 
 @pytest.fixture(autouse=True)
 def seeded():
-    previous = settings.get_current_profile_name()
+    settings.register_profile("previous", settings())
     settings.register_profile("seeded", derandomize=True, database=None, max_examples=60)
     settings.load_profile("seeded")
     yield
-    settings.load_profile(previous)
+    settings.load_profile("previous")
 
 
 def test_an_identity_passes_and_a_slip_or_an_unknown_fails():
