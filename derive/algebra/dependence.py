@@ -49,8 +49,12 @@ def _roots(ring: Ring, symbols: Symbol | Iterable[Symbol]) -> frozenset[Atom]:
 
 def expand(expr: Expr, facts: Facts) -> Expr:
     """A flat sum of terms."""
-    _, poly, write = _normal(expr, facts)
-    return write(poly, expr.shape)
+    if isinstance(expr, t.Number) and expr.value.denominator == 1:
+        return expr
+    if expr not in facts.expansions:
+        _, poly, write = _normal(expr, facts)
+        facts.expansions[expr] = write(poly, expr.shape)
+    return facts.expansions[expr]
 
 
 class Term(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from derive.algebra import structure
 from derive.algebra.assumptions import ring_for
@@ -13,6 +14,7 @@ from derive.algebra.reading import Reader
 from derive.tree import nodes as t
 from derive.tree.nodes import ZERO, Expr, Symbol
 from derive.tree.problem import Hypotheses
+from derive.tree.traversal import names_in
 
 
 class Facts:
@@ -20,6 +22,8 @@ class Facts:
 
     def __init__(self, conditions: Iterable[Expr] = ()) -> None:
         self.conditions = tuple(dict.fromkeys(conditions))
+        self.expansions: dict[Expr, Expr] = {}
+        self._shown: set[Expr] = set(self.conditions)
         self._rings: dict[bool, Ring] = {}
         self._relatives: dict[tuple[Expr, ...], Facts] = {self.conditions: self}
 
@@ -29,15 +33,23 @@ class Facts:
 
     def replaced(self, conditions: Iterable[Expr]) -> Facts:
         """Facts with these conditions, which are made only once for a problem."""
-        other = Facts(conditions)
-        other._relatives = self._relatives
-        return self._relatives.setdefault(other.conditions, other)
+        conditions = tuple(dict.fromkeys(conditions))
+        if (other := self._relatives.get(conditions)) is None:
+            other = self._relatives[conditions] = Facts(conditions)
+            other._relatives = self._relatives
+        return other
 
     def given(self, *conditions: Expr) -> Facts:
         return self.replaced((*self.conditions, *conditions)) if conditions else self
 
+    @cached_property
+    def names(self) -> set[str]:
+        """Those that occur in the conditions, free or bound."""
+        return names_in(*self.conditions)
+
     def without(self, *symbols: Symbol) -> Facts:
-        return self.replaced(each for each in self.conditions if each.free.isdisjoint(symbols))
+        kept = [each for each in self.conditions if each.free.isdisjoint(symbols)]
+        return self if len(kept) == len(self.conditions) else self.replaced(kept)
 
     def within(self, index: Symbol, lower: Expr, upper: Expr) -> Facts:
         return self.without(index).given(*index_range(index, lower, upper))
@@ -66,7 +78,9 @@ class Facts:
             return False
 
     def holds(self, condition: Expr) -> bool:
-        return condition in self.conditions or self._shows(lambda read: structure.holds(read, condition))
+        if condition not in self._shown and self._shows(lambda read: structure.holds(read, condition)):
+            self._shown.add(condition)
+        return condition in self._shown
 
     def positive(self, expr: Expr) -> bool:
         return self.holds(t.Relation(">", expr, ZERO))

@@ -49,7 +49,7 @@ class Reader:
         self.ring, self.scope = ring, scope or {}
 
     def key(self, expr: Expr) -> tuple[Any, ...]:
-        return expr, *[pair for pair in self.scope.items() if pair[0] in expr.free]
+        return (expr, *[pair for pair in self.scope.items() if pair[0] in expr.free]) if self.scope else (expr,)
 
     def __call__(self, expr: Expr) -> Poly:
         key = self.key(expr) if self.scope else (expr,)
@@ -79,12 +79,14 @@ class Reader:
 
     def size(self, expr: Expr) -> Poly:
         """Sizes ignore equations between them, since a matrix stays one when a size is known to be 1."""
+        if not self.ring.known.values:
+            return self(expr)
         known = [each for each in expr.free if each in self.ring.known.values and each not in self.scope]
         return self.binding(known, map(self.atom, known))(expr) if known else self(expr)
 
     def sizes(self, expr: Expr) -> tuple[Poly, Poly]:
         rows, columns = map(self.size, expr.shape)
-        if any(leaf.kind is Kind.INDEX for leaf in rows.leaves | columns.leaves):
+        if self.scope and any(leaf.kind is Kind.INDEX for leaf in rows.leaves | columns.leaves):
             raise Stuck("an array whose size varies")
         return rows, columns
 

@@ -150,7 +150,10 @@ def difference(left: Expr, right: Expr) -> Expr:
 
 def entries(read: Reader, *exprs: Expr) -> tuple[Fact, ...]:
     """The entries at one place, which stands for all; a scalar is each of its entries."""
-    sizes = read.sizes(next((each for each in exprs if not each.shape.is_scalar), exprs[0]))
+    array = next((each for each in exprs if not each.shape.is_scalar), None)
+    if array is None:
+        return tuple([Fact((), read(each)) for each in exprs])
+    sizes = read.sizes(array)
     indices = read.fresh(*sizes)
     at = [ONE if size == ONE else single(index) for index, size in zip(indices, sizes, strict=True)]
     used = tuple(index for index, size in zip(indices, sizes, strict=True) if size != ONE)
@@ -181,15 +184,22 @@ def infinite_sign(expr: Expr) -> int:
     return POSITIVE if expr == t.INFINITY else NEGATIVE if expr == t.Neg(t.INFINITY) else 0
 
 
+def _has_sign(read: Reader, expr: Expr, accepted: int) -> bool:
+    """What the tree shows is often enough, and costs no normal form."""
+    return not visible_sign(read, expr) & ~accepted or not sign(read, expr) & ~accepted
+
+
 def holds(read: Reader, condition: Expr) -> bool:
     ring = read.ring
     match condition:
         case t.Relation(operator, left, right) if infinite_sign(left) != infinite_sign(right):
             return bool((infinite_sign(left) | signs.negated(infinite_sign(right))) & ACCEPTED[operator])
         case t.Relation("succ" | "succeq" as operator, left, right):
-            return not sign(read, difference(left, right)) & ~ACCEPTED[operator]
+            return _has_sign(read, difference(left, right), ACCEPTED[operator])
         case t.Relation("!=", t.Det(operand), t.ZERO) if is_invertible(read, operand):
             return True
+        case t.Relation(operator, left, right) if left.shape.is_scalar and right.shape.is_scalar:
+            return _has_sign(read, difference(left, right), ACCEPTED[operator])
         case t.Relation(operator, left, right):
             return not entry_sign(read, left, right) & ~ACCEPTED[operator]
         case t.Belongs(value, "integers"):

@@ -8,7 +8,7 @@ from typing import cast
 from derive.algebra import equal, expand, focus, is_zero, split, why_equal
 from derive.algebra.domains import implied
 from derive.algebra.structure import difference
-from derive.rules.context import Context
+from derive.rules.context import Context, is_closed
 from derive.tree import nodes as t
 from derive.tree.build import apply
 from derive.tree.distributions import DISTRIBUTIONS, support
@@ -22,6 +22,16 @@ def shows(claim: Claim, context: Context) -> bool:
     is_worth_a_line = claim.left != claim.right or not context.derivation.steps
     if reason is not None and is_worth_a_line and not isinstance(claim.left, t.Distribution | t.Group):
         context.step(claim.left, claim.right, reason, kind=claim.kind, variables=claim.variables)
+    return reason is not None
+
+
+def shows_at_once(claim: Claim, context: Context) -> bool:
+    """Most equations between closed forms follow by expanding, without what the sides' being defined implies."""
+    sides = t.Group((claim.left, claim.right))
+    if not is_closed(sides) or isinstance(claim.left, t.Distribution | t.Group):
+        return False
+    if reason := why_equal(claim.left, claim.right, context.facts, quick=True):
+        context.step(claim.left, claim.right, reason)
     return reason is not None
 
 

@@ -40,7 +40,10 @@ def _start(hypotheses: Hypotheses, *sides: Expr) -> Context:
 
 
 def prove(claim: Claim, hypotheses: Hypotheses) -> Proof | None:
-    context = _start(hypotheses, claim.left, claim.right)
+    context = _start(hypotheses)
+    if claim.kind == "=" and context.attempt(lambda: comparison.shows_at_once(claim, context)):
+        return Proof(context)
+    context = replace(context, facts=context.facts.defined(claim.left, claim.right))
     return Proof(context) if context.attempt(lambda: _proved(claim, context)) else None
 
 

@@ -58,6 +58,8 @@ class Context:
     """Of the enclosing sums."""
 
     def given(self, *conditions: Expr) -> Context:
+        if not conditions:
+            return self
         return replace(self, facts=self.facts.given(*conditions), local=(*self.local, *conditions))
 
     def bind(self, symbols: Iterable[Symbol], conditions: Iterable[Expr] = ()) -> Context:
@@ -70,8 +72,12 @@ class Context:
         inner = self.bind((index,), index_range(index, lower, upper))
         return replace(inner, ranges=(*self.ranges, (index, lower, upper)))
 
+    def taken(self) -> set[str]:
+        """The names that the facts and the hypotheses speak of."""
+        return self.facts.names | {each.name for each in self.hypotheses.symbols}
+
     def fresh(self, letters: str = "u", like: Expr = ONE, avoiding: Iterable[Expr] = ()) -> Symbol:
-        taken = names_in(*avoiding, *self.facts.conditions, *self.hypotheses.symbols, *self.hypotheses.definitions)
+        taken = self.taken() | names_in(*avoiding, *self.hypotheses.definitions)
         return shaped_like(fresh_name(taken, (letters, *"uvsyz")), like)
 
     def step(
@@ -185,12 +191,17 @@ def is_operator(expr: Expr) -> bool:
     return isinstance(expr, OPERATORS)
 
 
+def _may_be_open(expr: Expr) -> bool:
+    kinds = expr.kinds
+    return not kinds.isdisjoint(OPERATORS) or (t.Reduce in kinds and t.Constant in kinds)
+
+
 def is_closed(expr: Expr) -> bool:
     """A derivative of an arbitrary function is as closed as the function."""
     seen, pending = set(), [expr]
     while pending:
         current = pending.pop()
-        if current in seen or isinstance(current, Symbol | t.Number):
+        if current in seen or not _may_be_open(current):
             continue
         seen.add(current)
         if is_operator(current) and not is_partial(current):

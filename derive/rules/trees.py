@@ -18,8 +18,8 @@ MINUS_INFINITY: Expr = t.Neg(INFINITY)
 class Names:
     """Hands out symbols whose names differ from one another and from all those in some expressions."""
 
-    def __init__(self, *avoiding: Expr) -> None:
-        self._taken = names_in(*avoiding)
+    def __init__(self, *avoiding: Expr, taken: Iterable[str] = ()) -> None:
+        self._taken = names_in(*avoiding).union(taken)
 
     def index(self) -> Symbol:
         return Symbol(self._take("ijklmrs"))

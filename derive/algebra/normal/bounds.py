@@ -13,6 +13,7 @@ from derive.algebra.normal.polynomial import (
     Kind,
     Poly,
     Rational,
+    Term,
     constant,
     divides,
     is_function,
@@ -29,16 +30,13 @@ _SEARCH_DEPTH, _SEARCH_NODES = 5, 40
 
 
 def from_facts(ring: Ring, poly: Poly) -> int:
-    found, plain = signs.ANY, primitive(poly)
-    for _, known, detail in _facts_about(ring, poly):
-        if detail == signs.NONZERO and primitive(known) in (plain, -plain):
-            found = signs.NONZERO
-    above = _Search(ring).bound(poly, _SEARCH_DEPTH)
-    return (
-        found
-        & above
-        & (signs.ANY if above == signs.POSITIVE else signs.negated(_Search(ring).bound(-poly, _SEARCH_DEPTH)))
-    )
+    if not (facts := _facts_about(ring, poly)):
+        return signs.ANY
+    sign = _Search(ring).bound(poly, _SEARCH_DEPTH)
+    if sign != signs.POSITIVE:
+        sign &= signs.negated(_Search(ring).bound(-poly, _SEARCH_DEPTH))
+    nonzero = [primitive(known) for _, known, detail in facts if detail == signs.NONZERO]
+    return sign & signs.NONZERO if nonzero and (primitive(poly) in nonzero or primitive(-poly) in nonzero) else sign
 
 
 def _facts_about(ring: Ring, poly: Poly) -> list[Fact]:
@@ -112,21 +110,26 @@ class _Search:
                 break
         return best
 
-    def multiples(self, poly: Poly, targets: list[tuple[Factors, Atom]]) -> Iterator[tuple[Poly, int]]:
+    def multiples(self, poly: Poly, targets: list[Term]) -> Iterator[tuple[Poly, int]]:
         for _, known, sign in _facts_about(self.ring, poly):
             if sign == signs.NONZERO:
                 continue
-            for target in targets:
-                for (own, _), value in known.items():
-                    # A bound by a number also serves to lower another term towards the target.
-                    lowered = (
-                        [each for each in poly if divides(merged(own, target[0]), each[0])] if known.offset else []
-                    )
-                    for term in [target] if divides(own, target[0]) else lowered if own else []:
-                        factors, scale = merged(term[0], raised(own, -1)), ratio(poly[term], value)
-                        weight = self.sign(factors, scale)
-                        if weight & signs.NEGATIVE or any(atom.kind is Kind.POWER for atom, _ in factors):
-                            continue
-                        multiple = products.times(self.ring, products.settled(self.ring, factors), known).scaled(scale)
-                        if own or sum(each in poly for each in multiple) > 1:
-                            yield multiple, signs.multiplied(weight, sign)
+            for term, own, value in _cancellations(poly, targets, known):
+                factors = merged(term[0], raised(own, -1))
+                weight = self.sign(factors, poly[term] * value)
+                if weight & signs.NEGATIVE or any(atom.kind is Kind.POWER for atom, _ in factors):
+                    continue
+                multiple = products.times(self.ring, products.settled(self.ring, factors), known)
+                if own or sum(each in poly for each in multiple) > 1:
+                    yield multiple.scaled(ratio(poly[term], value)), signs.multiplied(weight, sign)
+
+
+def _cancellations(poly: Poly, targets: list[Term], known: Poly) -> Iterator[tuple[Term, Factors, Rational]]:
+    """A term of the polynomial, with the factors and the number of a known term that divides it."""
+    for target in targets:
+        for (own, _), value in known.items():
+            if not own or divides(own, target[0]):
+                yield target, own, value
+            elif known.offset:  # a bound by a number also serves to lower another term towards the target
+                higher = merged(own, target[0])
+                yield from [(each, own, value) for each in poly if divides(higher, each[0])]

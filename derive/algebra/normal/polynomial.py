@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from fractions import Fraction
 from math import gcd, lcm
@@ -58,6 +58,8 @@ class Atom(int):
     rows: Poly
     columns: Poly
     """Of a letter."""
+    alone: Poly | None = None
+    """The polynomial that is just this atom, which keeps its hash and its leaves."""
 
 
 Factors = tuple[tuple[Atom, Rational], ...]
@@ -85,15 +87,20 @@ class Poly(dict[Term, Rational]):
     @property
     def leaves(self) -> frozenset[Atom]:
         if self._leaves is None:
-            self._leaves = frozenset().union(*[atom.leaves for atom in self.atoms])
+            self._leaves = leaves_of(self.atoms)
         return self._leaves
 
     @property
     def atoms(self) -> tuple[Atom, ...]:
         """The factors and matrix parts of all terms."""
         if self._atoms is None:
-            found = {atom: None for factors, _ in self for atom, _ in factors}
-            found.update({part: None for _, part in self if part})
+            found: dict[Atom, None] = {}
+            for factors, _ in self:
+                for atom, _ in factors:
+                    found[atom] = None
+            for _, part in self:
+                if part:
+                    found[part] = None
             self._atoms = tuple(found)
         return self._atoms
 
@@ -123,7 +130,12 @@ class Poly(dict[Term, Rational]):
         return total((self, other))
 
     def __sub__(self, other: Poly) -> Poly:
-        return total((self, -other))
+        if not other:
+            return self
+        result = Poly(self)
+        for term, coefficient in other.items():
+            accumulate(result, term, -coefficient)
+        return result
 
     def __neg__(self) -> Poly:
         return Poly({term: -coefficient for term, coefficient in self.items()})
@@ -149,7 +161,9 @@ def lean(value: Rational) -> Rational:
 
 
 def ratio(above: Rational, below: Rational) -> Rational:
-    return above if below == 1 else lean(Fraction(above) / below)
+    if type(above) is int and type(below) is int:
+        return Fraction(above, below) if above % below else above // below
+    return lean(Fraction(above, below))
 
 
 def magnitude(value: Rational) -> Rational:
@@ -157,15 +171,20 @@ def magnitude(value: Rational) -> Rational:
 
 
 def constant(value: Rational) -> Poly:
-    return Poly({CONSTANT: lean(value)}) if value else ZERO
+    value = lean(value)
+    return ONE if value == 1 else Poly({CONSTANT: value}) if value else ZERO
 
 
 def single(atom: Atom, exponent: Rational = 1) -> Poly:
-    return Poly({(((atom, exponent),), UNIT): 1})
+    if exponent != 1:
+        return Poly({(((atom, exponent),), UNIT): 1})
+    if atom.alone is None:
+        atom.alone = Poly({(((atom, 1),), UNIT): 1})
+    return atom.alone
 
 
 def monomial(factors: Factors, part: Atom = UNIT, coefficient: Rational = 1) -> Poly:
-    return Poly({(factors, part): coefficient})
+    return Poly({(factors, part): coefficient}) if factors or part or coefficient != 1 else ONE
 
 
 def accumulate(result: dict[Term, Rational], term: Term, coefficient: Rational) -> None:
@@ -178,11 +197,11 @@ def accumulate(result: dict[Term, Rational], term: Term, coefficient: Rational) 
 
 
 def total(polys: Iterable[Poly]) -> Poly:
-    result = Poly()
-    for poly in polys:
-        if not result:
-            result.update(poly)
-            continue
+    addends = [poly for poly in polys if poly]
+    if len(addends) < 2:
+        return addends[0] if addends else ZERO
+    result = Poly(addends[0])
+    for poly in addends[1:]:
         for term, coefficient in poly.items():
             accumulate(result, term, coefficient)
     return result
@@ -192,6 +211,8 @@ def merged(left: Factors, right: Factors) -> Factors:
     """The product, with exponents added and nothing else done."""
     if not left or not right:
         return left or right
+    if left[-1][0] < right[0][0]:
+        return left + right
     exponents = dict(left)
     for atom, exponent in right:
         if atom not in exponents:
@@ -241,6 +262,10 @@ def by_part(poly: Poly) -> dict[Atom, Poly]:
     return found
 
 
+def leaves_of(atoms: Sequence[Atom]) -> frozenset[Atom]:
+    return atoms[0].leaves if len(atoms) == 1 else frozenset().union(*[atom.leaves for atom in atoms])
+
+
 def term_leaves(term: Term) -> frozenset[Atom]:
     return term[1].leaves.union(*[atom.leaves for atom, _ in term[0]])
 
@@ -254,15 +279,18 @@ def is_function(atom: Atom, *names: str) -> bool:
     return atom.kind is Kind.APPLY and atom.args[0] in names
 
 
-def inner_atoms(value: Any) -> Iterable[Atom]:
+def inner_atoms(args: tuple[Any, ...]) -> list[Atom]:
     """The atoms directly inside an atom's arguments."""
-    if isinstance(value, Atom):
-        yield value
-    elif isinstance(value, Poly):
-        yield from value.atoms
-    elif isinstance(value, tuple):
-        for item in value:
-            yield from inner_atoms(item)
+    found: list[Atom] = []
+    for each in args:
+        kind = type(each)
+        if kind is Atom:
+            found.append(each)
+        elif kind is Poly:
+            found += each.atoms
+        elif kind is tuple:
+            found += inner_atoms(each)
+    return found
 
 
 def all_atoms(poly: Poly) -> list[Atom]:

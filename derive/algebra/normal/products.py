@@ -55,7 +55,7 @@ def times(ring: Ring, left: Poly, right: Poly) -> Poly:
 def product(ring: Ring, polys: Iterable[Poly]) -> Poly:
     result = ONE
     for poly in polys:
-        result = times(ring, result, poly)
+        result = poly if result is ONE else times(ring, result, poly)
     return result
 
 
@@ -104,7 +104,7 @@ def _settled_power(ring: Ring, atom: Atom, exponent: Rational) -> Poly | None:
 def number_power(base: Rational, exponent: int) -> Rational:
     if abs(exponent) * (base.numerator.bit_length() + base.denominator.bit_length()) > 100_000 and abs(base) != 1:
         raise Stuck("the number is too large")
-    return lean(Fraction(base) ** exponent)
+    return base**exponent if type(base) is int and exponent >= 0 else lean(Fraction(base) ** exponent)
 
 
 def _rest(atom: Atom, exponent: Rational) -> Poly:

@@ -31,6 +31,8 @@ from derive.algebra.normal.polynomial import (
 from derive.algebra.normal.ring import Ring, bound_indices, remembered
 
 _MOST_ROUNDS = 24
+_REDUCIBLE = frozenset((Kind.GROUP, Kind.SUM, Kind.WORD, Kind.FORM, Kind.TRACE))
+"""The atoms that may hold a denominator or an inverse."""
 
 
 class Rule(NamedTuple):
@@ -44,7 +46,7 @@ class Rule(NamedTuple):
 @remembered
 def reduced(ring: Ring, poly: Poly) -> Poly:
     """With the equations used and fractions cancelled; unless the ring is thorough, only where that is no longer."""
-    if poly.value is not None:
+    if poly.value is not None or not (ring.known.equations or any(x.kind in _REDUCIBLE for x in poly.atoms)):
         return poly
     poly = denominators.cancelled(ring, poly)
     rewritten = rewriter(ring).rewritten(poly)

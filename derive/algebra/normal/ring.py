@@ -8,7 +8,7 @@ from functools import wraps
 from itertools import count
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from derive.algebra.normal.polynomial import UNIT, Atom, Kind, Poly, Stuck, Word, inner_atoms
+from derive.algebra.normal.polynomial import UNIT, Atom, Kind, Poly, Stuck, Word, inner_atoms, leaves_of
 from derive.tree.nodes import Expr, Symbol
 
 BUDGET = 120_000
@@ -96,9 +96,11 @@ def _measure(atom: Atom) -> None:
     if atom.kind in (Kind.SYMBOL, Kind.INDEX):
         atom.leaves = frozenset((atom,))
         return
-    inner = list(inner_atoms(atom.args[0] if atom.kind is Kind.BASIS else atom.args))
-    atom.leaves = frozenset().union(*[each.leaves for each in inner])
-    atom.depth = max([each.depth for each in inner], default=0)
+    inner = inner_atoms(atom.args[0] if atom.kind is Kind.BASIS else atom.args)
+    atom.leaves = leaves_of(inner)
+    for each in inner:
+        if each.depth > atom.depth:
+            atom.depth = each.depth
     if bound := bound_indices(atom):
         atom.leaves = atom.leaves.difference(bound).union(*[index.args[1].leaves for index in bound])
         atom.depth += 1

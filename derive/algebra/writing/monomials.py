@@ -51,8 +51,8 @@ def product(write: Writer, factors: Factors, coefficient: Rational, last: list[E
     for each in [x for x in above if isinstance(x, t.Add) and any(other in walk(x) for other in after)]:
         above.remove(each)  # σ(a) (1 − σ(a))
         after.append(each)
-    size = abs(Fraction(coefficient))
-    top, bottom = t.Number(Fraction(size.numerator)), multiplied([t.Number(Fraction(size.denominator)), *below])
+    top, bottom = (t.ONE if x == 1 else build.number(x) for x in (abs(coefficient.numerator), coefficient.denominator))
+    bottom = multiplied([bottom, *below]) if below else bottom
     if bottom == t.ONE:
         return signed(multiplied([top, *above, *after, *last]), coefficient)
     # What is tall, or an array, stands beside the fraction; so does anything long when only a number divides it.
@@ -109,7 +109,7 @@ def _powers(write: Writer, factors: Factors) -> list[tuple[Expr, Poly]]:
     exponents: Exponents = {}
 
     def raise_by(base: Atom | Poly, exponent: Poly) -> None:
-        exponents[base] = exponents.get(base, Poly()) + exponent
+        exponents[base] = exponents[base] + exponent if base in exponents else exponent
 
     plain, summed = Poly(), Poly()
     for (inner, _), value in total(monomial(a.args[0], UNIT, own) for a, own in factors if a.kind is Kind.EXP).items():
@@ -145,8 +145,8 @@ def _joined(write: Writer, exponents: Exponents) -> list[tuple[Expr, Poly]]:
     joinable: dict[Poly, tuple[list[Expr], list[Expr], Poly]] = {}
     for base in sorted(exponents, key=lambda x: (_PLACES.get(x.kind, 6), x) if isinstance(x, Atom) else (7, 0)):
         exponent, tree = exponents[base], write.atom(base) if isinstance(base, Atom) else write(base)
-        sign = signs.of_atom(write.ring, base) if isinstance(base, Atom) else signs.ANY
-        if sign != signs.POSITIVE or (exponent.value is not None and exponent.value.denominator == 1):
+        is_whole = exponent.value is not None and exponent.value.denominator == 1
+        if is_whole or not isinstance(base, Atom) or signs.of_atom(write.ring, base) != signs.POSITIVE:
             found.append(([tree], [], exponent))
         elif exponent in joinable:
             joinable[exponent][0].append(tree)

@@ -77,8 +77,10 @@ def added(terms: list[Expr]) -> Expr:
 
 def multiplied(factors: list[Expr]) -> Expr:
     """A flat product. A scalar that is itself a product of arrays keeps its brackets, unless it is alone."""
-    negative = sum(isinstance(each, t.Neg) for each in factors) % 2
+    negative = len([each for each in factors if isinstance(each, t.Neg)]) % 2
     factors = [bare for each in factors if (bare := each.operand if isinstance(each, t.Neg) else each) != t.ONE]
+    if not any(isinstance(each, t.Mul) for each in factors):
+        return signed(build.multiply(*factors), -negative)
     arrays = sum(not each.shape.is_scalar or is_form(each) for each in factors)
     flat = [
         inner

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 from derive.algebra.normal import inverses, products, signs, sums, words
 from derive.algebra.normal.polynomial import (
@@ -29,7 +31,7 @@ from derive.tree import nodes as t
 from derive.tree.nodes import SCALAR, Expr, Shape, Symbol
 from derive.tree.shapes import is_entrywise
 from derive.tree.sizes import canonical_size
-from derive.tree.traversal import fresh_name, names_in, substitute, walk
+from derive.tree.traversal import contains, fresh_name, names_in, substitute, walk
 
 _COMPARISONS: dict[str, t.Comparison] = {"zero": "=", "above": ">", "from": ">="}
 
@@ -38,16 +40,25 @@ class Writer:
     """Names its indices as the `sources` do, and unlike any of their free symbols."""
 
     def __init__(self, ring: Ring, sources: Iterable[Expr]) -> None:
-        self.ring = ring
-        whole = t.Group(tuple(sources))
-        nodes = list(walk(whole))
-        self.taken = {each.name for each in whole.free}
-        self.taken |= {each.name for each in nodes if isinstance(each, t.Named | t.Function)}
-        self.taken |= {leaf.args[0].name for value in ring.known.values.values() for leaf in value.leaves}
-        self.habits = [(each.upper, each.index.name) for each in nodes if isinstance(each, t.Reduce | t.ForAll)]
-        self.habits.sort(key=lambda habit: "'" in habit[1])
+        self.ring, self.sources = ring, tuple(sources)
         self.indices: dict[Atom, Symbol] = {}
         self.done: dict[object, Expr] = {}
+
+    @cached_property
+    def taken(self) -> set[str]:
+        names = {each.name for each in self._nodes(t.Named, t.Function)}
+        names |= {each.name for source in self.sources for each in source.free}
+        return names | {leaf.args[0].name for value in self.ring.known.values.values() for leaf in value.leaves}
+
+    @cached_property
+    def habits(self) -> list[tuple[Expr, str]]:
+        """The name of the index that the sources use with each upper limit."""
+        found = [(each.upper, each.index.name) for each in self._nodes(t.Reduce, t.ForAll)]
+        return sorted(found, key=lambda habit: "'" in habit[1])
+
+    def _nodes(self, *kinds: type[Expr]) -> list[Any]:
+        holders = t.Group(tuple([source for source in self.sources if contains(source, *kinds)]))
+        return [each for each in walk(holders) if isinstance(each, kinds)]
 
     def __call__(self, poly: Poly, shape: Shape = SCALAR) -> Expr:
         if not poly:
@@ -58,11 +69,13 @@ class Writer:
         return self.done[key]
 
     def sum(self, poly: Poly, shape: Shape) -> Expr:
-        if (explicit := arrays.explicit(self, poly, shape)) is not None:
+        if not shape.is_scalar and (explicit := arrays.explicit(self, poly, shape)) is not None:
             return explicit
         return added([self.term(factors, part, coefficient, shape) for (factors, part), coefficient in _ordered(poly)])
 
     def size(self, poly: Poly) -> Expr:
+        if poly.atom is not None and poly.atom.kind is Kind.SYMBOL:
+            return poly.atom.args[0]
         return canonical_size(Writer.sum(self, poly, SCALAR)) if poly else t.ZERO
 
     def square(self, size: Poly) -> Shape:
@@ -88,7 +101,8 @@ class Writer:
 
     def term(self, factors: Factors, part: Atom, coefficient: Rational, shape: Shape) -> Expr:
         for atom, exponent in (*factors, (part, 1)):
-            bases = monomials.fragile_bases(self.ring, atom) if atom.kind is Kind.SUM and exponent == 1 else set()
+            if atom.kind is not Kind.SUM or exponent != 1 or not (bases := monomials.fragile_bases(self.ring, atom)):
+                continue
             others = without(factors, atom)
             own = tuple(
                 p
@@ -246,6 +260,8 @@ class Writer:
 
 def _ordered(poly: Poly) -> list[tuple[Term, Rational]]:
     """Short terms first, though a number follows plain symbols: 1 + x², but n + 1."""
+    if len(poly) == 1:
+        return list(poly.items())
     plain = all(
         len(factors) <= 1 and all(a.kind in (Kind.SYMBOL, Kind.INDEX) and k == 1 for a, k in factors)
         for factors, _ in poly

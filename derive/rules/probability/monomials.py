@@ -253,7 +253,8 @@ def _product(left: list[Monomial], right: list[Monomial]) -> list[Monomial]:
 def _merged(monomials: list[Monomial]) -> list[Monomial]:
     alike: dict[tuple[tuple[Expr, ...], tuple[Range, ...]], list[Expr]] = {}
     for coefficient, factors, ranges in monomials:
-        alike.setdefault((tuple(sorted(factors, key=repr)), ranges), []).append(coefficient)
+        ordered = tuple(sorted(factors, key=repr)) if len(set(factors)) > 1 else factors
+        alike.setdefault((ordered, ranges), []).append(coefficient)
     totals = {key: _total(coefficients) for key, coefficients in alike.items()}
     return [Monomial(coefficient, *key) for key, coefficient in totals.items() if coefficient != ZERO]
 

@@ -128,7 +128,7 @@ def within(ctx: Context, indices: Sequence[Symbol], sizes: Sequence[Expr]) -> Co
 
 def names_for(ctx: Context, *exprs: Expr) -> Names:
     """New symbols, about which nothing is known."""
-    return Names(*exprs, *ctx.hypotheses.symbols, *ctx.facts.conditions)
+    return Names(*exprs, taken=ctx.taken())
 
 
 def expectation(value: Expr, x: Symbol, distribution: t.Distribution) -> Expr:
