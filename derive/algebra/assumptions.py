@@ -20,7 +20,7 @@ from derive.algebra.normal.polynomial import (
     ratio,
     single,
 )
-from derive.algebra.normal.ring import BUDGET, Fact, Ring
+from derive.algebra.normal.ring import BUDGET, Clock, Fact, Ring
 from derive.algebra.normal.substitution import substituted
 from derive.algebra.reading import Reader
 from derive.tree import nodes as t
@@ -32,9 +32,9 @@ from derive.tree.variables import is_plain
 Binders = tuple[t.ForAll, ...]
 
 
-def ring_for(conditions: Iterable[Expr], thorough: bool) -> Ring:
+def ring_for(conditions: Iterable[Expr], thorough: bool, clock: Clock) -> Ring:
     """Facts are taken in stages, since the later ones are normalised by the earlier."""
-    ring = Ring(thorough)
+    ring = Ring(thorough, clock)
     stages: tuple[list[tuple[Binders, Expr]], ...] = ([], [], [], [], [])
     for binders, condition in (each for whole in conditions for each in _flattened((), whole)):
         if (matrix := _symmetric_symbol(binders, condition)) is not None:

@@ -134,6 +134,16 @@ class Bridge(Translator):
         self.facts = facts
         self.symbols: dict[Expr, Any] = {}
 
+    def to_sympy(self, expr: Expr) -> Any:
+        match expr:
+            case t.Apply("binomial", (n, k)) if not self._is_quotient_of_gammas(n, k):
+                return self.other_to_sympy(expr)
+        return super().to_sympy(expr)
+
+    def _is_quotient_of_gammas(self, n: Expr, k: Expr) -> bool:
+        """As SymPy takes it to be. At a negative integer n, that holds only as n moves while an integer k stays."""
+        return self.facts.positive(add(n, t.ONE)) or (self.facts.integer(k) and not n.free <= k.free)
+
     def other_to_sympy(self, expr: Expr) -> Any:
         if not expr.shape.is_scalar:
             raise Stuck("SymPy is asked about scalars only")
@@ -150,6 +160,9 @@ class Bridge(Translator):
             raise Stuck(f"no tree for SymPy's {type(value).__name__}")
         return found
 
-    def hides(self, symbol: Symbol) -> bool:
-        """Whether the symbol has crossed inside something that SymPy takes for a constant."""
-        return any(symbol in expr.free and expr != symbol for expr in self.symbols)
+    def function_of(self, x: Symbol, expr: Expr) -> tuple[Any, Any]:
+        """The expression and the variable, which must not cross inside something that SymPy takes for a constant."""
+        value = self.to_sympy(expr)
+        if any(x in each.free and each != x for each in self.symbols):
+            raise Stuck("SymPy cannot see the variable")
+        return value, self.to_sympy(x)

@@ -17,12 +17,12 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Stuck,
     Word,
+    by_power,
     letters_of,
     monomial,
     single,
     term_leaves,
     total,
-    without,
 )
 from derive.algebra.normal.ring import Ring
 from derive.algebra.normal.substitution import renamed
@@ -123,13 +123,10 @@ def factor_out(expr: Expr, symbols: Symbol | Iterable[Symbol], facts: Facts) -> 
 def polynomial(expr: Expr, x: Symbol, facts: Facts) -> dict[int, Expr] | None:
     ring, poly, write = _normal(expr, facts)
     (root,) = _roots(ring, x)
-    found: dict[int, Poly] = {}
-    for (factors, part), coefficient in poly.items():
-        degree, rest = dict(factors).get(root, 0), (without(factors, root), part)
-        if degree < 0 or degree.denominator > 1 or root in term_leaves(rest):
-            return None
-        found.setdefault(int(degree), Poly())[rest] = coefficient
-    return {degree: write(each, expr.shape) for degree, each in sorted(found.items())}
+    found = by_power(poly, root)
+    if any(degree < 0 or degree.denominator > 1 or root in each.leaves for degree, each in found.items()):
+        return None
+    return {int(degree): write(each, expr.shape) for degree, each in sorted(found.items())}
 
 
 class Piece(NamedTuple):

@@ -18,6 +18,7 @@ from derive.algebra.normal import (
     substitution,
     sums,
     unfolding,
+    waves,
     words,
 )
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function, letters_of
@@ -82,6 +83,8 @@ class _Goals:
             poly = read.reduced(expr)
             if (reason := _vanishes(read.ring, poly)) is not None:
                 return reason
+            if not poly.leaves and expr.shape.is_scalar and not signs.of(read.ring, poly) & signs.NIL:
+                return None
         except Stuck:
             return None
         methods: tuple[tuple[Callable[[Expr, Poly, Facts], bool], str], ...] = (
@@ -239,8 +242,10 @@ def _vanishes(ring: Ring, poly: Poly) -> str | None:
     if not poly:
         return "expand, use the definitions of the functions, and collect terms"
     stated = relations.rewriter(ring)
-    if not _cleared(ring, poly, stated):
+    if not (numerator := _cleared(ring, poly, stated)):
         return "put over a common denominator"
+    if waves.cancel(ring, numerator):
+        return "write the sines and cosines as powers of exp(i x), and expand"
     for step, reason in unfolding.STEPS:
         if (changed := step(ring, poly)) != poly and not _cleared(
             ring, poly := relations.reduced(ring, changed), stated

@@ -9,7 +9,7 @@ from derive.algebra import structure
 from derive.algebra.assumptions import ring_for
 from derive.algebra.domains import implied
 from derive.algebra.normal.polynomial import Stuck
-from derive.algebra.normal.ring import BUDGET, Ring
+from derive.algebra.normal.ring import BUDGET, Clock, Ring
 from derive.algebra.reading import Reader
 from derive.tree import nodes as t
 from derive.tree.nodes import ZERO, Expr, Symbol
@@ -24,6 +24,7 @@ class Facts:
         self.conditions = tuple(dict.fromkeys(conditions))
         self.expansions: dict[Expr, Expr] = {}
         self._shown: set[Expr] = set(self.conditions)
+        self._clock = Clock()
         self._rings: dict[bool, Ring] = {}
         self._relatives: dict[tuple[Expr, ...], Facts] = {self.conditions: self}
 
@@ -36,7 +37,7 @@ class Facts:
         conditions = tuple(dict.fromkeys(conditions))
         if (other := self._relatives.get(conditions)) is None:
             other = self._relatives[conditions] = Facts(conditions)
-            other._relatives = self._relatives
+            other._relatives, other._clock = self._relatives, self._clock
         return other
 
     def given(self, *conditions: Expr) -> Facts:
@@ -61,7 +62,7 @@ class Facts:
     def reader(self, thorough: bool = False) -> Reader:
         """The way to normal forms, with a fresh budget."""
         if thorough not in self._rings:
-            self._rings[thorough] = ring_for(self.conditions, thorough)
+            self._rings[thorough] = ring_for(self.conditions, thorough, self._clock)
         ring = self._rings[thorough]
         ring.budget = BUDGET
         return Reader(ring)
@@ -69,7 +70,11 @@ class Facts:
     @property
     def work(self) -> int:
         """The steps spent so far under all of a problem's facts: a clock that is the same on every machine."""
-        return sum(ring.spent for facts in self._relatives.values() for ring in facts._rings.values())
+        return self._clock.steps
+
+    def charge(self, steps: int) -> None:
+        """For work that is done outside the algebra."""
+        self._clock.steps += steps
 
     def _shows(self, test: Callable[[Reader], bool]) -> bool:
         try:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from derive.algebra import differentiate
+from derive.algebra import differentiate, expand
 from derive.algebra.derivatives import resolved
 from derive.algebra.domains import kinks
+from derive.algebra.structure import infinite_sign
 from derive.prover.limits import limit
 from derive.rules.context import Context, Prover, Rule
+from derive.rules.probability.scalar.counts import by_ratios
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import root_symbol, substitute, unnamed
@@ -78,9 +82,22 @@ def _at(node: t.At, context: Context) -> Expr | None:
 
 
 def _series(node: t.Reduce, context: Context) -> Expr | None:
+    if node.operation != "sum" or node.upper != t.INFINITY or infinite_sign(node.lower) or not node.shape.is_scalar:
+        return None
+    inside = context.within(node.index, node.lower, node.upper)
+    if (body := inside.close(node.body)) is None:
+        return None
+
+    def summed(form: Callable[[], Expr]) -> Expr:
+        return by_ratios(replace(node, body=form()), context)
+
+    for form in (lambda: body, lambda: expand(body, inside.facts)):
+        if (value := context.attempt(partial(summed, form))) is not None:
+            context.step(node, value, "sum the series")
+            return value
     from derive.prover.scalar_limits import series
 
-    return series(node, context)
+    return series(node, body, inside.facts, context)
 
 
 RULES: dict[type[Expr], Rule] = {t.Derivative: _derivative, t.At: _at, t.Limit: limit, t.Reduce: _series}

@@ -116,5 +116,5 @@ _REASONS: dict[str, Callable[[Claim, Context], str | None]] = {
     "distributed": _equal,
     "constant": _constant,
     "proportional": _proportional,
-    "approx": lambda claim, context: None,  # digits are for the numbers to confirm
+    "approx": lambda claim, context: None,  # a pair of inequalities, which their rules show
 }

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import Any
 
 import sympy as sp
 
 from derive.algebra import Facts, Stuck, expand
 from derive.algebra.bridge import Bridge
-from derive.algebra.identities import REFUSALS
-from derive.algebra.structure import infinite_sign
+from derive.algebra.limited import limited
 from derive.rules.context import Context
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
@@ -21,20 +19,20 @@ _LARGEST = 80
 
 def limit(node: t.Limit, body: Expr, point: Expr, near: Facts, context: Context) -> Expr | None:
     """Of the node's closed body, with the facts that hold near the point."""
-    x = node.variable
     bridge = Bridge(near)
-    with suppress(*REFUSALS):
-        value = bridge.to_sympy(expand(body, near) if contains(body, t.Reduce, t.Transpose, t.Trace) else body)
-        if bridge.hides(x) or sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
+    body = expand(body, near) if contains(body, t.Reduce, t.Transpose, t.Trace) else body
+
+    def from_each_side() -> Expr | None:
+        (value, symbol), target = bridge.function_of(node.variable, body), bridge.to_sympy(point)
+        if sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
             return None
-        symbol, target = bridge.to_sympy(x), bridge.to_sympy(point)
         directions = ["+"] if target.is_infinite else {"above": ["+"], "below": ["-"], "both": ["+", "-"]}[node.side]
-        found = {_limit(value, symbol, target, direction) for direction in directions}
-        if len(found) == 1 and all(_is_generic(value, symbol, target, each) for each in directions):
-            result = bridge.from_sympy(found.pop())
-            context.step(node, result, "take the limit")
-            return result
-    return None
+        found = {_sure_limit(value, symbol, target, direction, bridge) for direction in directions}
+        return bridge.from_sympy(found.pop()) if len(found) == 1 and None not in found else None
+
+    if (result := limited(from_each_side, near)) is not None:
+        context.step(node, result, "take the limit")
+    return result
 
 
 def _limit(value: Any, symbol: Any, target: Any, direction: str) -> Any:
@@ -57,45 +55,68 @@ def _leading(factor: Any, symbol: Any) -> Any:
     )
 
 
-def _is_generic(value: Any, symbol: Any, target: Any, direction: str) -> bool:
-    """SymPy takes a leading coefficient for non-zero; where one may vanish, the limit must be the same there."""
-    general, h = _limit(value, symbol, target, direction), sp.Dummy(positive=True)
+def _sure_limit(value: Any, symbol: Any, target: Any, direction: str, bridge: Bridge) -> Any:
+    """SymPy takes the parameters to be generic: where they may not be, the limit must be the same, or this is None."""
+    general = _limit(value, symbol, target, direction)
+    for step in value.atoms(sp.floor, sp.ceiling, sp.sign):
+        if step.has(symbol) and (step.free_symbols - {symbol} or target.free_symbols):
+            inner = _limit(step.args[0], symbol, target, direction)
+            if not (inner.is_infinite or (step.func is sp.sign and inner.is_nonzero)):
+                return None
+    for factor in _leading_factors(value, symbol, target, direction):
+        if factor.func is sp.gamma or bridge.facts.nonzero(bridge.from_sympy(factor)):
+            continue
+        if (zero := _only_zero(factor)) is None:
+            return None
+        special, expected = value.subs(*zero), general.subs(*zero)
+        if special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo):
+            continue
+        found = _sure_limit(special, symbol, target.subs(*zero), direction, bridge)
+        if found is None or (found != expected and sp.simplify(found - expected) != 0):
+            return None
+    return general
+
+
+def _leading_factors(value: Any, symbol: Any, target: Any, direction: str) -> list[Any]:
+    """Of the coefficients that SymPy takes for non-zero, those that its assumptions do not show to be."""
+    if not (value.free_symbols | target.free_symbols) - {symbol}:
+        return []
+    h = sp.Dummy(positive=True)
     near = value.subs(symbol, sp.sign(target) / h if target.is_infinite else target + (h if direction == "+" else -h))
     pieces = [each for each in sp.preorder_traversal(near) if isinstance(each, sp.Add | sp.Mul) and each.has(h)]
     leading = [sp.factor(x.as_leading_term(h)) if x.is_Add and x.free_symbols != {h} else x for x in pieces]
     factors = {each for x in leading for each in sp.Mul.make_args(sp.factor(x.as_independent(h, as_Add=False)[0]))}
-    for factor in sorted((x.as_base_exp()[0] for x in factors if not x.is_nonzero and x.free_symbols), key=str):
-        unknown = min(factor.free_symbols, key=str)
-        for root in () if factor.is_nonzero or factor.func is sp.gamma else sp.solve(factor, unknown):
-            special, expected = value.subs(unknown, root), general.subs(unknown, root)
-            if special.has(sp.nan, sp.zoo) or expected.has(sp.nan, sp.zoo):
-                continue
-            if sp.simplify(_limit(special, symbol, target, direction) - expected) != 0:
-                return False
-            if not _is_generic(special, symbol, target, direction):
-                return False
-    return True
+    bases = {x.as_base_exp()[0] for x in factors if x.free_symbols and not x.is_nonzero}
+    return sorted((each for each in bases if not each.is_nonzero), key=str)
 
 
-def series(node: t.Reduce, context: Context) -> Expr | None:
-    if node.operation != "sum" or node.upper != t.INFINITY or infinite_sign(node.lower) or not node.shape.is_scalar:
-        return None
-    inside = context.within(node.index, node.lower, node.upper)
-    body = inside.close(node.body)
-    if body is None:
-        return None
-    bridge = Bridge(inside.facts)
-    with suppress(*REFUSALS):
-        term, index = bridge.to_sympy(body), bridge.to_sympy(node.index)
-        if bridge.hides(node.index) or sp.count_ops(term) > _LARGEST:
+def _only_zero(factor: Any) -> tuple[Any, Any] | None:
+    """A parameter and its value. `solve` will not do: it silently leaves out the roots that it cannot write."""
+    if factor.func in (sp.Abs, sp.log):
+        return _only_zero(factor.args[0] - int(factor.func is sp.log))
+    for unknown in sorted(factor.free_symbols, key=str):
+        if (slope := factor.diff(unknown)).is_nonzero and not slope.has(unknown) and factor.is_polynomial(unknown):
+            return unknown, sp.expand(unknown - factor / slope)
+    return None
+
+
+def series(node: t.Reduce, body: Expr, inside: Facts, context: Context) -> Expr | None:
+    """Of the node's closed body, with the facts that hold of its index."""
+    bridge = Bridge(inside)
+    used: list[Expr] = []
+
+    def summed() -> Any:
+        term, index = bridge.function_of(node.index, body)
+        if sp.count_ops(term) > _LARGEST:
             return None
         value = sp.summation(sp.powsimp(term), (index, bridge.to_sympy(node.lower), sp.oo))
-        used: list[Expr] = []
-        value = value.replace(sp.Piecewise, lambda *pieces: _first_piece(pieces, bridge, context, used))
-        result = bridge.from_sympy(value if not value.has(sp.hyper) else sp.hyperexpand(value))
-        context.step(node, result, "sum the series", *used)
-        return result
-    return None
+        return sp.hyperexpand(value) if value.has(sp.hyper) else value
+
+    if (value := limited(summed, inside)) is None:
+        return None
+    result = bridge.from_sympy(value.replace(sp.Piecewise, lambda *pieces: _first_piece(pieces, bridge, context, used)))
+    context.step(node, result, "sum the series", *used)
+    return result
 
 
 def _first_piece(pieces: Any, bridge: Bridge, context: Context, used: list[Expr]) -> Any:
@@ -103,6 +124,8 @@ def _first_piece(pieces: Any, bridge: Bridge, context: Context, used: list[Expr]
     value, condition = pieces[0]
     used.append(bridge.from_sympy(condition))
     if not _holds(used[-1], context):
+        if not pieces[-1][0].has(sp.Sum, sp.hyper):
+            raise Stuck("the sum has several closed forms")
         if context.facts.holds(t.Logic("not", (used[-1],))):
             raise Stuck("the series diverges")
         context.assuming(used[-1])

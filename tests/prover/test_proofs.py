@@ -2,6 +2,8 @@
 
 import json
 import random
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -141,3 +143,19 @@ def test_claims_up_to_a_constant_or_a_factor(text, true):
 def test_a_huge_expansion_is_given_up():
     problem = read(r"(a + b + c + d + f + g)^{60} = (a + b + c + d + f + g + 1)^{60}")
     assert prove(problem.claims[0], problem.hypotheses) is None
+
+
+def test_school_algebra_is_proved_without_importing_sympy():
+    claims = [
+        r"\frac{x^2 - 1}{x^2 + 3 x + 2} = \frac{x - 1}{x + 2}",
+        r"\tan(x/2) = \frac{\sin x}{1 + \cos x}",
+        r"\int_0^\pi x \sin^2 x \, dx = \pi^2 / 4",
+        r"\sum_{k=0}^\infty \frac{k x^k}{k!} = x e^x",
+        r"e^\pi > \pi^e",
+    ]
+    script = (
+        "import sys; from derive.prover import prove; from derive.reader import read\n"
+        "assert all(prove(each.claims[0], each.hypotheses) for each in map(read, sys.argv[1:]))\n"
+        "assert 'sympy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, *claims], check=True, cwd=HERE.parents[1])

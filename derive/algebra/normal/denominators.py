@@ -9,9 +9,9 @@ from derive.algebra.normal.polynomial import (
     Factors,
     Kind,
     Poly,
-    Rational,
     Term,
     by_part,
+    by_power,
     lowest_powers,
     merged,
     monomial,
@@ -47,10 +47,7 @@ def numerator(ring: Ring, poly: Poly) -> Poly:
 
 def _without_lowest_power(ring: Ring, poly: Poly, group: Atom) -> Poly | None:
     """Divide the group out of those terms with its lowest power that together are a multiple of it."""
-    layers: dict[Rational, Poly] = {}
-    for (factors, part), coefficient in poly.items():
-        if (exponent := dict(factors).get(group, 0)) < 0:
-            layers.setdefault(exponent, Poly())[without(factors, group), part] = coefficient
+    layers = {exponent: layer for exponent, layer in by_power(poly, group).items() if exponent < 0}
     divisor, own = group.args[0], set(group.args[0].atoms)
     for exponent, layer in layers.items():
         if len(layer) < 2:

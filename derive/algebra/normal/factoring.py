@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
-from math import gcd, lcm
+from fractions import Fraction
+from math import gcd, isqrt, lcm
 
 from derive.algebra.normal import products, signs
 from derive.algebra.normal.polynomial import (
     UNIT,
+    ZERO,
     Atom,
     Factors,
     Kind,
     Poly,
     Rational,
     accumulate,
+    by_power,
     common_number,
     lean,
     lowest_powers,
     merged,
     raised,
     ratio,
+    single,
     total,
-    without,
 )
 from derive.algebra.normal.ring import Ring, remembered
 
 _MOST_TERMS, _MOST_VARIABLES, _HIGHEST_DEGREE = 60, 8, 24
+_LONGEST_QUADRATIC = 16
+"""Up to this many terms, a discriminant is quicker than SymPy, even once that is loaded."""
 
 
 def shifted_by(ring: Ring, poly: Poly, factors: Factors) -> Poly:
@@ -70,26 +75,40 @@ def _split(ring: Ring, poly: Poly) -> list[Poly] | None:
         for atom, exponent in factors:
             degrees.setdefault(atom, set()).add(exponent)
     linear = [atom for atom, found in degrees.items() if found == {1} or (len(found) == 1 and min(found) < 1)]
-    if not linear:
-        return None if _is_plain_binomial(poly) else _split_by_sympy(ring, poly, degrees)
-    # A factor of a x + b without x divides both a and b.
-    halves = [half for atom in linear for half in _halves(poly, atom)]
-    for atom, _ in factorised(ring, min(halves, key=len))[1]:
-        if (
-            atom.kind is Kind.GROUP
-            and (rest := divided(ring, poly, atom.args[0])) is not None
-            and len(rest) < len(poly)
-        ):
+    if linear:
+        # A factor of a x + b without x divides both a and b.
+        coefficients = [each for atom in linear for _, each in sorted(by_power(poly, atom).items(), reverse=True)]
+        found = _shared_factor(ring, poly, min(coefficients, key=len))
+        return found if found and len(found[1]) < len(poly) else None
+    if _is_plain_binomial(poly):
+        return None
+    quadratic = [atom for atom in sorted(degrees) if degrees[atom] <= {1, 2}]
+    if quadratic and len(poly) <= _LONGEST_QUADRATIC and all(products.is_free(*pair) for f, _ in poly for pair in f):
+        return _split_quadratic(ring, poly, quadratic[0])
+    return _split_by_sympy(ring, poly, degrees)
+
+
+def _shared_factor(ring: Ring, poly: Poly, other: Poly) -> list[Poly] | None:
+    """A factor of the other polynomial that is a proper factor of this one, and the quotient."""
+    for atom, _ in factorised(ring, other)[1]:
+        if atom.kind is Kind.GROUP and (rest := divided(ring, poly, atom.args[0])) is not None and len(rest) > 1:
             return [atom.args[0], rest]
     return None
 
 
-def _halves(poly: Poly, atom: Atom) -> tuple[Poly, Poly]:
-    slope, rest = Poly(), Poly()
-    for (factors, part), coefficient in poly.items():
-        others = without(factors, atom)
-        (rest if len(others) == len(factors) else slope)[others, part] = coefficient
-    return slope, rest
+def _split_quadratic(ring: Ring, poly: Poly, x: Atom) -> list[Poly] | None:
+    """4 a (a x² + b x + c) = (2 a x + b − s) (2 a x + b + s), where the discriminant is a square s²."""
+    powers = by_power(poly, x)
+    a, b, c = (powers.get(degree, ZERO) for degree in (2, 1, 0))
+    if found := _shared_factor(ring, poly, min(powers.values(), key=len)):
+        return found
+    number, factors = factorised(ring, products.times(ring, b, b) - products.times(ring, a, c).scaled(4))
+    if number < 0 or isqrt(int(number)) ** 2 != number or any(exponent % 2 for _, exponent in factors):
+        return None
+    root = products.settled(ring, raised(factors, Fraction(1, 2))).scaled(isqrt(int(number)))
+    linear = products.times(ring, a, single(x)).scaled(2) + b + root
+    lead = max(linear, key=lambda term: [dict(term[0]).get(atom, 0) for atom in sorted(linear.atoms)])
+    return _shared_factor(ring, poly, linear if linear[lead] > 0 else -linear)
 
 
 def _is_plain_binomial(poly: Poly) -> bool:

@@ -262,6 +262,14 @@ def by_part(poly: Poly) -> dict[Atom, Poly]:
     return found
 
 
+def by_power(poly: Poly, atom: Atom) -> dict[Rational, Poly]:
+    """The coefficient of each power of an atom."""
+    found: dict[Rational, Poly] = {}
+    for (factors, part), coefficient in poly.items():
+        found.setdefault(dict(factors).get(atom, 0), Poly())[without(factors, atom), part] = coefficient
+    return found
+
+
 def leaves_of(atoms: Sequence[Atom]) -> frozenset[Atom]:
     return atoms[0].leaves if len(atoms) == 1 else frozenset().union(*[atom.leaves for atom in atoms])
 

@@ -65,6 +65,12 @@ def repeated(ring: Ring, poly: Poly, count: int) -> Poly:
     return product(ring, [poly] * count)
 
 
+def is_free(atom: Atom, exponent: Rational) -> bool:
+    """Whether it is a whole power of something that multiplies as a variable does."""
+    is_function = atom.kind is Kind.APPLY and atom.args[0] not in (*INDICATORS, "sign")
+    return exponent.denominator == 1 and (is_function or atom.kind not in _RESTLESS)
+
+
 def settled(ring: Ring, factors: Factors, part: Atom = UNIT) -> Poly:
     """The term, with each exponent brought into its atom's range."""
     kept, moved = [], []

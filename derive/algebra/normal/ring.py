@@ -42,8 +42,15 @@ class Knowledge:
     """Whether a fact came out as false as 0 = 1."""
 
 
+@dataclass
+class Clock:
+    """The steps that all the rings of one problem have spent."""
+
+    steps: int = 0
+
+
 class Ring:
-    def __init__(self, thorough: bool) -> None:
+    def __init__(self, thorough: bool, clock: Clock) -> None:
         self.thorough = thorough
         """Whether to prefer a form that more equal expressions share to one that reads well."""
         self.known = Knowledge()
@@ -56,11 +63,11 @@ class Ring:
         self.signs: dict[Any, Any] = {}
         """Apart from `memo`, since each new fact may sharpen them."""
         self.asking: set[object] = set()
-        self.budget, self.spent = BUDGET, 0
+        self.budget, self.clock = BUDGET, clock
 
     def spend(self, steps: int = 1) -> None:
         self.budget -= steps
-        self.spent += steps
+        self.clock.steps += steps
         if self.budget < 0:
             raise Stuck("the expression is too large")
 

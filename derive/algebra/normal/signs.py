@@ -17,10 +17,10 @@ from derive.algebra.normal.polynomial import (
     Poly,
     Rational,
     Word,
+    by_power,
     is_function,
     monomial,
     single,
-    without,
 )
 from derive.algebra.normal.ring import Fact, Ring
 from derive.tree.nodes import Density, Indicator
@@ -98,7 +98,7 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
     def compute() -> int:
         sign = termwise(ring, poly)
-        for method in (bounds.from_facts, _as_one_sum, _as_square):
+        for method in (bounds.from_facts, _as_one_sum, _as_square, _by_evaluation):
             if sign not in STRICT:
                 sign &= method(ring, poly)
         return sign
@@ -108,7 +108,19 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
 def of_atom(ring: Ring, atom: Atom) -> int:
     sign = at_sight(ring, atom)
-    return sign if sign in STRICT else kept(ring, atom, sign, lambda: sign & bounds.from_facts(ring, single(atom)))
+    if sign in STRICT:
+        return sign
+    alone = single(atom)
+    return kept(ring, atom, sign, lambda: sign & bounds.from_facts(ring, alone) & _by_evaluation(ring, alone))
+
+
+def _by_evaluation(ring: Ring, poly: Poly) -> int:
+    if poly.leaves or any(part for _, part in poly):
+        return ANY
+    from derive.algebra.normal import enclosures
+
+    ring.spend(20 * len(poly))
+    return enclosures.sign(poly)
 
 
 def of_power(ring: Ring, atom: Atom, exponent: Rational) -> int:
@@ -277,9 +289,7 @@ def _as_one_sum(ring: Ring, poly: Poly) -> int:
 def _as_square(ring: Ring, poly: Poly) -> int:
     """a x² + b x + c = ((2 a x + b)² + 4 a c − b²) / (4 a)."""
     for atom in poly.atoms if 2 < len(poly) <= 12 else ():
-        parts: dict[Rational, Poly] = {}
-        for (factors, _), coefficient in poly.items():
-            parts.setdefault(dict(factors).get(atom, 0), Poly())[without(factors, atom), UNIT] = coefficient
+        parts = by_power(poly, atom)
         if set(parts) == {0, 1, 2} and len(parts[2]) == 1 and atom.kind is not Kind.POWER:
             if (lead := of_sum(ring, parts[2])) in (POSITIVE, NEGATIVE):
                 rest = products.times(ring, parts[2], parts[0]).scaled(4) - products.times(ring, parts[1], parts[1])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from math import ceil, factorial, floor
 
-from derive.algebra.normal import denominators, factoring, powers, products, relations, signs
+from derive.algebra.normal import denominators, factoring, powers, products, relations, signs, waves
 from derive.algebra.normal.polynomial import (
     ONE,
     ZERO,
@@ -92,6 +92,19 @@ def _symmetric(name: str, at_zero: Poly | None, parity: int, undoes: str = "") -
             return None
         mirrored = _kept(ring, name, -x)
         return mirrored if parity > 0 or at_zero is None else at_zero.scaled(2) - mirrored
+
+    return rule
+
+
+def _wave(name: str, otherwise: Callable[[Ring, Poly], Poly | None]) -> Callable[[Ring, Poly], Poly | None]:
+    def rule(ring: Ring, x: Poly) -> Poly | None:
+        if (value := waves.familiar_value(ring, name, x)) is not None:
+            return value
+        if (shifted := waves.shifted(ring, name, x)) is not None:
+            return products.times(ring, shifted[0], apply(ring, *shifted[1:]))
+        if x.atom is not None and is_function(x.atom, "asin", "acos", "atan"):
+            return waves.of_inverse(ring, name, *x.atom.args)
+        return otherwise(ring, x)
 
     return rule
 
@@ -263,8 +276,8 @@ _RULES: dict[str, Callable[..., Poly | None]] = {
     "sign": _sign,
     "floor": _rounding(floor),
     "ceil": _rounding(ceil),
-    "sin": _symmetric("sin", ZERO, -1, "asin"),
-    "cos": _symmetric("cos", ONE, 1, "acos"),
+    "sin": _wave("sin", _symmetric("sin", ZERO, -1)),
+    "cos": _wave("cos", _symmetric("cos", ONE, 1)),
     "tan": _when_thorough(
         lambda ring, x: powers.quotient(ring, apply(ring, "sin", x), apply(ring, "cos", x)),
         _symmetric("tan", ZERO, -1, "atan"),

@@ -1,5 +1,7 @@
 """Inequalities and definiteness. Each tactic reduces a goal to simpler ones, until the facts show them."""
 
+from fractions import Fraction
+
 from derive.rules.context import Context
 from derive.rules.inequalities.branches import by_cases, by_triangle
 from derive.rules.inequalities.calculus import by_calculus
@@ -16,7 +18,7 @@ from derive.rules.inequalities.logarithms import by_determinant_tangent, by_jens
 from derive.rules.inequalities.minima import by_minimum
 from derive.rules.inequalities.mixtures import by_shares
 from derive.rules.inequalities.monotone import by_cancelling, by_common_map, by_exponentials, by_logarithms, by_squares
-from derive.rules.inequalities.polynomials import by_discriminant, by_evaluation, by_root_counting
+from derive.rules.inequalities.polynomials import by_discriminant, by_root_counting
 from derive.rules.inequalities.spectra import by_eigenvalues, by_extreme_eigenvalues, equal_by_trace
 from derive.rules.inequalities.structure import by_structure, by_witness, goals_of
 from derive.rules.inequalities.termwise import (
@@ -28,10 +30,11 @@ from derive.rules.inequalities.termwise import (
 )
 from derive.rules.inequalities.variables import by_generalising, by_induction, by_standardising
 from derive.tree import nodes as t
+from derive.tree.build import apply, number, subtract
 from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_evaluation, by_common_map, by_triangle, by_witness, by_cases, by_extreme_eigenvalues,
+    by_structure, by_common_map, by_triangle, by_witness, by_cases, by_extreme_eigenvalues,
     by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant,
     by_coefficient, by_eigenvalues,
     by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
@@ -61,5 +64,18 @@ def is_ordered(claim: Claim, ctx: Context) -> bool:
     )
 
 
+def is_rounded(claim: Claim, ctx: Context) -> bool:
+    """The right side is less than half a unit of its last digit away."""
+    reach, error = number(Fraction(1, 2) / Fraction(10) ** claim.decimals), subtract(claim.left, claim.right)
+    if not all(ctx.holds(t.Relation("<", each, reach)) for each in (error, t.Neg(error))):
+        return False
+    ctx.step(apply("abs", error), reach, "so the digits are right", kind="<")
+    return True
+
+
 RULES: dict = {}
-PROVERS = {"=": (equal_by_trace,), **dict.fromkeys(("<", "<=", "succ", "succeq"), (is_ordered,))}
+PROVERS = {
+    "=": (equal_by_trace,),
+    "approx": (is_rounded,),
+    **dict.fromkeys(("<", "<=", "succ", "succeq"), (is_ordered,)),
+}

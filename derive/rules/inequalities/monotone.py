@@ -49,7 +49,7 @@ def _without_map(small: Expr, large: Expr, goal: Goal, prover: Prover) -> str | 
             return "a positive power is increasing" if prover.below(x, y) else None
         case t.Div(p, x), t.Div(q, y) if p == q and goal.facts.positive(p) and goal.facts.positive(y):
             return "the reciprocal is decreasing" if prover.below(y, x) else None
-        case (t.Det(x), t.Det(y)) if goal.facts.semidefinite(x):
+        case (t.Det(x), t.Det(y)) if x.shape == y.shape and goal.facts.semidefinite(x):
             return "the determinant is increasing in the Loewner order" if prover.below(x, y) else None
     return None
 

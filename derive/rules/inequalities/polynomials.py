@@ -1,4 +1,4 @@
-"""Polynomials in scalars, and numbers."""
+"""Polynomials in scalars."""
 
 from derive.algebra import expand, polynomial
 from derive.rules.inequalities.goals import Goal, Prover
@@ -6,10 +6,8 @@ from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.variables import movable
 from derive.rules.inequalities.weights import difference, scaled
 from derive.rules.trees import power
-from derive.tree import nodes as t
 from derive.tree.build import multiply, rational_value
 from derive.tree.nodes import ZERO
-from derive.tree.traversal import contains
 
 _HIGHEST_DEGREE = 24
 
@@ -56,11 +54,3 @@ def by_root_counting(goal: Goal, _: Prover) -> str | None:
     width = upper - start if upper is not None else 1
     samples = (whole.eval(start + width * sympy.Rational(1, k)) for k in range(2, max(powers) + 3))
     return "by Sturm's theorem, the polynomial does not change sign there" if next(filter(None, samples)) > 0 else None
-
-
-def by_evaluation(goal: Goal, _: Prover) -> str | None:
-    if goal.expanded.free or contains(goal.expanded, t.Function, t.Integral, t.Limit, t.Law, t.Optimum, t.Reduce):
-        return None
-    from derive.algebra.bridge import Bridge
-
-    return "evaluate both sides" if Bridge(goal.facts).to_sympy(goal.expanded).is_positive else None

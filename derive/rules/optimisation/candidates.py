@@ -39,10 +39,8 @@ def _critical_points(task: Task) -> list[Expr] | None:
     from derive.algebra.bridge import Bridge
 
     bridge = Bridge(task.ctx.facts)
-    slope = bridge.to_sympy(add(found[0], *(multiply(c, each) for each, c in found[1].items())))
-    if bridge.hides(x):
-        return None
-    roots = sympy.roots(slope, bridge.to_sympy(x), cubics=False, quartics=False)
+    slope, variable = bridge.function_of(x, add(found[0], *(multiply(c, each) for each, c in found[1].items())))
+    roots = sympy.roots(slope, variable, cubics=False, quartics=False)
     return [bridge.from_sympy(root) for root in sorted(roots, key=sympy.default_sort_key) if root.is_real]
 
 

@@ -14,7 +14,7 @@ from derive.rules.probability.models.structure import Model, ancestors, drawn, i
 from derive.rules.probability.moments import product_of
 from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import closed, first, inside, names_for, require
-from derive.rules.probability.scalar.counts import sum_of_series
+from derive.rules.probability.scalar.counts import by_ratios
 from derive.rules.probability.scalar.ranges import Interval, has_switch, line_of
 from derive.rules.trees import depends, power, replace_nodes, root
 from derive.tree import nodes as t
@@ -52,18 +52,14 @@ def by_series(claim: Claim, ctx: Context) -> bool:
     def summed(node: Expr) -> Expr:
         if not (isinstance(node, t.Reduce) and node.operation == "sum" and node.shape.is_scalar):
             return node if node.binds else map_children(node, summed)
-        k, interval = node.index, Interval(node.lower, add(node.upper, ONE), discrete=True)
+        k = node.index
         powers = (each.exponent for each in walk(node.body) if isinstance(each, t.Power))
         is_series = any(line_of(each, k, ctx) for each in powers if k in each.free) or any(
             isinstance(each, t.Apply) and each.function == "binomial" for each in walk(node.body)
         )
         if not is_series or not is_closed(node):
             return node
-        where = ctx.within(k, node.lower, node.upper)
-        value = ctx.attempt(
-            lambda: termwise(node.body, [k], where, lambda parts, local: sum_of_series(parts, k, interval, local))
-        )
-        return value or node
+        return ctx.attempt(lambda: by_ratios(node, ctx)) or node
 
     left, right = summed(claim.left), summed(claim.right)
     if (left, right) == (claim.left, claim.right) or not equal(left, right, ctx.facts):

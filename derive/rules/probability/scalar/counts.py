@@ -12,6 +12,7 @@ from derive.algebra import Stuck, equal, expand, is_zero
 from derive.rules.context import Context
 from derive.rules.probability.families import FAMILIES, density, from_falling
 from derive.rules.probability.moments import monomial_mean, product_of
+from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import closed, expectation, first, inside, names_for, require
 from derive.rules.probability.scalar.integration import integrate
 from derive.rules.probability.scalar.ranges import UNIT, Interval, line_of
@@ -148,6 +149,13 @@ def _as_written(term: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr
     if (length := _length(interval, ctx)) is None:
         return closed(_sum_node(term, x, interval, ctx), ctx)
     return add(*(substitute(term, {x: add(interval.lower, number(step))}) for step in range(length)))
+
+
+def by_ratios(node: t.Reduce, ctx: Context) -> Expr:
+    """A sum of scalars with a closed body, as a combination of such series."""
+    k, stop = node.index, node.upper if is_infinite(node.upper) else add(node.upper, ONE)
+    interval, where = Interval(node.lower, stop, discrete=True), ctx.within(k, node.lower, node.upper)
+    return termwise(node.body, [k], where, lambda parts, local: sum_of_series(parts, k, interval, local))
 
 
 def sum_of_series(factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: Context) -> Expr:

@@ -17,6 +17,7 @@ from derive.rules.probability.scalar.last_resort import integrate_with_sympy
 from derive.rules.probability.scalar.normal_integrals import normal_integral
 from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of, over_pieces, piecewise_linearly
 from derive.rules.probability.scalar.substitutions import changes_of_variable
+from derive.rules.probability.scalar.waves import as_sum, is_wave, wave_primitive
 from derive.rules.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
@@ -56,10 +57,11 @@ def _product(x: Symbol, changes: int, factors: Sequence[Expr], interval: Interva
         ctx.step(t.Integral(product_of(factors), x, *interval[:2]), value, result[1])
         return value
 
-    rules = (_gaussian, _power, _kernel, _exponential, _inverse_gaussian)
+    rules = (_gaussian, _power, _kernel, _exponential, _oscillating, _sine_integral, _inverse_gaussian)
     return first(
         ctx,
         *(partial(directly, rule) for rule in rules),
+        lambda: _with_waves_as_sum(factors, x, interval, ctx, changes),
         lambda: _with_cumulative(factors, x, interval, ctx, changes),
         lambda: _changed(product_of(factors), x, interval, ctx, changes - 1) if changes else None,
     )
@@ -106,10 +108,7 @@ def _exponential(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> 
     if found.logs or found.others or (parts := _exponential_parts(found, x, ctx)) is None:
         return None
     constant, rate, k = parts
-    if is_infinite(interval.lower):
-        require(ctx, t.Relation(">", rate, ZERO))
-    if is_infinite(interval.upper):
-        require(ctx, t.Relation("<", rate, ZERO))
+    _require_decay(rate, interval, ctx)
 
     def difference(where: Context) -> Expr:
         lower, upper = (ZERO if is_infinite(end) else _primitive(end, k, rate, where) for end in interval[:2])
@@ -117,6 +116,60 @@ def _exponential(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> 
 
     reason = "an antiderivative, by parts" if ZERO not in (k, rate) else "an antiderivative"
     return multiply(exp(constant), by_cases(difference, ctx)), reason
+
+
+def _require_decay(rate: Expr, interval: Interval, ctx: Context) -> None:
+    """Of exp(r x), towards each infinite end."""
+    if is_infinite(interval.lower):
+        require(ctx, t.Relation(">", rate, ZERO))
+    if is_infinite(interval.upper):
+        require(ctx, t.Relation("<", rate, ZERO))
+
+
+def _oscillating(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    """xᵏ exp(c + r x) times the sine or the cosine of a + b x."""
+    if found.logs or len(found.others) != 1 or not is_wave(wave := found.others[0]):
+        return None
+    line, parts = line_of(wave.arguments[0], x, ctx), _exponential_parts(found, x, ctx)
+    if line is None or parts is None or (k := natural(parts[2])) is None:
+        return None
+    (phase, frequency), (constant, rate, _) = line, parts
+    _require_decay(rate, interval, ctx)
+
+    def primitive(where: Context) -> Expr:
+        if where.facts.nonzero(rate) or decide(where, frequency, "!="):
+            return multiply(exp(times(rate, x)), wave_primitive(wave, frequency, x, k, rate))
+        return multiply(apply(wave.function, phase), _primitive(x, number(k), rate, where))
+
+    def difference(where: Context) -> Expr:
+        lower, upper = (ZERO if is_infinite(end) else substitute(primitive(where), {x: end}) for end in interval[:2])
+        return expand(subtract(upper, lower), where.facts)
+
+    return multiply(exp(constant), by_cases(difference, ctx)), "an antiderivative, by parts"
+
+
+def _sine_integral(found: Sorted, x: Symbol, interval: Interval, ctx: Context) -> tuple[Expr, str] | None:
+    """sin(b x) / x over the positive numbers."""
+    if found.logs or found.entries or interval != POSITIVE:
+        return None
+    match found.others:
+        case [t.Apply("sin", (angle,))] if (line := line_of(angle, x, ctx)) and line[0] == ZERO:
+            constant, present = coefficients(add(*found.tilts), x, ctx)
+            if present == {"log": number(-1)}:
+                return multiply(exp(constant), apply("sign", line[1]), divide(PI, TWO)), "Dirichlet's integral"
+    return None
+
+
+def _with_waves_as_sum(
+    factors: Sequence[Expr], x: Symbol, interval: Interval, ctx: Context, changes: int
+) -> Expr | None:
+    if len(waves := list(filter(is_wave, factors))) < 2:
+        return None
+    rest = [*(factor for factor in factors if factor not in waves), *waves[2:]]
+    body = multiply(*rest, expand(as_sum(*waves[:2]), ctx.facts))
+    left, right = (t.Integral(each, x, *interval[:2]) for each in (product_of(factors), body))
+    ctx.step(left, right, "write a product of sines and cosines as a sum")
+    return _exactly(body, x, interval, ctx, changes)
 
 
 def _exponential_parts(found: Sorted, x: Symbol, ctx: Context) -> tuple[Expr, Expr, Expr] | None:

@@ -1,30 +1,26 @@
 """SymPy's integration, on a budget and distrusted.
 
 Its definite integrals run through poles and jumps. So an antiderivative is differentiated back and must be continuous
-by our own sign rules, and a Meijer G-function result counts only with its conditions of convergence.
+by our own sign rules, and a Meijer G-function result counts only with its conditions of convergence. Both take the
+parameters to be generic, so nothing that they divide by may be 0.
 """
 
-import sys
-from collections.abc import Callable
-from inspect import CO_GENERATOR
-from types import FrameType
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from derive.algebra import Stuck
+from derive.algebra.domains import implied
 from derive.rules.context import Context
+from derive.rules.probability.reasoning import closed, first, require
 from derive.rules.probability.scalar.ranges import Interval
 from derive.rules.trees import is_infinite, natural
 from derive.tree import nodes as t
-from derive.tree.build import rational_value
-from derive.tree.nodes import INFINITY, Expr, Symbol
+from derive.tree.build import rational_value, subtract
+from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
 from derive.tree.traversal import walk
 
-_CALLS = 600_000
+_INWARDS: tuple[Literal["above", "below"], ...] = ("above", "below")
 _ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "atan", "erf", "phi", "Phi", "abs")
-
-
-class _Spent(BaseException):
-    """Not an `Exception`, which SymPy would swallow."""
 
 
 def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
@@ -33,46 +29,66 @@ def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context
         raise Stuck("the integrand may not be continuous")
     if not _is_promising(body, x):
         raise Stuck("SymPy would spend long on this, for a function that has no name here")
+    ctx = ctx.given(*[each for each in implied(body) if x not in each.free])
+    methods = (_by_meijer, _by_antiderivative) if any(map(is_infinite, interval[:2])) else (_by_antiderivative,)
+    value = first(ctx, *(partial(method, body, x, interval, ctx) for method in methods))
+    if INFINITY in walk(value):
+        raise Stuck("the integral diverges")
+    ctx.step(t.Integral(body, x, *interval[:2]), value, "integrate")
+    return value
+
+
+def _by_antiderivative(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr | None:
+    import sympy
+
+    from derive.algebra.bridge import Bridge
+    from derive.algebra.limited import limited
+
+    bridge = Bridge(ctx.facts)
+    integrand, variable = bridge.function_of(x, body)
+
+    def antiderivative() -> Any:
+        found = sympy.integrate(integrand, variable, meijerg=False, conds="none")
+        is_plain = not found.has(sympy.Integral, sympy.Piecewise, sympy.I)
+        return found if is_plain and sympy.simplify(found.diff(variable) - integrand) == 0 else None
+
+    if (found := limited(antiderivative, ctx.facts)) is None:
+        return None
+    if not _is_continuous(primitive := bridge.from_sympy(found), x, ctx):
+        return None
+    require(ctx, *implied(primitive))
+    lower, upper = (
+        closed(t.Limit(primitive, x, end, "both" if is_infinite(end) else side), ctx)
+        for end, side in zip(interval[:2], _INWARDS, strict=True)
+    )
+    return subtract(upper, lower)
+
+
+def _by_meijer(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr | None:
     import sympy
     from sympy.integrals.meijerint import meijerint_definite
 
     from derive.algebra.bridge import Bridge
+    from derive.algebra.limited import limited
 
-    bridge = Bridge(ctx.facts)
-    integrand, variable = bridge.to_sympy(body), bridge.to_sympy(x)
-    if bridge.hides(x):
-        raise Stuck("SymPy cannot see the variable")
-    ends = [
-        (sympy.oo if end == INFINITY else -sympy.oo) if is_infinite(end) else bridge.to_sympy(end)
-        for end in interval[:2]
-    ]
+    bridge, real = Bridge(ctx.facts), sympy.Dummy(real=True)
+    integrand, variable = bridge.function_of(x, body)
+    ends = [bridge.to_sympy(end) for end in interval[:2]]
 
-    def by_antiderivative() -> Any:
-        primitive = sympy.integrate(integrand, variable, meijerg=False, conds="none")
-        if primitive.has(sympy.Integral, sympy.Piecewise, sympy.I):
-            return None
-        if sympy.simplify(primitive.diff(variable) - integrand) != 0:
-            return None
-        if not _is_continuous(bridge.from_sympy(primitive), x, ctx):
-            return None
-        return sympy.limit(primitive, variable, ends[1], "-") - sympy.limit(primitive, variable, ends[0], "+")
-
-    def by_meijer() -> Any:
-        real = sympy.Dummy(real=True)
+    def integral() -> Any:
         found = meijerint_definite(integrand.subs(variable, real), real, *ends)
         return sympy.simplify(found[0]) if found and found[1] in (True, sympy.true) else None
 
-    if infinite := any(map(is_infinite, interval[:2])):
-        # SymPy fills its table of G-functions on first use, which must be neither counted nor cut short.
-        meijerint_definite(sympy.exp(-(probe := sympy.Dummy(positive=True))), probe, 0, sympy.oo)
-    for method in (by_meijer, by_antiderivative) if infinite else (by_antiderivative,):
-        found = _bounded(method)
-        flaws = (sympy.oo, -sympy.oo, sympy.zoo, sympy.nan, sympy.I, sympy.Limit, sympy.AccumBounds, sympy.Piecewise)
-        if found is not None and not found.has(*flaws):
-            value = bridge.from_sympy(found)
-            ctx.step(t.Integral(body, x, *interval[:2]), value, "integrate")
-            return value
-    raise Stuck("no antiderivative was found")
+    # The G-functions' arguments are multiples of powers of x, and a multiple that is 0 goes unnoticed.
+    products = (each for each in sympy.preorder_traversal(integrand) if each.is_Mul and each is not integrand)
+    scales = [each.as_independent(variable, as_Add=False)[0] for each in products if each.has(variable)]
+    require(ctx, *[t.Relation("!=", bridge.from_sympy(each), ZERO) for each in scales])
+    # SymPy fills its table of G-functions on first use, which must be neither counted nor cut short.
+    meijerint_definite(sympy.exp(-(probe := sympy.Dummy(positive=True))), probe, 0, sympy.oo)
+    if (found := limited(integral, ctx.facts)) is None or found.has(sympy.Piecewise):
+        return None
+    require(ctx, *implied(value := bridge.from_sympy(found)))
+    return value
 
 
 def _is_promising(body: Expr, x: Symbol) -> bool:
@@ -103,25 +119,3 @@ def _is_continuous(expr: Expr, x: Symbol, ctx: Context) -> bool:
         return isinstance(node, t.Apply) and node.function in _ENTIRE
 
     return all(at_top(node) for node in walk(expr) if x in node.free)
-
-
-def _bounded(work: Callable[[], Any]) -> Any:
-    """None once it has made too many calls, or where SymPy gives up by raising."""
-    left = _CALLS
-
-    def count(frame: FrameType, event: str, _: object) -> None:
-        nonlocal left
-        # An exception in a generator that is being closed would be lost.
-        if event == "call" and (left := left - 1) < 0 and not frame.f_code.co_flags & CO_GENERATOR:
-            raise _Spent
-
-    previous = sys.getprofile()
-    if previous is not None and not callable(previous):  # cProfile's hook could not be put back
-        return None
-    sys.setprofile(count)
-    try:
-        return work()
-    except (_Spent, Exception):
-        return None
-    finally:
-        sys.setprofile(previous)

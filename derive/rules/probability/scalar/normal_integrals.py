@@ -16,6 +16,7 @@ from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import names_for, require
 from derive.rules.probability.scalar.ranges import Interval, line_of
+from derive.rules.probability.scalar.waves import as_sum, is_wave
 from derive.rules.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
@@ -30,9 +31,9 @@ def normal_integral(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interv
             mass, m, v = _times_phi(*line, m, v, ctx)
             rest = [*factors[:place], *factors[place + 1 :]]
             return times(mass, normal_integral(rest, x, m, v, interval, ctx))
-    if len(waves := [factor for factor in factors if _is_bounded(factor) and factor.function != "Phi"]) > 1:
+    if len(waves := [factor for factor in factors if is_wave(factor)]) > 1:
         rest = [*(factor for factor in factors if factor not in waves), *waves[2:]]
-        body = multiply(*rest, expand(_as_sum(*waves[:2]), ctx.facts))
+        body = multiply(*rest, expand(as_sum(*waves[:2]), ctx.facts))
         return termwise(body, [x], ctx, lambda parts, where: normal_integral(parts, x, m, v, interval, where))
     entries, tilts, logs, others = sort_factors(factors, x, ctx)
     mass = ONE
@@ -76,14 +77,6 @@ def of_any_order(factors: Sequence[Expr], x: Symbol, m: Expr, v: Expr, interval:
     body = multiply(*factors, t.Density(normal(m, v), (x,)))
     ctx.step(t.Integral(body, x, *interval[:2]), value, "standardise, and integrate by parts down to the order 0 or 1")
     return value
-
-
-def _as_sum(left: t.Apply, right: t.Apply) -> Expr:
-    """A product of two sines or cosines."""
-    left, right = (right, left) if right.function == "sin" else (left, right)
-    name = "cos" if left.function == right.function else "sin"
-    apart, together = (apply(name, join(*left.arguments, *right.arguments)) for join in (subtract, add))
-    return half(subtract(apart, together) if right.function == "sin" else add(apart, together))
 
 
 def _is_bounded(factor: Expr) -> TypeGuard[t.Apply]:

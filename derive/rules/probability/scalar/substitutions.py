@@ -46,7 +46,8 @@ def changes_of_variable(body: Expr, x: Symbol, interval: Interval, ctx: Context)
     for node in (each for host in (*bases, *exponents) for each in walk(host)):
         if isinstance(node, t.Power) and node.base == x and ctx.facts.positive(order := node.exponent):
             return [Change(lambda u: power(u, divide(ONE, order)), True, interval)]
-    if interval == POSITIVE and lines and ctx.facts.positive(ratio := divide(*lines[0])):
+    if interval == POSITIVE and lines and ctx.facts.positive(multiply(*lines[0])):
+        ratio = divide(*lines[0])
         return [Change(lambda u: divide(multiply(ratio, subtract(ONE, u)), u), False, UNIT)]
     if interval == UNIT and apply("log", x) in walk(body):
         return [Change(lambda u: exp(t.Neg(u)), False, POSITIVE)]
