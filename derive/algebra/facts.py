@@ -99,6 +99,10 @@ class Facts:
     def nonpositive(self, expr: Expr) -> bool:
         return self.holds(t.Relation("<=", expr, ZERO))
 
+    def sign(self, expr: Expr) -> int:
+        """1 or −1, and 0 where neither is shown."""
+        return 1 if self.positive(expr) else -1 if self.negative(expr) else 0
+
     def nonzero(self, expr: Expr) -> bool:
         return self.holds(t.Relation("!=", expr, ZERO))
 

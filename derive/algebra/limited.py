@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.core.cache import clear_cache
 
 from derive.algebra.facts import Facts
+from derive.algebra.normal.ring import BUDGET
 
 _Result = TypeVar("_Result")
 _CALLS = 600_000
@@ -34,7 +35,6 @@ def limited(work: Callable[[], _Result], facts: Facts) -> _Result | None:
 
     _load()
     clear_cache()  # or else how far the calls reach would depend on the claims before this one
-    facts.charge(_PRICE)
     previous = sys.gettrace()
     sys.settrace(count)  # this thread's own, and told of calls only, since it returns None
     try:
@@ -43,6 +43,7 @@ def limited(work: Callable[[], _Result], facts: Facts) -> _Result | None:
         return None
     finally:
         sys.settrace(previous)
+        facts.charge(_PRICE if left >= 0 else BUDGET)
 
 
 @cache

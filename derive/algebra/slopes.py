@@ -23,6 +23,9 @@ def _exceeds(a: Expr, b: Expr) -> Expr:
     return t.Indicator(t.Relation(">", a, b))
 
 
+ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "erf", "phi", "Phi", "atan")
+"""The functions that are smooth on the whole real line."""
+
 SLOPES: dict[str, Callable[..., tuple[Expr | None, ...]]] = {
     "exp": lambda x: (apply("exp", x),),
     "log": lambda x: (t.Div(ONE, x),),

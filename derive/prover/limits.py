@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from derive.algebra import Facts, differentiate, expand, is_zero
 from derive.algebra.domains import nonzero
+from derive.algebra.slopes import ENTIRE
 from derive.algebra.structure import infinite_sign
+from derive.prover.growth import limit_at_infinity
 from derive.rules.context import Context
 from derive.tree import nodes as t
-from derive.tree.build import apply, multiply, rational_value
+from derive.tree.build import add, apply, multiply, rational_value, subtract
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, expand_names, substitute
 
 _MOST_DERIVATIVES = 3
-_ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "erf", "phi", "Phi", "atan")
 _PLAIN = (
     t.Add, t.Neg, t.Mul, t.Transpose, t.Trace, t.Det, t.Diag, t.Vec, t.Hadamard, t.Kronecker, t.Block, t.Call,
 )  # fmt: skip
@@ -34,9 +35,25 @@ def limit(node: t.Limit, context: Context) -> Expr | None:
     if (result := context.attempt(lambda: _smooth_limit(body, x, point, context.facts.without(x), near))) is not None:
         context.step(node, result, "by continuity, and by l'Hôpital's rule where that gives 0 / 0")
         return result
+    if (result := context.attempt(lambda: _by_growth(node, body, point, context.bind((x,))))) is not None:
+        context.step(node, result, "compare the leading terms")
+        return result
     from derive.prover import scalar_limits
 
     return scalar_limits.limit(node, body, point, inside.facts, context)
+
+
+def _by_growth(node: t.Limit, body: Expr, point: Expr, context: Context) -> Expr | None:
+    x = node.variable
+    if infinite_sign(point):
+        paths = [x if point == t.INFINITY else t.Neg(x)]
+    else:
+        sides = {"above": add(point, t.Div(ONE, x)), "below": subtract(point, t.Div(ONE, x))}
+        paths = [path for side, path in sides.items() if node.side in (side, "both")]
+    if not body.shape.is_scalar:
+        return None
+    found = {limit_at_infinity(substitute(body, {x: path}), x, context) for path in paths}
+    return found.pop() if len(found) == 1 else None
 
 
 def _smooth_limit(body: Expr, x: Symbol, point: Expr, facts: Facts, near: Expr) -> Expr | None:
@@ -96,7 +113,7 @@ def _smoothness(expr: Expr, x: Symbol) -> list[Expr] | None:
             return inner and [t.ForAll(index, lower, upper, each) for each in inner]
         case t.Index(_, indices) if x not in t.Group(indices).free:
             pass
-        case _ if not isinstance(expr, _PLAIN) and getattr(expr, "function", None) not in _ENTIRE:
+        case _ if not isinstance(expr, _PLAIN) and getattr(expr, "function", None) not in ENTIRE:
             return None
     parts = [_smoothness(child, x) for child in children(expr)]
     return None if None in parts else [each for part in parts for each in part or ()] + own

@@ -58,11 +58,10 @@ def _leading(factor: Any, symbol: Any) -> Any:
 def _sure_limit(value: Any, symbol: Any, target: Any, direction: str, bridge: Bridge) -> Any:
     """SymPy takes the parameters to be generic: where they may not be, the limit must be the same, or this is None."""
     general = _limit(value, symbol, target, direction)
-    for step in value.atoms(sp.floor, sp.ceiling, sp.sign):
-        if step.has(symbol) and (step.free_symbols - {symbol} or target.free_symbols):
-            inner = _limit(step.args[0], symbol, target, direction)
-            if not (inner.is_infinite or (step.func is sp.sign and inner.is_nonzero)):
-                return None
+    if general.has(sp.oo, -sp.oo) and general not in (sp.oo, -sp.oo):
+        return None
+    if not _avoids_jumps(value, symbol, target, direction):
+        return None
     for factor in _leading_factors(value, symbol, target, direction):
         if factor.func is sp.gamma or bridge.facts.nonzero(bridge.from_sympy(factor)):
             continue
@@ -77,6 +76,20 @@ def _sure_limit(value: Any, symbol: Any, target: Any, direction: str, bridge: Br
     return general
 
 
+def _avoids_jumps(value: Any, symbol: Any, target: Any, direction: str) -> bool:
+    """Whether no parameter can put a step at its jump, and no power ends on the cut of SymPy's complex logarithm."""
+    for node in value.atoms(sp.floor, sp.ceiling, sp.sign, sp.Pow):
+        inner = node.args[0]
+        if not inner.has(symbol) or (node.is_Pow and (node.exp.is_integer or inner.is_nonnegative)):
+            continue
+        if node.is_Pow or inner.free_symbols - {symbol} or target.free_symbols:
+            end = _limit(inner, symbol, target, direction)
+            is_clear = end.is_infinite or (node.func is sp.sign and end.is_nonzero)
+            if not (end.is_extended_nonnegative if node.is_Pow else is_clear):
+                return False
+    return True
+
+
 def _leading_factors(value: Any, symbol: Any, target: Any, direction: str) -> list[Any]:
     """Of the coefficients that SymPy takes for non-zero, those that its assumptions do not show to be."""
     if not (value.free_symbols | target.free_symbols) - {symbol}:
@@ -86,6 +99,7 @@ def _leading_factors(value: Any, symbol: Any, target: Any, direction: str) -> li
     pieces = [each for each in sp.preorder_traversal(near) if isinstance(each, sp.Add | sp.Mul) and each.has(h)]
     leading = [sp.factor(x.as_leading_term(h)) if x.is_Add and x.free_symbols != {h} else x for x in pieces]
     factors = {each for x in leading for each in sp.Mul.make_args(sp.factor(x.as_independent(h, as_Add=False)[0]))}
+    factors |= {each.base for each in near.atoms(sp.Pow) if each.exp.has(h) and not each.base.has(h)}
     bases = {x.as_base_exp()[0] for x in factors if x.free_symbols and not x.is_nonzero}
     return sorted((each for each in bases if not each.is_nonzero), key=str)
 

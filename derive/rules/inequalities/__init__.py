@@ -48,6 +48,8 @@ OPERATOR_TACTICS: tuple[Tactic, ...] = (by_structure, by_one_operator, by_convex
 """For a goal that still holds an expectation, an integral or a divergence."""
 
 _DEPTHS, _BUDGET = (1, 2, 3, 4, 6), 60_000
+_BUDGET_FOR_ALL = 150_000
+"""An optimum may start dozens of searches."""
 
 
 def _tactics_for(goal: Goal) -> tuple[Tactic, ...]:
@@ -56,12 +58,9 @@ def _tactics_for(goal: Goal) -> tuple[Tactic, ...]:
 
 def is_ordered(claim: Claim, ctx: Context) -> bool:
     assert claim.kind in ("<", "<=", ">", ">=", "succ", "succeq")
-    search = Search(_tactics_for, _DEPTHS, _BUDGET, record=True)
-    return all(
-        map(
-            search.proves, goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx.given(*term_bounds(ctx.facts)))
-        )
-    )
+    search = Search(_tactics_for, _DEPTHS, min(_BUDGET, _BUDGET_FOR_ALL - ctx.facts.work), record=True)
+    goals = goals_of(t.Relation(claim.kind, claim.left, claim.right), ctx.given(*term_bounds(ctx.facts)))
+    return all(map(search.proves, goals))
 
 
 def is_rounded(claim: Claim, ctx: Context) -> bool:

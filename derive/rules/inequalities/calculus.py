@@ -138,7 +138,7 @@ class _Curve:
     def _end_value(self, side: int) -> Expr | None:
         if self._is_smooth_at(side):
             return expand(substitute(self.gap, {self.x: self.ends[side].value}), self.outer.facts)
-        if not self._has_length() or sum(1 for _ in walk(self.gap)) > _LARGEST_LIMIT:
+        if self.prover.is_spent or not self._has_length() or sum(1 for _ in walk(self.gap)) > _LARGEST_LIMIT:
             return None
         end = self.ends[side].value if side in self.ends else MINUS_INFINITY if side > 0 else INFINITY
         return _limit(self.gap, self.x, end, side, self.outer)

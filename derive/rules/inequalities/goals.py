@@ -74,6 +74,10 @@ class Prover:
         self._search, self._goal, self._path = search, goal, (*goal.path, tactic)
         self.has_restated = False
 
+    @property
+    def is_spent(self) -> bool:
+        return self._search.is_spent(self._goal)
+
     def below(self, small: Expr, large: Expr, strict: bool | None = None, ctx: Context | None = None) -> bool:
         """As strictly as the goal and under its facts, unless others are given."""
         strict = self._goal.strict if strict is None else strict
@@ -129,10 +133,13 @@ class Search:
                 break
         return False
 
+    def is_spent(self, goal: Goal) -> bool:
+        return goal.facts.work > self._deadline
+
     def shows(self, goal: Goal) -> bool:
         key = (goal.condition, goal.facts)
         self._deadline -= goal.size
-        if goal.facts.work > self._deadline or key in self._open:
+        if self.is_spent(goal) or key in self._open:
             return False
         if goal.facts.holds(goal.condition):
             return True
@@ -146,7 +153,7 @@ class Search:
             for tactic in self._tactics(goal):
                 if self._applies(tactic, goal):
                     return True
-                if goal.facts.work > self._deadline or (*key, tactic) in self._last:
+                if self.is_spent(goal) or (*key, tactic) in self._last:
                     break
             return False
         finally:

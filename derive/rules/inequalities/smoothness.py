@@ -1,13 +1,13 @@
 """Where an expression is defined, and where it can be differentiated, as some symbols move."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from derive.algebra import Facts
 from derive.algebra.domains import implied
 from derive.tree import nodes as t
-from derive.tree.build import apply, number
+from derive.tree.build import apply, number, rational_value
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children
+from derive.tree.traversal import children, substitute
 
 
 def _above_zero(value: Expr) -> list[Expr]:
@@ -76,6 +76,28 @@ def is_smooth(expr: Expr, symbols: Collection[Symbol], facts: Facts) -> bool:
 def domain_conditions(expr: Expr, symbols: Collection[Symbol]) -> list[Expr]:
     """Conditions on the symbols without which the expression is undefined."""
     return [each for each in implied(expr) if not each.free.isdisjoint(symbols)]
+
+
+def has_defined_powers(expr: Expr, points: Mapping[Symbol, Expr], anywhere: Facts, there: Facts) -> bool:
+    """At a point, of which the facts `anywhere` hold too. No one condition says where a symbolic power is defined."""
+    if expr.free.isdisjoint(points):
+        return True
+    match expr:
+        case t.Reduce(_, index, lower, upper, body):
+            inside = (facts.within(index, lower, upper) for facts in (anywhere, there))
+            return has_defined_powers(body, points, *inside)
+        case t.Power(base, exponent) if expr.shape.is_scalar and rational_value(exponent) is None:
+            moved = (substitute(each, points) for each in (base, exponent))
+            if not (_is_real_power(base, exponent, anywhere) or _is_real_power(*moved, facts=there)):
+                return False
+    return all(has_defined_powers(child, points, anywhere, there) for child in _operands(expr))
+
+
+def _is_real_power(base: Expr, exponent: Expr, facts: Facts) -> bool:
+    if facts.positive(base):
+        return True
+    is_finite = facts.nonnegative(exponent) or facts.nonzero(base)
+    return is_finite and (facts.nonnegative(base) or facts.integer(exponent))
 
 
 def _operands(expr: Expr) -> Iterator[Expr]:

@@ -6,6 +6,7 @@ from functools import partial
 
 from derive.algebra import expand
 from derive.rules.inequalities.curvature import convex_conditions, is_affine
+from derive.rules.inequalities.smoothness import has_defined_powers
 from derive.rules.inequalities.weights import difference, negated, scaled, split_number
 from derive.rules.optimisation.arrays import by_kernel, matrix_quadratic
 from derive.rules.optimisation.candidates import by_comparison
@@ -86,6 +87,8 @@ def _settled(task: Task, method: Method) -> Solution | None:
     side = SideConditions(task, found)
     side.shown += found.shown
     if not all(side.meets(substitute(each, found.points)) for each in found.pending):
+        return None
+    if not has_defined_powers(task.objective, found.points, task.inside.facts, side.ctx.facts):
         return None
     found = side.solution(found.points, found.reason, value=found.value)
     if found.points:
