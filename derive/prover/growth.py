@@ -192,6 +192,8 @@ class _Growth:
             if not (isinstance(node, t.Apply) and node.function in ("Phi", "log") and self.x in node.free):
                 return node
             argument = substitute(node.arguments[0], tails)
+            main: Expr
+            tail: Expr
             if node.function == "Phi":
                 if self.limit(argument) != INFINITY:
                     return node

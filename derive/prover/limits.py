@@ -46,7 +46,7 @@ def limit(node: t.Limit, context: Context) -> Expr | None:
 def _by_growth(node: t.Limit, body: Expr, point: Expr, context: Context) -> Expr | None:
     x = node.variable
     if infinite_sign(point):
-        paths = [x if point == t.INFINITY else t.Neg(x)]
+        paths: list[Expr] = [x if point == t.INFINITY else t.Neg(x)]
     else:
         sides = {"above": add(point, t.Div(ONE, x)), "below": subtract(point, t.Div(ONE, x))}
         paths = [path for side, path in sides.items() if node.side in (side, "both")]

@@ -87,8 +87,8 @@ def has_defined_powers(expr: Expr, points: Mapping[Symbol, Expr], anywhere: Fact
             inside = (facts.within(index, lower, upper) for facts in (anywhere, there))
             return has_defined_powers(body, points, *inside)
         case t.Power(base, exponent) if expr.shape.is_scalar and rational_value(exponent) is None:
-            moved = (substitute(each, points) for each in (base, exponent))
-            if not (_is_real_power(base, exponent, anywhere) or _is_real_power(*moved, facts=there)):
+            moved = substitute(base, points), substitute(exponent, points)
+            if not (_is_real_power(base, exponent, anywhere) or _is_real_power(*moved, there)):
                 return False
     return all(has_defined_powers(child, points, anywhere, there) for child in _operands(expr))
 
