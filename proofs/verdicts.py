@@ -71,6 +71,8 @@ def _search(case: Case, problem: Problem, deadline: float) -> tuple[Claim | None
     failure: tuple[Claim, Result] | None = None
     for claim in problem.claims:
         finding = examine(claim, hypotheses, seed=case.seed, seconds=_left(deadline))
+        if finding.blind_spot and not prove(claim, hypotheses):
+            finding = Finding("unknown", f"{finding.blind_spot}, and no proof was found")
         if finding.status == "holds":
             understood = _with_finding(understood, finding)
         elif (result := _failed(case, problem, claim, understood, finding)).verdict == "wrong":

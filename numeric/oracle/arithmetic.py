@@ -9,6 +9,8 @@ import numpy as np
 from numpy import count_nonzero
 
 Array = np.ndarray[Any, Any]
+ROUNDING = 2.0**-50
+"""A generous relative error for a short computation in floats."""
 _LARGEST_KEPT = 64
 
 

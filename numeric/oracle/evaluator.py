@@ -179,14 +179,14 @@ class Evaluator:
         return self.arithmetic.floats(self.value(expr))
 
     def number(self, expr: Expr) -> float | None:
-        """The value of a scalar, if it is the same for the whole batch."""
+        """The value of a scalar, if it is exactly the same float for the whole batch."""
         if self._parent is not None and self._bound.isdisjoint(expr.free):
             if (common := self._parent.number(expr)) is not None or self._rows is None:
                 return common
         if expr not in self._numbers:
             given = self._given.get(expr) if type(expr) is Symbol else None
-            values = self.arithmetic.floats(self.value(expr) if given is None else given)
-            self._numbers[expr] = values.item(0) if values.size == 1 or every(values == values[:1]) else None
+            values = self.value(expr) if given is None else given
+            self._numbers[expr] = first if every(values == (first := float(values.item(0)))) else None
         return self._numbers[expr]
 
     def size(self, expr: Expr) -> int:

@@ -38,3 +38,5 @@ class Finding:
     evidence: Evidence = field(default_factory=Evidence)
     undefined: tuple[str, ...] = ()
     """The sides, "left" or "right", that are undefined at some point where the other one is defined."""
+    blind_spot: str = ""
+    """Why a `holds` is not to be believed without a proof."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array, every, frozen, some
+from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, every, frozen, some
 
 
 def _special(name: str) -> Callable[..., Array]:
@@ -31,9 +31,17 @@ def _binomial(n: Array, k: Array) -> Array:
     return np.where(whole & (k < 0), 0.0, value)
 
 
+def _snapped(x: Array) -> Array:
+    """Or else ⌊√3 √3⌋ would be 2."""
+    nearest = np.rint(x)
+    return np.where(np.abs(x - nearest) < ROUNDING * np.abs(x), nearest, x)
+
+
 _FUNCTIONS: dict[str, Callable[..., Array]] = {
-    **{name: getattr(np, name) for name in "exp log sqrt abs sign floor ceil sin cos tan asin acos atan".split()},
+    **{name: getattr(np, name) for name in "exp log sqrt abs sign sin cos tan asin acos atan".split()},
     **{name: getattr(np, name) for name in ("sinh", "cosh", "tanh", "log1p", "expm1")},
+    "floor": lambda x: np.floor(_snapped(x)),
+    "ceil": lambda x: np.ceil(_snapped(x)),
     "root_of_squares": np.sqrt,
     "erf": _special("erf"),
     "phi": lambda x: np.exp(-x * x / 2) / np.sqrt(2 * np.pi),

@@ -22,3 +22,16 @@ def test_a_notebook_shows_typeset_verdicts():
         shell.run_cell_magic("derive", "", "given x > 0\n\\sqrt{x^2} = x\n\n\\log x = x")
     pages = [output.data["text/html"] for output in captured.outputs]
     assert [">proved<" in pages[0], ">wrong<" in pages[1], "<msqrt>" in pages[0]] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        (r"\Phi(x) = 1", "unknown"),
+        (r"\tanh(x^2) = 1", "unknown"),
+        (r"\Phi(x) + \Phi(-x) = 1", "proved"),
+        (r"\sum_{k=1}^{5000} k \cdot k! = 5001! - 1", "holds"),
+    ],
+)
+def test_agreement_says_nothing_where_a_tail_is_beyond_any_precision(claim, verdict):
+    assert check(claim, given="x > 1000").verdict == verdict

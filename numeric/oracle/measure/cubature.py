@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from derive.tree.nodes import Expr
-from numeric.oracle.arithmetic import Array, largest
+from numeric.oracle.arithmetic import ROUNDING, Array, largest
 from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate
+from numeric.oracle.measure.estimates import Estimate, estimate
 from numeric.oracle.measure.families import FAMILIES
 from numeric.oracle.measure.nodes import Site, Sites, Symbols, free_in, parents_of, symbols_of
 from numeric.oracle.measure.polynomials import degree, is_bounded

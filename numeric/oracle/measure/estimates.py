@@ -6,11 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from numeric.oracle.arithmetic import Arithmetic, Array, every, largest, some
+from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, every, largest, some
 from numeric.oracle.evaluator import Evaluator
-
-ROUNDING = 2.0**-50
-"""A generous relative error for a short computation in floats."""
 
 
 class Estimate(NamedTuple):

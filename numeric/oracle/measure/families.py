@@ -132,8 +132,10 @@ def _labels(ar: Arithmetic, p: Array) -> Array:
 
 
 def _categorical(ar: Arithmetic, x: Array, p: Array) -> Kernel:
-    places = np.clip(ar.integers(x)[0] - 1, 0, p.shape[1] - 1)
-    return Kernel(0, ((np.take_along_axis(p, places, axis=1), 1),))
+    labels, whole = ar.integers(x)
+    # A ball that is too wide to be one label says nothing about its probability.
+    log = 0 if whole.all() else ar.widen(ar.full(x.shape, 0.0), np.where(whole, 0, np.inf))
+    return Kernel(log, ((np.take_along_axis(p, np.clip(labels - 1, 0, p.shape[1] - 1), axis=1), 1),))
 
 
 def _categorical_sample(rng: Generator, p: Array) -> Array:

@@ -9,9 +9,9 @@ from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, subtract
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, map_children, rewrite
-from numeric.oracle.arithmetic import Arithmetic, Array, largest
+from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, largest
 from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.measure.estimates import ROUNDING, Estimate, Plan, either, estimate, log_expm1, product
+from numeric.oracle.measure.estimates import Estimate, Plan, either, estimate, log_expm1, product
 from numeric.oracle.measure.families import LINE, log_det
 from numeric.oracle.measure.nodes import (
     LogDensity,

@@ -10,9 +10,9 @@ from derive.tree.build import multiply
 from derive.tree.distributions import is_named_density
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains
-from numeric.oracle.arithmetic import Array, every, some
+from numeric.oracle.arithmetic import ROUNDING, Array, every, some
 from numeric.oracle.evaluator import Evaluator
-from numeric.oracle.measure.estimates import ROUNDING, Estimate, estimate, log_expm1, log_size
+from numeric.oracle.measure.estimates import Estimate, estimate, log_expm1, log_size
 from numeric.oracle.measure.families import FAMILIES, LINE, entry_sum, everywhere
 from numeric.oracle.measure.nodes import Tie
 from numeric.oracle.measure.structure import log_part

@@ -9,7 +9,7 @@ from operator import is_
 import numpy as np
 
 from derive.tree.nodes import Expr
-from numeric.oracle.arithmetic import Array, largest
+from numeric.oracle.arithmetic import Arithmetic, Array, largest
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
@@ -116,6 +116,11 @@ def narrowed(evaluator: Evaluator, symbols: Symbols) -> Evaluator:
     return evaluator.detach(symbols, evaluator.arithmetic, [0] if repeated else None)
 
 
+def _is_sharp(balls: Arithmetic, values: Array) -> bool:
+    """Whether floats can stand for these."""
+    return not (balls.radii(values) > _INPUT_ERROR * (1 + np.abs(balls.floats(values)))).any()
+
+
 def _run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate:
     """Where balls would take too long, floats do the work, and their error is kept."""
     ar = evaluator.arithmetic
@@ -126,6 +131,8 @@ def _run_affordably(plan: Plan, evaluator: Evaluator, free: Symbols) -> Estimate
     slowness = max(1, ar.bits / 192) ** 2 if evaluator.batch > 16 else 1
     if not ar.rigorous or work * slowness <= _DEAREST_IN_BALLS or plan.cost <= 20:
         return plan.run(evaluator)
+    if not all(_is_sharp(ar, evaluator.value(symbol)) for symbol in free):
+        raise Inconclusive("a parameter of an integral could not be computed accurately enough")
     with Floats(for_balls=True) as floats:
         value, log, error = plan.run(evaluator.detach(free, floats))
         # NaN may be an overflow and 0 an underflow, so neither is believed.

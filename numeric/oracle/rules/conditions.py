@@ -7,7 +7,7 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import walk
-from numeric.oracle.arithmetic import Arithmetic, Array, every, frozen, some
+from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, every, frozen, some
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.reductions import sweep_of
@@ -15,7 +15,6 @@ from numeric.oracle.rules.reductions import sweep_of
 UNSURE = 0.5
 _TRUE, _YES = frozen(np.ones(1)), frozen(np.ones(1, dtype=bool))
 """For the whole batch. Hypotheses nearly always hold, so that case is told first and cheaply."""
-_ROUNDING = 2.0**-50
 _ARITHMETIC = (t.Relation, t.Logic, t.Named, t.Symbol, t.Index, t.Add, t.Neg, t.Mul, t.Div)
 _ACCEPTED_SIGNS = {"=": (0,), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
 
@@ -99,7 +98,7 @@ def _plainly_holds(arithmetic: Arithmetic, operator: str, left: Array, right: Ar
         return every(margin == arithmetic.zero)
     if operator[-1] == "=":
         return every(margin >= arithmetic.zero)
-    return every(margin > (arithmetic.zero if arithmetic.rigorous else _ROUNDING * np.abs(left)))
+    return every(margin > (arithmetic.zero if arithmetic.rigorous else ROUNDING * np.abs(left)))
 
 
 def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, ties: bool) -> Array:
@@ -107,7 +106,7 @@ def _compare(arithmetic: Arithmetic, operator: str, left: Array, right: Array, t
     signs, accepted = arithmetic.sign(difference), _ACCEPTED_SIGNS[operator]
     if not arithmetic.rigorous:
         # Or else 0.1 + 0.2 ≤ 0.3 would be false, and a sum over counts would lose a whole term.
-        signs = np.where(np.abs(difference) < _ROUNDING * np.abs(left), 0.0, signs)
+        signs = np.where(np.abs(difference) < ROUNDING * np.abs(left), 0.0, signs)
     unsure = np.isnan(signs)
     if ties and (some(unsure) if arithmetic.rigorous else 0 in accepted):
         signs = np.where(arithmetic.negligible(difference, left, right), 0.0, signs)

@@ -44,7 +44,7 @@ def solution(evaluator: Evaluator, node: t.Optimum) -> tuple[Array, list[Array]]
         lost = float(losses[0].item()) - rough[0] > 1e-3 * (scale + 1)
         runaway = lost or (reach[0] > 1e12 and scale > 1e-2 and not level)
         doubt = _doubt(
-            np.inf if runaway or len(gaps) < 2 else gaps[1],
+            np.inf if runaway or len(gaps) < 2 else max(gaps[1], arithmetic.radii(best).item()),
             scale,
             noisy or is_constrained(program.space),
             evaluator.log.thorough,

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Array
+from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
 from numeric.oracle.rules.algebra import times
 from numeric.oracle.rules.series import infinite_series
@@ -32,10 +33,21 @@ class Sweep(NamedTuple):
         return table
 
 
-def index_range(evaluator: Evaluator, lower: Expr, upper: Expr) -> tuple[Array, Array]:
-    """The first index and the number of indices for each element, as floats."""
-    first, last = np.ceil(evaluator.floats(lower) - 1e-9).ravel(), np.floor(evaluator.floats(upper) + 1e-9).ravel()
-    return evaluator.spread(first), evaluator.spread(np.maximum(last - first + 1, 0))
+def _whole_limit(evaluator: Evaluator, limit: Expr, rounding: Literal["floor", "ceil"]) -> tuple[Array, Array]:
+    """As floats, and where a ball is too wide to tell: ⌊√3 √3⌋ may be 2 or 3 at any precision."""
+    arithmetic, values = evaluator.arithmetic, evaluator.spread(evaluator.value(limit)).ravel()
+    nearest = np.rint(arithmetic.floats(values))
+    settled = np.isinf(nearest) | arithmetic.negligible(values - arithmetic.array(nearest), values)
+    rounded = arithmetic.apply(rounding, values)
+    unsure = ~settled & ~np.isnan(nearest) & (arithmetic.radii(rounded) > 0)
+    return np.where(settled, nearest, arithmetic.floats(rounded)), unsure
+
+
+def _index_range(evaluator: Evaluator, node: t.Reduce | t.ForAll) -> tuple[Array, Array, Array]:
+    """For each element the first index and the number of indices, as floats, and whether they are in doubt."""
+    first, unsure_below = _whole_limit(evaluator, node.lower, "ceil")
+    last, unsure_above = _whole_limit(evaluator, node.upper, "floor")
+    return first, np.maximum(last - first + 1, 0), unsure_below | unsure_above
 
 
 def _common_sweep(evaluator: Evaluator, node: t.Reduce | t.ForAll) -> Sweep | None:
@@ -59,21 +71,28 @@ def _ragged_sweep(evaluator: Evaluator, index: Symbol, first: Array, counts: Arr
 
 def sweep_of(evaluator: Evaluator, node: t.ForAll) -> Sweep | None:
     """None if the range is empty for the whole batch."""
-    return _common_sweep(evaluator, node) or _ragged_sweep(
-        evaluator, node.index, *index_range(evaluator, node.lower, node.upper)
-    )
+    if sweep := _common_sweep(evaluator, node):
+        return sweep
+    first, counts, unsure = _index_range(evaluator, node)
+    if unsure.any():
+        raise Inconclusive("the range of an index could not be computed accurately enough")
+    return _ragged_sweep(evaluator, node.index, first, counts)
 
 
 def _reduce(evaluator: Evaluator, node: t.Reduce) -> Array:
+    arithmetic = evaluator.arithmetic
     if sweep := _common_sweep(evaluator, node):
         return _combined(evaluator, node, sweep)
-    first, counts = index_range(evaluator, node.lower, node.upper)
+    first, counts, unsure = _index_range(evaluator, node)
     if np.isinf(counts).any():
         return infinite_series(evaluator, node)
     defined = counts >= (node.operation in ("max", "min"))
     sweep = _ragged_sweep(evaluator, node.index, first, np.where(defined, counts, 0))
     result = _combined(evaluator, node, sweep) if sweep else _neutral(evaluator, node)
-    return evaluator.arithmetic.only(defined[:, None, None], result)
+    result = arithmetic.only(defined[:, None, None], result)
+    return (
+        np.where(unsure[:, None, None], arithmetic.widen(arithmetic.zero, np.inf), result) if unsure.any() else result
+    )
 
 
 def _combined(evaluator: Evaluator, node: t.Reduce, sweep: Sweep) -> Array:

@@ -8,7 +8,7 @@ from itertools import islice, product
 import numpy as np
 
 from derive.tree import nodes as t
-from numeric.oracle.claims.trial import Outcome, Trial
+from numeric.oracle.claims.trial import Outcome, Trial, overlap
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.floats import Floats
 from numeric.oracle.rules.functions import STEEP
@@ -181,6 +181,10 @@ class Screening(Search):
             needed = 768 + 1.1 * self.judge.hidden_bits(point, *sides)
             if needed < min(2**21 if elementary else 2**15, _CLOSE_COST / (self._first_cost + 1)):
                 bits = max(bits, needed)
+            elif point.trial.left is not None and point.trial.right is not None:
+                # A huge factorial is no sign that something tiny was dropped, as a tail is.
+                is_tail = functions.isdisjoint(("gamma", "factorial"))
+                self.too_fine = is_tail and overlap(point.trial.left, point.trial.right)
         return int(bits)
 
     def _screen(self, batch: Batch, *, hunt: bool = False, branches: bool = False, sparing: bool = False) -> None:
