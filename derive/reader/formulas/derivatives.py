@@ -24,11 +24,8 @@ def is_derivative(parser: Parser, command: Token, above: Tokens, below: Tokens) 
     if above[0].sign == "partial":
         return True
     mark = above[0].text
-    if (
-        not (above[0].is_letter("d", r"\delta") and below[0].is_letter(mark))
-        or len(below) < 2
-        or has(below, ["+", "-"])
-    ):
+    has_marks = above[0].is_letter("d", r"\delta") and below[0].is_letter(mark)
+    if not has_marks or len(below) < 2 or has(below, ["+", "-"]):
         return False
     variable = below[1]
     is_bracketed_name = variable.sign == "()" and whole_name(variable.inside) is not None

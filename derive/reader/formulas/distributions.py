@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
@@ -10,13 +9,13 @@ from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.functions import function_name
 from derive.reader.formulas.laws import law_of
 from derive.reader.formulas.names import Written, look_up, whole_name
-from derive.reader.inference import stem
+from derive.reader.formulas.parameters import normal_parameters, read_parameters
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split, unwrapped
 from derive.tree import nodes as t
 from derive.tree.build import zeros
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import contains, root_symbol, unnamed, walk
+from derive.tree.traversal import contains, unnamed
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
@@ -24,15 +23,6 @@ if TYPE_CHECKING:
 
 _ALIASES = {alias: name for name, kind in DISTRIBUTIONS.items() for alias in kind.aliases.split()}
 _ALSO_FUNCTIONS = ("exp", "beta", "gamma")
-_LABELS: dict[str, tuple[str, Callable[[Expr], Expr] | None]] = {
-    "scale": ("rate", lambda scale: t.Div(ONE, scale)),
-    "rate": ("scale", lambda rate: t.Div(ONE, rate)),
-    "var": ("variance", None),
-    r"\sigma^2": ("variance", None),
-    **dict.fromkeys(("sd", r"\sigma"), ("variance", lambda deviation: t.Power(deviation, t.TWO))),
-}
-"""The labels that are not the name of a parameter: which one each gives, and how."""
-_DEVIATIONS = (r"\sigma", r"\tau", "s")
 DISTRIBUTION_LETTERS = {
     r"\mathcal{N}": "normal", r"\mathcal{U}": "uniform", r"\mathcal{W}": "wishart", r"\mathcal{B}": "binomial",
     r"\mathcal{G}": "gamma", r"\chi": "chi_squared",
@@ -124,10 +114,8 @@ def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | N
     wanted = len(DISTRIBUTIONS[name].parameters)
     has_point = bracket.sign == "()" and len(split(bracket.inside, ",")) + (bool(below) and wanted == 1) > wanted
     if head.is_letter("t"):  # t_ν(x), but not the t_i (x) of a product
-        has_degrees = (
-            bool(below) and below[0].is_letter(r"\nu") and not any(each.text in parser.bound for each in below)
-        )
-        has_point = has_point and has_degrees and namesake is None
+        is_member = namesake is not None or any(each.text in parser.bound for each in below)
+        has_point = has_point and not is_member and bool(below) and below[0].is_letter(r"\nu")
     if (head.is_letter(r"\chi") and not above) or not (has_bar or has_point):
         is_called_word = head.kind == "word" and head.word not in _ALSO_FUNCTIONS and bracket.sign == "()"
         if head.is_letter(r"\mathcal{N}") or is_called_word:
@@ -167,64 +155,15 @@ def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distributio
     if len(items) != len(kind.parameters) + has_point:
         raise error(f"{kind.latex} takes: {', '.join(kind.parameters)}", *cursor.since(start))
     point = parser.expression(items.pop(0), head) if has_point else None
-    parameters = _parameters(parser, name, items, head)
+    parameters = read_parameters(parser, name, items, head)
     for form, parameter in zip(kind.parameters.values(), parameters, strict=True):
         if form in ("vector", "matrix"):
             demand_array(context, parameter, 1 if form == "vector" else 2)
         if form == "vector" and parameter.shape.is_scalar:
             raise error(f"{kind.latex} takes a vector", *cursor.since(start))
     if name == "normal":
-        parameters = _normal_parameters(parser, parameters[0], parameters[1], point)
+        parameters = normal_parameters(parser, parameters[0], parameters[1], point)
     return fit(context, t.Distribution(name, tuple(parameters)), cursor.since(start)), point
-
-
-def _parameters(parser: Parser, name: str, items: list[Tokens], head: Token) -> list[Expr]:
-    """In the distribution's own order and terms, also where they are labelled, as in `scale = 2` or `σ = 3`."""
-    wanted = list(DISTRIBUTIONS[name].parameters)
-    values: dict[str, Expr] = {}
-    for usual, item in zip(wanted, items, strict=True):
-        *labels, written = split(item, "=")
-        label = "".join(token.word or token.text for each in labels for token in each)
-        meant, convert = (label, None) if label in wanted else _LABELS.get(label, (usual, None))
-        if meant not in wanted or meant in values or (label not in (*wanted, *_LABELS) and _is_unclear(labels, wanted)):
-            raise error(f"{DISTRIBUTIONS[name].latex} takes: {', '.join(wanted)}", *item)
-        value = parser.expression(written, head)
-        values[meant] = convert(value) if convert else value
-    return [values[each] for each in wanted]
-
-
-def _is_unclear(labels: list[Tokens], wanted: list[str]) -> bool:
-    """A letter goes by its place, except where books differ: a β or a τ may be a rate, a scale or a precision."""
-    if not labels:
-        return False
-    letter = labels[0][0] if len(labels) == 1 and whole_name(labels[0]) else None
-    if not letter or letter.kind == "word":
-        return True
-    sure = (
-        (r"\lambda", r"\alpha", "k")
-        if "rate" in wanted
-        else (r"\mu", r"\Sigma")
-        if "mean" in wanted
-        else (letter.text,)
-    )
-    return not letter.is_letter(*sure)
-
-
-def _normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | None) -> list[Expr]:
-    context = parser.context
-    is_sigma = (root := root_symbol(spread)) is not None and root.name.startswith(r"\Sigma")
-    if is_sigma or mean.shape.is_vector or (point is not None and point.shape.is_vector):
-        demand_array(context, spread, 2)
-    if spread.shape.is_matrix:
-        demand_array(context, mean, 1)
-        mean = zeros(t.Shape(spread.shape.rows, ONE)) if mean == ZERO else mean
-    for square in (each for each in walk(spread) if isinstance(each, t.Power) and each.exponent == t.TWO):
-        root = root_symbol(square)
-        if root and root in context.shapeless and root not in context.declared and stem(root.name) in _DEVIATIONS:
-            context.declared.add(root)
-            context.facts.append(t.Relation(">", root, ZERO))
-            context.assuming.append(f"{root.name} > 0")
-    return [mean, spread]
 
 
 def is_on_simplex(parser: Parser, vector: Expr) -> bool:

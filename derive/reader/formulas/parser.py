@@ -144,7 +144,9 @@ class Parser:
         if cursor.sign in _ENDS_PRODUCT:
             return first
         factors: list[Expr | None] = [first]
+        has_array = False
         while cursor.sign not in _ENDS_PRODUCT and not (stop and stop(cursor)):
+            has_array = has_array or (factors[-1] is not None and not factors[-1].shape.is_scalar)
             if slash := cursor.take("/"):
                 above = self._multiplied(factors, cursor, start)
                 factors = [fit(self.context, t.Div(above, self._divisor(slash, cursor)), cursor.since(start))]
@@ -152,7 +154,7 @@ class Parser:
             explicit = cursor.take(*_TIMES)
             if cursor.take("..."):
                 factors.append(None)
-            elif explicit and reduce(product_shape, (each.shape for each in factors if each)).is_vector:
+            elif explicit and has_array and _shape_of_product(factors).is_vector:
                 factors = self._after_vector(explicit, factors, cursor, start)
             elif explicit and cursor.take("-"):
                 factors.append(t.Neg(self.factor(cursor)))
@@ -329,6 +331,10 @@ def located(expr: _Node, cursor: Cursor, start: int) -> _Node:
     """With the place of the tokens that were read since `start`."""
     span = span_of((cursor.tokens[start], cursor.tokens[cursor.place - 1]))
     return expr if expr.span == span else type(expr)(*expr.parts, span=span)
+
+
+def _shape_of_product(factors: list[Expr | None]) -> t.Shape:
+    return reduce(product_shape, (each.shape for each in factors if each))
 
 
 def _is_second_number(cursor: Cursor) -> bool:

@@ -1,22 +1,17 @@
 """A claim: a chain of relations, which may end in a question."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from derive.reader.formulas.commas import statements
 from derive.reader.formulas.conditions import compare
 from derive.reader.formulas.distributions import distribution_name, read_distribution
 from derive.reader.formulas.fitting import broadcast, demand_array, fit, mismatch
 from derive.reader.formulas.laws import read_law
-from derive.reader.formulas.names import look_up, take_name
 from derive.reader.formulas.numbers import decimals_shown
 from derive.reader.formulas.parser import Parser
-from derive.reader.formulas.ranges import ranges_in
-from derive.reader.spelling import spell
-from derive.reader.statements.constraints import constrain
+from derive.reader.statements.constants import varying_variables, without_constant, without_variable
 from derive.reader.statements.finishing import finish
-from derive.reader.statements.splitting import Statement, trimmed, with_bracket_as_range
+from derive.reader.statements.provisos import without_provisos
 from derive.reader.tokeniser import tokenise
 from derive.reader.tokens import (
     RELATIONS,
@@ -30,17 +25,13 @@ from derive.reader.tokens import (
     runs_in,
     span_of,
     split,
-    unwrapped,
 )
 from derive.tree import nodes as t
 from derive.tree.distributions import DISTRIBUTIONS
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Problem, Question
 from derive.tree.traversal import children, contains, unnamed, walk
-from derive.tree.variables import is_plain
 
-_CONSTANTS = ("const", "constant", "constants", "cst", "cte")
-_FREE_OF = re.compile("(const|constants?|terms?)(wrt|in|independentof|not(involving|containing|dependingon))")
 _D = Symbol("d")
 _TAKE_FAMILIES = (t.Index, t.Law, t.Density, t.Optimum, t.Named, t.Draw, t.At)
 _TAKE_DISTRIBUTIONS = (t.Density, t.Draw, t.Entropy, t.Divergence)
@@ -85,7 +76,7 @@ def _doubt_differentials(parser: Parser, tokens: Tokens, sides: list[Expr]) -> N
 
 
 def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
-    tokens, named = _without_variable(_without_ranges(parser, tokens))
+    tokens, named = without_variable(without_provisos(parser, tokens))
     varying = named or varying
     runs, signs = cut(tokens, RELATIONS)
     if not signs:
@@ -127,56 +118,10 @@ def read_value(parser: Parser, tokens: Tokens) -> Expr:
     return value
 
 
-def _without_ranges(parser: Parser, tokens: Tokens) -> Tokens:
-    """`…, i = 1, …, n` and `… for x > 0` after a claim are hypotheses."""
-    tokens = trimmed(tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row")))
-    if not tokens:
-        raise error("the claim is empty")
-    tokens = _with_conditions_last(_without_remark(tokens))
-    claim, *later = statements(tokens)
-    is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
-    for statement in later:
-        is_bound = has(claim, ["=", "~"]) and not has(statement, ["=", "~", "approx", "propto", ":="])
-        if not (is_quantified or (has(statement, RELATIONS) and (is_bound or ranges_in(statement)))):
-            raise error("give one claim at a time, and its conditions as hypotheses", *statement)
-        if has(statement, RELATIONS) or not ranges_in(statement):
-            constrain(parser, Statement(statement, ()))
-            if not is_quantified and not ranges_in(statement):
-                parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
-    return claim
-
-
-def _with_conditions_last(tokens: Tokens) -> Tokens:
-    """`B if A`, `A ⟹ B` and `∀ A: B` as `B for A`."""
-    parts, signs = cut(tokens, ["implies"] if has(tokens, ["implies"]) or tokens[0].sign != "forall" else [":"])
-    if len(parts) == 2 and all(parts):
-        tokens = (*parts[1], signs[0].standing_for("sign", "forall"), *parts[0])
-    return tuple(token._replace(text="forall") if token.sign == "if" else token for token in tokens)
-
-
-def _without_variable(tokens: Tokens) -> tuple[Tokens, list[Tokens]]:
-    r"""Takes the w off a last `\text{const w.r.t. } w`."""
-    for at, token in enumerate(tokens[:-1]):
-        if token.word and _FREE_OF.fullmatch(token.word) and not has(tokens[at:], RELATIONS):
-            return (*tokens[:at], token._replace(text="const")), [tokens[at + 1 :]]
-    return tokens, []
-
-
-def _without_remark(tokens: Tokens) -> Tokens:
-    r"""A bracket set off by \quad at the end is no factor, but a side condition or an equation's number."""
-    last = tokens[-1]
-    if len(tokens) < 2 or last.sign != "()" or "quad" not in last.source[tokens[-2].end : last.start]:
-        return tokens
-    if has(last.inside, RELATIONS):
-        return with_bracket_as_range(tokens)
-    is_number = all(token.kind == "number" or token.sign in ("*", "star", "dagger") for token in last.inside)
-    return trimmed(tokens[:-1]) if is_number else tokens
-
-
 def _sides(parser: Parser, runs: list[Tokens]) -> list[_Side]:
     sides: list[_Side] = []
     for run in runs:
-        kept = _without_constant(parser, run, runs, any(contains(side.value, t.Density) for side in sides[:1]))
+        kept = without_constant(parser, run, runs, any(contains(side.value, t.Density) for side in sides[:1]))
         if sides and _joint_optimum(sides[0].value) and is_just(kept, "()"):
             value: Expr = t.Group(tuple(read_value(parser, item) for item in split(kept[0].inside, ",")))
         else:
@@ -189,22 +134,6 @@ def _joint_optimum(value: Expr) -> t.Optimum | None:
     """The arg max of several variables, if the value is one."""
     value = unnamed(value)
     return value if isinstance(value, t.Optimum) and value.argument and len(value.variables) > 1 else None
-
-
-def _without_constant(parser: Parser, side: Tokens, chain: list[Tokens], is_about_density: bool) -> Tokens:
-    """Without a last `+ const` or `+ C`; after a density, `+ c` and `+ C_1` are dropped constants too."""
-    *earlier, last = split(side, "+", "-")
-    if len(last) == 1 and last[0].word in _CONSTANTS:
-        return side[:-2]
-    is_numbered = len(last) == 3 and last[1].sign == "_" and last[2].contents[0].kind == "number"
-    if not (earlier and (len(last) == 1 or (is_numbered and is_about_density))):
-        return side
-    if not last[0].is_letter(*("Cc" if is_about_density else "C")) or look_up(parser, take_name(Cursor(last))[0]):
-        return side
-    letter = last[0].text
-    count = sum(token.is_letter(letter) for run in chain for inner in runs_in(run) for token in inner)
-    ends = [spell(split(run, "+", "-")[-1][:1]) == letter for run in chain]
-    return side[: -len(last) - 1] if count == sum(ends) and not ends[0] else side
 
 
 def _claim(
@@ -235,41 +164,12 @@ def _claim(
             raise error(r"\approx can be checked only against a decimal number", sign)
         return Claim("approx", value.value, decimal.value, decimals=decimals, span=span)
     if is_loose or sign.text == "propto":
-        variables = tuple(parser.expression(name) for name in varying) or _variables(parser, chain, sign)
+        variables = tuple(parser.expression(name) for name in varying) or varying_variables(
+            [side.value for side in chain], sign
+        )
         return Claim("constant" if is_loose else "proportional", relation.left, relation.right, variables, span=span)
     first, second = broadcast(context, [relation.left, relation.right])
     return Claim(relation.operator, first, second, span=span)
-
-
-def _variables(parser: Parser, chain: list[_Side], sign: Token) -> tuple[Expr, ...]:
-    """What stands left of the bar, in the first side that has a density; or else the only symbol."""
-    densities = [_outermost_densities(side.value) for side in chain]
-    points = [_free_points(found, side.value) for found, side in zip(densities, chain, strict=True)]
-    for side_points, found in zip(points, densities, strict=True):
-        if len(found) == 1 and side_points:
-            return tuple(side_points)
-    candidates = next((each for each in points if each), None)
-    if candidates is None:
-        symbols = {symbol for side in chain for symbol in side.value.free}
-        candidates = list(symbols - {size for symbol in symbols for size in symbol.free - {symbol}})
-    if len(candidates) != 1:
-        raise error(
-            r"it is unclear which variable the constant is free of: put it left of a bar, as in p(w \mid t)", sign
-        )
-    return tuple(candidates)
-
-
-def _free_points(densities: list[t.Density], side: Expr) -> list[Expr]:
-    points = (point for density in densities for point in density.at)
-    return list(dict.fromkeys(point for point in points if is_plain(point) and point.free <= side.free))
-
-
-def _outermost_densities(expr: Expr) -> list[t.Density]:
-    if isinstance(expr, t.Density):
-        return [expr]
-    if isinstance(expr, t.Law) or not contains(expr, t.Density):
-        return []
-    return list(dict.fromkeys(each for child in children(expr) for each in _outermost_densities(child)))
 
 
 def _distributed(

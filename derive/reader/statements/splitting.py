@@ -32,12 +32,8 @@ class Statement:
 def split_statements(parser: Parser, tokens: Tokens) -> Iterator[Statement]:
     """A range, or a condition on indices alone, applies to each statement of the hypothesis that uses its index."""
     tokens = in_usual_form(trimmed(tokens))
-    if (
-        len(tokens) > 1
-        and is_just(tokens[-1:], "()")
-        and has(tokens[-1].inside, RELATIONS)
-        and not _ends_in_law(tokens)
-    ):
+    ends_in_relation = len(tokens) > 1 and tokens[-1].sign == "()" and has(tokens[-1].inside, RELATIONS)
+    if ends_in_relation and not _ends_in_law(tokens):
         tokens = with_bracket_as_range(tokens)
     parts = statements(tokens)
     indices = _scripted(tokens) if len(parts) > 1 else set()
