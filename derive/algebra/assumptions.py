@@ -22,7 +22,8 @@ from derive.algebra.normal.polynomial import (
 )
 from derive.algebra.normal.ring import BUDGET, Clock, Fact, Ring
 from derive.algebra.normal.substitution import substituted
-from derive.algebra.reading import Reader
+from derive.algebra.reading.reader import Reader
+from derive.algebra.trees import NEGATIONS
 from derive.tree import nodes as t
 from derive.tree.functions import sum_of_entries
 from derive.tree.nodes import Expr
@@ -64,7 +65,7 @@ def _flattened(binders: Binders, condition: Expr) -> Iterator[tuple[Binders, Exp
         case t.Logic("not", (t.Logic("or", operands),)):
             parts = [t.Logic("not", (each,)) for each in operands]
         case t.Logic("not", (t.Relation(operator, left, right),)) if left.shape.is_scalar and right.shape.is_scalar:
-            parts = [t.Relation(structure.NEGATIONS[operator], left, right)] if operator in structure.NEGATIONS else []
+            parts = [t.Relation(NEGATIONS[operator], left, right)] if operator in NEGATIONS else []
         case t.Belongs(value, "simplex"):
             total = t.Relation("=", sum_of_entries(value), t.ONE)
             parts = t.Relation(">", value, t.ZERO), t.Relation("<=", value, t.ONE), total

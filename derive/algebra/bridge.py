@@ -12,7 +12,7 @@ from derive.algebra.facts import Facts
 from derive.algebra.normal.polynomial import Stuck
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number
-from derive.tree.functions import DERIVED, derived
+from derive.tree.functions import DERIVED, derived, logarithm
 from derive.tree.nodes import Expr, Symbol
 
 _SAME: dict[str, Any] = {
@@ -99,6 +99,8 @@ class Translator:
             return t.Power(back(value.base), back(value.exp))
         if value.func in (sp.Max, sp.Min):
             return reduce(lambda a, b: apply(_NAMES[value.func], a, b), map(back, value.args))
+        if value.func is sp.log and len(value.args) == 2:
+            return logarithm(*map(back, value.args))
         if value.func in _NAMES:
             return apply(_NAMES[value.func], *map(back, value.args))
         if value.func in _DERIVED and _DERIVED[value.func] in DERIVED:

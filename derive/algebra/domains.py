@@ -5,18 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from derive.algebra.structure import difference
+from derive.algebra.trees import OPERATORS, is_series, operands
 from derive.tree import nodes as t
 from derive.tree.build import for_all, rational_value
 from derive.tree.distributions import validity
 from derive.tree.functions import filled_like
 from derive.tree.nodes import ZERO, Expr
 from derive.tree.traversal import children, contains, unnamed
-
-OPERATORS = (
-    t.Derivative, t.At, t.Integral, t.Limit, t.Optimum, t.Law, t.Density, t.Expectation, t.Covariance, t.Entropy,
-    t.Divergence,
-)  # fmt: skip
-"""The nodes that a closed form does not have."""
 
 
 def implied(expr: Expr, operators: bool = False) -> list[Expr]:
@@ -62,18 +57,16 @@ def _needed(expr: Expr, weighted: bool) -> Iterator[tuple[Expr, bool]]:
 
 def _quantified(expr: Expr, conditions: list[Expr]) -> list[Expr]:
     if isinstance(expr, t.Reduce):
-        finite = not contains(t.Group((expr.lower, expr.upper)), t.Constant)
+        finite = not is_series(expr)
         return [t.ForAll(expr.index, expr.lower, expr.upper, each) for each in conditions if finite]
     if isinstance(expr, t.Tabulate):
         return [for_all(expr.indices, expr.sizes, each) for each in conditions]
     return conditions
 
 
-def nonzero(expr: Expr) -> Iterator[Expr]:
-    if expr.shape.is_scalar:
-        yield t.Relation("!=", expr, ZERO)
-    else:
-        yield t.Relation(">", t.Apply("abs", (expr,)), ZERO)
+def nonzero(expr: Expr) -> list[Expr]:
+    """Of each entry."""
+    return [t.Relation("!=", expr, ZERO) if expr.shape.is_scalar else t.Relation(">", t.Apply("abs", (expr,)), ZERO)]
 
 
 def _own(expr: Expr, weighted: bool) -> Iterator[Expr]:
@@ -97,8 +90,7 @@ def kinks(expr: Expr, symbol: t.Symbol) -> list[Expr]:
     """Conditions under which no `abs`, `max` or `cases` in the expression is at a kink or a jump in the symbol."""
     if symbol not in expr.free or isinstance(expr, t.Symbol):
         return []
-    parts = [expr.body] if isinstance(expr, t.Named) else list(children(expr))
-    found = _quantified(expr, [each for part in parts for each in kinks(part, symbol)])
+    found = _quantified(expr, [each for part in operands(expr) for each in kinks(part, symbol)])
     match unnamed(expr):
         case t.Apply("abs" | "sign", (argument,)):
             found += nonzero(argument)

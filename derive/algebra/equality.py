@@ -23,7 +23,7 @@ from derive.algebra.normal import (
 )
 from derive.algebra.normal.polynomial import Kind, Poly, Stuck, all_atoms, is_function, letters_of
 from derive.algebra.normal.ring import Ring
-from derive.algebra.reading import Reader
+from derive.algebra.reading.reader import Reader
 from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, like, number

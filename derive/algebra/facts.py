@@ -10,7 +10,7 @@ from derive.algebra.assumptions import ring_for
 from derive.algebra.domains import implied
 from derive.algebra.normal.polynomial import Stuck
 from derive.algebra.normal.ring import BUDGET, Clock, Ring
-from derive.algebra.reading import Reader
+from derive.algebra.reading.reader import Reader
 from derive.tree import nodes as t
 from derive.tree.nodes import ZERO, Expr, Symbol
 from derive.tree.problem import Hypotheses

@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from derive.algebra.bridge import Translator
-from derive.algebra.derivatives import norm_definition
+from derive.algebra.trees import norm_definition
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
@@ -23,7 +23,7 @@ _OF_ONE_ARRAY = {sp.Transpose: t.Transpose, sp.Trace: t.Trace, sp.Determinant: t
 
 def from_sympy(value: Any) -> Problem:
     """A relation is a claim, and an expression a question. What its symbols assume are the hypotheses."""
-    reader = _FromSympy()
+    reader = _FromSympy(_counted_from_zero(value))
     tree = reader.from_sympy(value)
     symbols = tuple(symbol for symbol in reader.symbols.values() if symbol in tree.free)
     hypotheses = Hypotheses(symbols, tuple(each for each in dict.fromkeys(reader.facts) if each.free <= tree.free))
@@ -37,8 +37,30 @@ def to_sympy(expr: Expr) -> Any:
     return _ToSympy().to_sympy(expr)
 
 
+def _counted_from_zero(value: Any) -> set[Any]:
+    """The indexed bases that have a member 0, as SymPy's own arrays do."""
+    if not isinstance(value, sp.Basic):
+        return set()
+    starts = {index for each in value.atoms(sp.Sum, sp.Product) for index, lower, _ in each.limits if lower == 0}
+    return {each.base for each in value.atoms(sp.Indexed) if any(x == 0 or x in starts for x in each.indices)}
+
+
+def _assumed(value: Any, symbol: Symbol) -> list[Expr]:
+    """What a SymPy symbol's assumptions say."""
+    if value.is_real is False or value.is_prime or value.is_composite or value.is_rational is False:
+        raise ValueError(f"what SymPy assumes of {value.name} cannot be used: only signs, integers and parity can")
+    sign = next((operator for name, operator in _SIGNS.items() if getattr(value, f"is_{name}")), None)
+    facts: list[Expr] = [t.Relation(sign, symbol, ZERO)] if sign else []
+    if value.is_integer:
+        facts.append(t.Belongs(symbol, "integers"))
+    if value.is_even or value.is_odd:
+        facts.append(t.Belongs(t.Div(symbol if value.is_even else add(symbol, ONE), t.TWO), "integers"))
+    return facts
+
+
 class _FromSympy(Translator):
-    def __init__(self) -> None:
+    def __init__(self, from_zero: set[Any]) -> None:
+        self.from_zero = from_zero
         self.symbols: dict[Any, Symbol] = {}
         self.facts: list[Expr] = []
         self.ranges: dict[Any, Any] = {}
@@ -51,9 +73,7 @@ class _FromSympy(Translator):
                 raise ValueError(f"two different SymPy symbols are both called {value.name}")
             self.symbols[value] = symbol
             if not isinstance(value, sp.MatrixSymbol):
-                sign = next((operator for name, operator in _SIGNS.items() if getattr(value, f"is_{name}")), None)
-                self.facts += [t.Relation(sign, symbol, ZERO)] if sign else []
-                self.facts += [t.Belongs(symbol, "integers")] if value.is_integer else []
+                self.facts += _assumed(value, symbol)
         return self.symbols[value]
 
     def size(self, value: Any) -> Expr:
@@ -61,6 +81,27 @@ class _FromSympy(Translator):
         if isinstance(size, Symbol):
             self.facts += [t.Belongs(size, "integers"), t.Relation(">=", size, ONE)]
         return size
+
+    def member(self, base: Any, indices: tuple[Any, ...]) -> Expr:
+        shift = int(base in self.from_zero)
+        if base not in self.symbols and not base.shape and not self.ranges.keys() >= set(indices):
+            raise ValueError(f"give the IndexedBase {base.name} a shape")
+        sizes = () if base in self.symbols else base.shape or [self.ranges[index] + shift for index in indices]
+        return t.Index(self.declared(base, tuple(sizes)), tuple(self.from_sympy(index + shift) for index in indices))
+
+    def reduction(self, value: Any) -> Expr:
+        back, operation = self.from_sympy, "sum" if isinstance(value, sp.Sum) else "product"
+        self.ranges.update({index: upper for index, _, upper in value.limits})
+        result = back(value.function)
+        for index, lower, upper in value.limits:
+            counter = self.declared(getattr(index, "label", index))
+            result = t.Reduce(operation, counter, back(lower), back(upper), result)  # type: ignore[arg-type]
+            # Here a range that runs backwards is empty; in SymPy it subtracts the terms between its ends.
+            if (length := upper - lower + 1).is_negative:
+                raise ValueError(f"SymPy's range from {lower} to {upper} runs backwards")
+            if not length.is_extended_nonnegative:
+                self.facts.append(t.Relation(">=", back(length), ZERO))
+        return result
 
     def other_from_sympy(self, value: Any) -> Expr:
         back = self.from_sympy
@@ -72,24 +113,15 @@ class _FromSympy(Translator):
             case sp.Float():
                 return back(sp.Rational(str(value)))
             case sp.Indexed(base=base, indices=indices):
-                sizes = base.shape or tuple(self.ranges.get(index) for index in indices)
-                if base not in self.symbols and None in sizes:
-                    raise ValueError(f"give the IndexedBase {base.name} a shape")
-                return t.Index(self.declared(base, tuple(sizes)), tuple(map(back, indices)))
+                return self.member(base, indices)
             case sp.Sum() | sp.Product():
-                self.ranges.update({index: upper for index, _, upper in value.limits})
-                result = back(value.function)
-                for index, lower, upper in value.limits:
-                    operation: Any = "sum" if isinstance(value, sp.Sum) else "product"
-                    counter = self.declared(getattr(index, "label", index))
-                    result = t.Reduce(operation, counter, back(lower), back(upper), result)
-                return result
+                return self.reduction(value)
             case sp.Integral() if all(len(each) == 3 for each in value.limits):
                 result = back(value.function)
                 for variable, lower, upper in value.limits:
                     result = t.Integral(result, self.declared(variable), back(lower), back(upper))
                 return result
-            case sp.Derivative():
+            case sp.Derivative() if all(count.is_Integer for _, count in value.variable_count):
                 result = back(value.expr)
                 for variable in value.variables:
                     result = t.Derivative(result, back(variable))
@@ -171,6 +203,8 @@ class _ToSympy(Translator):
                 limits = (to(index), to(lower), to(upper))
                 if body.shape.is_scalar:
                     return (sp.Sum if operation == "sum" else sp.Product)(to(body), limits)
+                if operation == "product":
+                    raise ValueError("SymPy has nothing for a product of matrices: use the answer's LaTeX")
                 row, column = sp.Dummy("r"), sp.Dummy("c")
                 return sp.FunctionMatrix(
                     *map(to, expr.shape), sp.Lambda((row, column), sp.Sum(to(body)[row, column], limits))

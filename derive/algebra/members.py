@@ -6,19 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from derive.algebra.normal.polynomial import Stuck
+from derive.algebra.trees import operands, same_indices
 from derive.tree import nodes as t
 from derive.tree.build import add, like, multiply, subtract
 from derive.tree.nodes import ONE, Expr, Symbol
-from derive.tree.traversal import (
-    children,
-    fresh_indices,
-    fresh_name,
-    map_children,
-    names_in,
-    root_symbol,
-    substitute,
-    walk,
-)
+from derive.tree.traversal import fresh_indices, fresh_name, map_children, names_in, root_symbol, substitute, walk
 
 
 def focus(expr: Expr, member: Expr, conditions: Iterable[Expr] = ()) -> tuple[Symbol, Expr, tuple[Expr, ...]]:
@@ -48,8 +40,7 @@ class _Focus:
         self.is_entry = not (isinstance(member.base, Symbol) and member.base.family)
 
     def same(self, other: t.Index) -> Expr:
-        pairs = zip(other.indices, self.member.indices, strict=True)
-        return multiply(*[t.Indicator(t.Relation("=", a, b)) for a, b in pairs if a != b])
+        return same_indices(other.indices, self.member.indices)
 
     def siblings(self, expr: Expr) -> list[t.Index]:
         """The other members that occur outside any inner sum over their subscripts."""
@@ -57,8 +48,7 @@ class _Focus:
             return []
         if isinstance(expr, t.Index) and expr.base == self.member.base:
             return [expr]
-        parts = [expr.body] if isinstance(expr, t.Named) else children(expr)
-        found = [each for part in parts for each in self.siblings(part) if each.free.isdisjoint(expr.binds)]
+        found = [each for part in operands(expr) for each in self.siblings(part) if each.free.isdisjoint(expr.binds)]
         return list(dict.fromkeys(found))
 
     def inside(self, expr: Expr, settled: dict[Expr, Expr] | None = None) -> Expr:

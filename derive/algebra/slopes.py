@@ -26,6 +26,9 @@ def _exceeds(a: Expr, b: Expr) -> Expr:
 ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "erf", "phi", "Phi", "atan")
 """The functions that are smooth on the whole real line."""
 
+INCREASING = ("exp", "log", "sqrt", "Phi", "Phi_inverse", "tanh", "atan", "asin", "erf", "sinh")
+"""Strictly, on the whole of their domains."""
+
 SLOPES: dict[str, Callable[..., tuple[Expr | None, ...]]] = {
     "exp": lambda x: (apply("exp", x),),
     "log": lambda x: (t.Div(ONE, x),),

@@ -10,21 +10,21 @@ from derive.algebra.normal import definiteness, relations, signs, substitution, 
 from derive.algebra.normal.polynomial import ONE, Kind, Poly, single
 from derive.algebra.normal.ring import Fact
 from derive.algebra.normal.signs import ANY, NEGATIVE, NIL, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, STRICT
+from derive.algebra.trees import NEGATIONS, is_series
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.functions import sum_of_entries
 from derive.tree.nodes import Expr
-from derive.tree.traversal import contains, unnamed
+from derive.tree.traversal import unnamed
 
 if TYPE_CHECKING:
-    from derive.algebra.reading import Reader
+    from derive.algebra.reading.reader import Reader
 
 ACCEPTED = {
     "=": NIL, "!=": NONZERO, "<": NEGATIVE, "<=": NONPOSITIVE, ">": POSITIVE, ">=": NONNEGATIVE,
     "succ": POSITIVE, "succeq": NONNEGATIVE,
 }  # fmt: skip
 """The signs of left − right under which a relation holds."""
-NEGATIONS: dict[str, t.Comparison] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def sign(read: Reader, expr: Expr) -> int:
@@ -78,7 +78,7 @@ def _visible_sign(read: Reader, expr: Expr) -> int:
             and base.shape == (rows, columns) == (columns, rows) and (found := sign(read, base)) in STRICT
         ):  # fmt: skip
             return found  # 1ᵀ A 1
-        case t.Reduce("sum", index, lower, upper, body) if not contains(t.Group((lower, upper)), t.Constant):
+        case t.Reduce("sum", index, lower, upper, body) if not is_series(expr):
             found = sign(_within(read, index, lower, upper), body)
             nonempty = signs.is_nonnegative(read.ring, read.size(upper) - read.size(lower))
             return ANY if found == NONZERO else found if nonempty else found | NIL

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from derive.algebra import Facts, differentiate, expand, is_zero
-from derive.algebra.domains import nonzero
-from derive.algebra.slopes import ENTIRE
 from derive.algebra.structure import infinite_sign
 from derive.prover.growth import limit_at_infinity
 from derive.rules.context import Context
+from derive.rules.smoothness import is_smooth
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, rational_value, subtract
+from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, expand_names, substitute
+from derive.tree.traversal import expand_names, substitute
 
 _MOST_DERIVATIVES = 3
-_PLAIN = (
-    t.Add, t.Neg, t.Mul, t.Transpose, t.Trace, t.Det, t.Diag, t.Vec, t.Hadamard, t.Kronecker, t.Block, t.Call,
-)  # fmt: skip
 _SIDES: dict[str, t.Comparison] = {"above": ">", "below": "<", "both": "!="}
 
 
@@ -65,10 +61,7 @@ def _smooth_limit(body: Expr, x: Symbol, point: Expr, facts: Facts, near: Expr) 
 
 def _at(expr: Expr, x: Symbol, point: Expr, facts: Facts, derivatives: int) -> Expr | None:
     def value(each: Expr) -> Expr | None:
-        conditions = _smoothness(each, x)
-        if conditions is None or not all(facts.holds(substitute(one, {x: point})) for one in conditions):
-            return None
-        return substitute(each, {x: point})
+        return substitute(each, {x: point}) if is_smooth(each, [x], facts, {x: point}) else None
 
     if (direct := value(expr)) is not None:
         return direct
@@ -90,30 +83,3 @@ def _fraction(expr: Expr) -> tuple[Expr, Expr]:
         above, below = _fraction(expr.numerator)
         return above, multiply(below, expr.denominator)
     return expr, ONE
-
-
-def _smoothness(expr: Expr, x: Symbol) -> list[Expr] | None:
-    """Conditions under which the expression is smooth in x; `None` if there are no simple ones."""
-    if x not in expr.free or expr == x:
-        return []
-    own: list[Expr] = []
-    match expr:
-        case t.Apply("log" | "sqrt" | "gamma", (argument,)):
-            own = [t.Relation(">", argument, ZERO)]
-        case t.Power(base, exponent) if (number := rational_value(exponent)) is None or number.denominator > 1:
-            own = [t.Relation("succ" if base.shape.is_matrix else ">", base, ZERO)]
-        case t.Power(base, exponent):
-            own = (
-                [*nonzero(t.Det(base) if base.shape.is_matrix else base)] if (rational_value(exponent) or 0) < 0 else []
-            )
-        case t.Div(_, below):
-            own = [*nonzero(below)]
-        case t.Reduce("sum" | "product", index, lower, upper, body) if x not in lower.free | upper.free:
-            inner = _smoothness(body, x)
-            return inner and [t.ForAll(index, lower, upper, each) for each in inner]
-        case t.Index(_, indices) if x not in t.Group(indices).free:
-            pass
-        case _ if not isinstance(expr, _PLAIN) and getattr(expr, "function", None) not in ENTIRE:
-            return None
-    parts = [_smoothness(child, x) for child in children(expr)]
-    return None if None in parts else [each for part in parts for each in part or ()] + own

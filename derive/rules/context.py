@@ -8,15 +8,15 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from derive.algebra import Facts, Stuck
-from derive.algebra.derivatives import is_partial
-from derive.algebra.domains import OPERATORS
 from derive.algebra.facts import index_range
+from derive.algebra.partials import is_partial
+from derive.algebra.trees import OPERATORS, is_series, operands
 from derive.tree import nodes as t
 from derive.tree.build import like as shaped_like
 from derive.tree.distributions import is_named_density
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.problem import Claim, ClaimKind, Hypotheses
-from derive.tree.traversal import children, contains, fresh_name, map_children, names_in
+from derive.tree.traversal import fresh_name, map_children, names_in
 
 _Result = TypeVar("_Result")
 _MOST_RULES, _DEEPEST = 400, 24
@@ -71,6 +71,13 @@ class Context:
     def within(self, index: Symbol, lower: Expr, upper: Expr) -> Context:
         inner = self.bind((index,), index_range(index, lower, upper))
         return replace(inner, ranges=(*self.ranges, (index, lower, upper)))
+
+    def over(self, indices: Iterable[Symbol], sizes: Iterable[Expr]) -> Context:
+        """Within each index's range 1…size."""
+        inside = self
+        for index, size in zip(indices, sizes, strict=True):
+            inside = inside.within(index, ONE, size)
+        return inside
 
     def taken(self) -> set[str]:
         """The names that the facts and the hypotheses speak of."""
@@ -162,10 +169,7 @@ class Context:
             inside = self.within(expr.index, expr.lower, expr.upper)
             return replace(expr, body=inside.reduce(expr.body, densities))
         if isinstance(expr, t.Tabulate):
-            inside = self
-            for index, size in zip(expr.indices, expr.sizes, strict=True):
-                inside = inside.within(index, ONE, size)
-            return replace(expr, body=inside.reduce(expr.body, densities))
+            return replace(expr, body=self.over(expr.indices, expr.sizes).reduce(expr.body, densities))
         return expr if expr.binds else map_children(expr, visit)
 
     def _applied(self, expr: Expr, densities: bool) -> Expr | None:
@@ -187,7 +191,7 @@ def facing_up(claim: Claim) -> Claim:
 
 def is_operator(expr: Expr) -> bool:
     if isinstance(expr, t.Reduce):
-        return contains(t.Group((expr.lower, expr.upper)), t.Constant)
+        return is_series(expr)
     return isinstance(expr, OPERATORS)
 
 
@@ -206,5 +210,5 @@ def is_closed(expr: Expr) -> bool:
         seen.add(current)
         if is_operator(current) and not is_partial(current):
             return False
-        pending += [current.body] if isinstance(current, t.Named) else children(current)
+        pending += operands(current)
     return True

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeVar
 
+from derive.algebra.trees import operands
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, conjunction, inverse, like, multiply, number, rational_value, subtract
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol
@@ -44,6 +45,29 @@ def depends(expr: Expr, symbols: Collection[Symbol]) -> bool:
 
 def is_infinite(bound: Expr) -> bool:
     return bound in (INFINITY, MINUS_INFINITY)
+
+
+def is_affine(expr: Expr, symbols: Collection[Symbol]) -> bool:
+    """As written: a constant plus a linear function of the symbols."""
+    if not depends(expr, symbols) or isinstance(expr, Symbol):
+        return True
+    match expr:
+        case t.Named(body=body):
+            return is_affine(body, symbols)
+        case t.Add() | t.Neg() | t.Transpose() | t.Trace() | t.Block() | t.Tabulate() | t.Vec() | t.Diag():
+            return all(is_affine(child, symbols) for child in children(expr))
+        case t.Reduce("sum"):
+            return has_fixed_range(expr, symbols) and is_affine(expr.body, symbols)
+        case t.Mul() | t.Hadamard() | t.Div() | t.Index() | t.Slice():
+            varying = [place for place, child in enumerate(children(expr)) if depends(child, symbols)]
+            may_vary = len(varying) == 1 and (varying == [0] or isinstance(expr, t.Mul | t.Hadamard))
+            return may_vary and is_affine(list(children(expr))[varying[0]], symbols)
+    return False
+
+
+def has_fixed_range(expr: t.Reduce, symbols: Collection[Symbol]) -> bool:
+    """Finite, and free of the symbols."""
+    return not any(is_infinite(bound) or depends(bound, symbols) for bound in (expr.lower, expr.upper))
 
 
 def natural(expr: Expr) -> int | None:
@@ -91,12 +115,6 @@ def root(expr: Expr) -> Expr:
 def rising(start: Expr, count: int, step: int = 1) -> Expr:
     """start (start + step) (start + 2 step) …, with `count` factors."""
     return multiply(*(add(start, number(step * place)) for place in range(count)))
-
-
-def same_indices(*tuples: Sequence[Expr]) -> Expr:
-    """1 where the tuples of indices are all equal, else 0."""
-    pairs = [pair for other in tuples[1:] for pair in zip(tuples[0], other, strict=True)]
-    return multiply(*(t.Indicator(t.Relation("=", a, b)) for a, b in pairs if a != b))
 
 
 def pick(array: Expr, *indices: Expr) -> Expr:
@@ -172,7 +190,7 @@ def uses(expr: Expr, symbol: Symbol, rank: int) -> list[t.Index] | None:
     if expr == symbol:
         return None
     found: list[t.Index] = []
-    for child in (expr.body,) if isinstance(expr, t.Named) else children(expr):
+    for child in operands(expr):
         inner = uses(child, symbol, rank)
         if inner is None or any(depends(use, expr.binds) for use in inner):
             return None

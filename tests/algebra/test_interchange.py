@@ -13,6 +13,7 @@ x, s = sp.Symbol("x", real=True), sp.Symbol("sigma", positive=True)
 n, i = sp.symbols("n i", integer=True, positive=True)
 A, B, u = sp.MatrixSymbol("A", n, n), sp.MatrixSymbol("B", n, n), sp.MatrixSymbol("u", n, 1)
 y = sp.IndexedBase("y")
+k, even, odd = sp.Symbol("k", integer=True), sp.Symbol("m", even=True), sp.Symbol("m", odd=True)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,10 @@ y = sp.IndexedBase("y")
         (A * B, B * A, False),
         ((u.T * A * u)[0, 0], sp.Trace(A * u * u.T), True),
         (sp.Sum(y[i] - x, (i, 1, n)), sp.Sum(y[i], (i, 1, n)) - n * x, True),
+        (sp.floor(odd / 2, evaluate=False), odd / 2, False),
+        (sp.floor(even / 2, evaluate=False), even / 2, True),
+        (sp.Sum(i, (i, 1, k)), k * (k + 1) / 2, True),
+        (sp.log(s, 2, evaluate=False), sp.log(s) / sp.log(2), True),
         (sp.Derivative(sp.erf(x), x), 2 * sp.exp(-(x**2)) / sp.sqrt(sp.pi), True),
     ],
 )
@@ -37,7 +42,26 @@ def test_an_expression_is_a_question():
     assert to_sympy(answer(problem.question, problem.hypotheses).expr) == 1 / sp.Symbol("sigma")
 
 
-@pytest.mark.parametrize("value", [sp.Eq(x, x), sp.besselj(0, x), x + sp.Symbol("x")])
+def test_members_may_count_from_zero():
+    problem = from_sympy(sp.Sum(y[k], (k, 0, n - 1)))
+    point = draw_point(problem.hypotheses, sizes={"n": 3})
+    (members,) = (value for symbol, value in point.items() if symbol.name == "y")
+    assert len(members) == 3 and np.isclose(evaluate(problem.question.subject, point).value, np.sum(members))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        sp.Eq(x, x),
+        sp.besselj(0, x),
+        x + sp.Symbol("x"),
+        sp.Symbol("z", imaginary=True),
+        sp.Symbol("p", prime=True),
+        sp.Symbol("a", commutative=False),
+        sp.Derivative(x**2, (x, n)),
+        sp.Sum(i, (i, 5, 1)),
+    ],
+)
 def test_what_cannot_be_read_is_named(value):
     with pytest.raises(ValueError, match="SymPy"):
         from_sympy(value)

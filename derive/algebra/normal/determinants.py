@@ -16,17 +16,7 @@ from derive.algebra.normal import (
     sums,
     words,
 )
-from derive.algebra.normal.polynomial import (
-    ONE,
-    UNIT,
-    Kind,
-    Poly,
-    by_part,
-    letters_of,
-    monomial,
-    single,
-    total,
-)
+from derive.algebra.normal.polynomial import ONE, UNIT, Kind, Poly, by_part, letters_of, monomial, single, total
 from derive.algebra.normal.ring import Fact, Ring, remembered
 
 _MOST_ROTATIONS = 16

@@ -7,17 +7,7 @@ from itertools import islice
 from itertools import product as combinations
 
 from derive.algebra.normal import determinants, folds, inverses, powers, products, special, sums, words
-from derive.algebra.normal.polynomial import (
-    UNIT,
-    Atom,
-    Kind,
-    Poly,
-    Word,
-    inner_atoms,
-    monomial,
-    single,
-    total,
-)
+from derive.algebra.normal.polynomial import UNIT, Atom, Kind, Poly, Word, inner_atoms, monomial, single, total
 from derive.algebra.normal.ring import Fact, Ring, bound_indices, remembered
 
 Change = Callable[[Poly], Poly]

@@ -6,18 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from derive.algebra.normal import inverses, products, special, sums
-from derive.algebra.normal.polynomial import (
-    ONE,
-    ZERO,
-    Atom,
-    Kind,
-    Poly,
-    Word,
-    by_part,
-    monomial,
-    single,
-    total,
-)
+from derive.algebra.normal.polynomial import ONE, ZERO, Atom, Kind, Poly, Word, by_part, monomial, single, total
 from derive.algebra.normal.ring import Ring, remembered
 
 

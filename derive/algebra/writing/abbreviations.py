@@ -26,7 +26,7 @@ from derive.algebra.normal.polynomial import (
     without,
 )
 from derive.algebra.normal.ring import Fact, Ring, remembered
-from derive.algebra.reading import Reader
+from derive.algebra.reading.reader import Reader
 from derive.algebra.writing.trees import cost, is_tidy
 from derive.algebra.writing.writer import Writer
 from derive.tree import nodes as t

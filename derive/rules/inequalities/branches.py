@@ -3,16 +3,16 @@
 from itertools import product
 
 from derive.algebra import is_zero
+from derive.algebra.trees import NEGATIONS, opposite
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
-from derive.rules.inequalities.weights import negated, quotient, scaled, signed_terms
 from derive.rules.trees import replace_nodes
+from derive.rules.weights import negated, quotient, scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Expr
 
-_NEGATIONS: dict[str, t.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MOST_CASES = 40
 _MOST_NORMS = 4
 
@@ -39,14 +39,14 @@ def _first_fork(*exprs: Expr) -> tuple[Expr, list[tuple[t.Relation, Expr]]] | No
 
 
 def _either(test: t.Relation, then: Expr, otherwise: Expr) -> list[tuple[t.Relation, Expr]]:
-    return [(test, then), (t.Relation(_NEGATIONS[test.operator], test.left, test.right), otherwise)]
+    return [(test, then), (opposite(test), otherwise)]
 
 
 def _first_test(condition: Expr) -> t.Relation | None:
     if isinstance(condition, t.Logic) and condition.operator != "not":
         return _first_test(condition.operands[0])
     is_scalar = isinstance(condition, t.Relation) and condition.left.shape.is_scalar and condition.right.shape.is_scalar
-    return condition if is_scalar and isinstance(condition, t.Relation) and condition.operator in _NEGATIONS else None
+    return condition if is_scalar and isinstance(condition, t.Relation) and condition.operator in NEGATIONS else None
 
 
 def _decided(condition: Expr, test: Expr, truth: bool, then: Expr, otherwise: Expr) -> Expr:
@@ -67,7 +67,7 @@ def _cases(ctx: Context, *exprs: Expr) -> list[tuple[Context, list[Expr]]] | Non
     found = []
     for condition, value in branches:
         left, right = condition.left, condition.right
-        if ctx.facts.holds(t.Relation(_NEGATIONS[condition.operator], left, right)):
+        if ctx.facts.holds(opposite(condition)):
             continue
         if condition.operator in ("<=", ">=") and ctx.facts.holds(t.Relation(condition.operator, right, left)):
             condition = t.Relation("=", left, right)

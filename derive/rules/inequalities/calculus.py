@@ -5,12 +5,12 @@ from functools import cached_property
 from derive.algebra import differentiate, expand, is_zero
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.intervals import Bound, interval_of
-from derive.rules.inequalities.smoothness import is_smooth
 from derive.rules.inequalities.structure import outside_binders
 from derive.rules.inequalities.variables import compound_scalars, movable
-from derive.rules.inequalities.weights import difference, negated, scaled
+from derive.rules.intervals import Bound, interval_of
+from derive.rules.smoothness import is_smooth
 from derive.rules.trees import MINUS_INFINITY, is_infinite
+from derive.rules.weights import difference, negated, scaled
 from derive.tree import nodes as t
 from derive.tree.nodes import HALF, INFINITY, ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import substitute, walk

@@ -7,38 +7,15 @@ from derive.algebra import Facts, Term, differentiate, expand
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, is_rectangular, sum_of
-from derive.rules.inequalities.intervals import plain_conditions
-from derive.rules.inequalities.smoothness import is_smooth
 from derive.rules.inequalities.structure import entered, evident, outside_binders, under_law
-from derive.rules.inequalities.weights import quotient, scaled, signed_terms, split_number
-from derive.rules.trees import power, replace_nodes
+from derive.rules.intervals import plain_conditions
+from derive.rules.smoothness import is_smooth
+from derive.rules.trees import is_affine, power, replace_nodes
+from derive.rules.weights import quotient, scaled, signed_terms, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, substitute, unnamed, walk
-
-_LINEAR = (t.Add, t.Neg, t.Transpose, t.Trace, t.Diag, t.Vec, t.Block)
-
-
-def is_affine(expr: Expr, symbols: Collection[Symbol]) -> bool:
-    def fixed(*parts: Expr) -> bool:
-        return all(part.free.isdisjoint(symbols) for part in parts)
-
-    match expr:
-        case _ if isinstance(expr, Symbol) or fixed(expr):
-            return True
-        case t.Named(body=body):
-            return is_affine(body, symbols)
-        case t.Mul(factors):
-            moving = [each for each in factors if not fixed(each)]
-            return len(moving) == 1 and is_affine(moving[0], symbols)
-        case t.Div(inner, other) | t.Slice(inner, _, other):
-            return fixed(other) and is_affine(inner, symbols)
-        case t.Index(base, indices):
-            return fixed(*indices) and is_affine(base, symbols)
-        case t.Reduce("sum", _, lower, upper, body):
-            return fixed(lower, upper) and is_affine(body, symbols)
-    return isinstance(expr, _LINEAR) and all(is_affine(child, symbols) for child in children(expr))
+from derive.tree.traversal import substitute, unnamed, walk
 
 
 def convex_conditions(conditions: Iterable[Expr], symbols: Collection[Symbol]) -> list[Expr]:

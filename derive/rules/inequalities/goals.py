@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from derive.algebra import Facts, Term, expand, terms
 from derive.rules.context import Context
-from derive.rules.inequalities.weights import difference
+from derive.rules.weights import difference
 from derive.tree import nodes as t
 from derive.tree.build import zeros
 from derive.tree.nodes import Expr

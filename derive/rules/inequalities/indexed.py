@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from derive.algebra import Term
+from derive.algebra.trees import sum_over
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal
 from derive.rules.trees import pick
 from derive.tree import nodes as t
-from derive.tree.build import add, multiply, total
+from derive.tree.build import add, multiply
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import fresh_name, names_in, substitute, walk
 
@@ -61,15 +62,11 @@ class Indices:
                     factors += [(each, Fraction(1)) for each in entries if each != ONE]
         return self.aligned(term._replace(indices=tuple(indices), sizes=tuple(sizes), factors=tuple(factors)))
 
-    def inside(self, ctx: Context, indices: Iterable[Symbol]) -> Context:
-        for index in indices:
-            ctx = ctx.within(index, ONE, self.sizes[index])
-        return ctx
+    def inside(self, ctx: Context, indices: Sequence[Symbol]) -> Context:
+        return ctx.over(indices, [self.sizes[index] for index in indices])
 
     def summed(self, indices: Sequence[Symbol], body: Expr) -> Expr:
-        for index in reversed(indices):
-            body = total(index, self.sizes[index], body)
-        return body
+        return sum_over(indices[::-1], [self.sizes[index] for index in indices[::-1]], body)
 
 
 def renamed(term: Term, names: dict[Symbol, Symbol]) -> Term:

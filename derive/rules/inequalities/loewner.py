@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from derive.algebra import Facts, collect, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.variables import movable
-from derive.rules.inequalities.weights import difference, negated, quotient, scaled, signed_terms
 from derive.rules.trees import reciprocal
+from derive.rules.weights import difference, negated, quotient, scalar_and_arrays, scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import add, inverse, multiply, transpose
 from derive.tree.nodes import ONE, TWO, Expr, Symbol
@@ -78,31 +78,9 @@ def by_schur_complement(goal: Goal, prover: Prover) -> str | None:
     return None
 
 
-def _factors(term: Expr) -> tuple[Expr, list[Expr]]:
-    """The product of the scalar factors, and the others."""
-    match unnamed(term):
-        case _ if term.shape.is_scalar:
-            return term, []
-        case t.Neg(operand):
-            scalar, arrays = _factors(operand)
-            return negated(scalar), arrays
-        case t.Div(above, below) if below.shape.is_scalar:
-            scalar, arrays = _factors(above)
-            return quotient(scalar, below), arrays
-        case t.Mul(factors):
-            scalars, arrays = [], []
-            for scalar, own in map(_factors, factors):
-                scalars.append(scalar)
-                arrays += own
-                if arrays and multiply(*arrays).shape.is_scalar:
-                    scalars, arrays = [*scalars, multiply(*arrays)], []
-            return multiply(*scalars), arrays
-    return ONE, [term]
-
-
 def _weighted(parts: list[Expr], facts: Facts) -> Iterator[tuple[Expr, Expr]]:
     """The sum as a scalar that is not below 0 times a definite matrix."""
-    split = list(map(_factors, parts))
+    split = list(map(scalar_and_arrays, parts))
     if len({tuple(arrays) for _, arrays in split}) == 1:
         weight, base = add(*(scalar for scalar, _ in split)), multiply(*split[0][1])
         if facts.nonnegative(weight) and facts.definite(base):
@@ -113,7 +91,7 @@ def _weighted(parts: list[Expr], facts: Facts) -> Iterator[tuple[Expr, Expr]]:
 
 def _congruences(term: Expr, facts: Facts) -> Iterator[tuple[Expr, Expr]]:
     """V and a definite C such that the term is V C Vᵀ. Either may be a scalar."""
-    scalar, arrays = _factors(term)
+    scalar, arrays = scalar_and_arrays(term)
     if facts.positive(scalar) and len(arrays) > 1:
         half = len(arrays) // 2
         side, middle = multiply(*arrays[:half]), multiply(scalar, *arrays[half : len(arrays) - half])
@@ -128,7 +106,7 @@ def _congruences(term: Expr, facts: Facts) -> Iterator[tuple[Expr, Expr]]:
 
 def by_congruence(goal: Goal, prover: Prover) -> str | None:
     """Vᵀ A V − Vᵀ B V, with the sides taken out."""
-    parts = [_factors(scaled(factor, term)) for factor, term in signed_terms(goal.gap)]
+    parts = [scalar_and_arrays(scaled(factor, term)) for factor, term in signed_terms(goal.gap)]
     if goal.strict or len(parts) < 2 or not all(len(arrays) > 1 for _, arrays in parts):
         return None
     first, last = parts[0][1][0], parts[0][1][-1]

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from derive.algebra import Facts, Term, equal, expand, terms
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.indexed import Indices, is_rectangular, named_places, sum_of
-from derive.rules.inequalities.weights import difference, negated, quotient, scaled
+from derive.rules.inequalities.indexed import Indices, body_of, is_rectangular, named_places, sum_of
 from derive.rules.trees import power
+from derive.rules.weights import difference, negated, quotient, scaled
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number
 from derive.tree.nodes import Expr, Symbol
@@ -161,9 +161,7 @@ def _log_sum(members: list[tuple[Term, Term, Expr]], extra: list[Term], indices:
     weight = scaled(scale, unit)
     factors = [power(argument, -own.coefficient / scale) for _, own, argument in members]
     for term in extra:
-        kept = [pair for pair in zip(term.indices, term.sizes, strict=True) if pair[0] not in first.indices]
-        body = term._replace(indices=tuple(each for each, _ in kept), sizes=tuple(size for _, size in kept)).expr
-        factors.append(apply("exp", negated(expand(quotient(body, weight), facts))))
+        factors.append(apply("exp", negated(expand(quotient(body_of(term, first.indices), weight), facts))))
     partner = multiply(weight, *factors)
     if not facts.positive(partner):  # with 0 log 0 = 0, a weight that vanishes must cancel from the denominator
         partner = expand(partner, facts)

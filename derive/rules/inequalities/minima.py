@@ -2,12 +2,12 @@
 
 from derive.algebra import expand
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.termwise import term_bounds
 from derive.rules.inequalities.variables import movable
-from derive.rules.inequalities.weights import negated
+from derive.rules.intervals import plain_conditions
 from derive.rules.optimisation.solver import maximise
 from derive.rules.optimisation.task import Task
+from derive.rules.weights import negated
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import contains, root_symbol, walk

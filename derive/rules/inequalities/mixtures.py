@@ -1,8 +1,9 @@
 """Logarithms of two sums, compared through the shares of one sum's terms."""
 
 from derive.algebra import Facts, equal, expand
+from derive.algebra.trees import sum_over
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.weights import difference, scaled, signed_terms
+from derive.rules.weights import difference, scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import apply, for_all, multiply, total
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
@@ -20,9 +21,8 @@ def by_shares(goal: Goal, _: Prover) -> str | None:
     if old is None or new is None or old[0] != new[0]:
         return None
     (sizes, a), b = old, new[1]
-    indices, ctx = indices[: len(sizes)], goal.ctx
-    for index, size in zip(indices, sizes, strict=True):
-        ctx = ctx.within(index, ONE, size)
+    indices = indices[: len(sizes)]
+    ctx = goal.ctx.over(indices, sizes)
     if not all((closed := ctx.close(each)) and ctx.facts.positive(closed) for each in (a, b)):
         return None
     share = t.Div(a, total(indices[-1], sizes[-1], a))
@@ -34,9 +34,8 @@ def by_shares(goal: Goal, _: Prover) -> str | None:
         return None
     r = Symbol(ctx.fresh("r", avoiding=(goal.gap,)).name, sizes)
     b = rewrite(b, lambda each: t.Index(r, each.indices) if isinstance(each, t.Named) and each.name == name else each)
-    bound = multiply(t.Index(r, indices), difference(apply("log", b), apply("log", a)))
-    for index, size in reversed(list(zip(indices, sizes, strict=True))):
-        bound = total(index, size, bound)
+    term = multiply(t.Index(r, indices), difference(apply("log", b), apply("log", a)))
+    bound = sum_over(indices[::-1], sizes[::-1], term)
     normalised = t.Relation("=", total(indices[-1], sizes[-1], t.Index(r, indices)), ONE)
     known = goal.ctx.given(t.Relation(">", r, ZERO), for_all(indices[:-1], sizes[:-1], normalised))
     # What is left has nothing of the mixture in it, and gets a search of its own.

@@ -3,16 +3,14 @@
 from fractions import Fraction
 
 from derive.algebra import expand
+from derive.algebra.slopes import INCREASING
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.weights import is_nothing, negated, scaled, signed_terms, split_number
 from derive.rules.trees import power
+from derive.rules.weights import is_nothing, negated, scaled, signed_terms, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, rational_value
 from derive.tree.nodes import ONE, TWO, ZERO, Expr
 from derive.tree.traversal import unnamed
-
-INCREASING = ("exp", "log", "sqrt", "Phi", "Phi_inverse", "tanh", "atan", "asin", "erf", "sinh")
-"""Strictly, on the whole of their domains."""
 
 
 def sides(goal: Goal) -> tuple[Expr, Expr]:

@@ -2,10 +2,10 @@
 
 from derive.algebra import expand, polynomial
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.variables import movable
-from derive.rules.inequalities.weights import difference, scaled
+from derive.rules.intervals import interval_of
 from derive.rules.trees import power
+from derive.rules.weights import difference, scaled
 from derive.tree.build import multiply, rational_value
 from derive.tree.nodes import ZERO
 

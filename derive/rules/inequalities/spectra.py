@@ -6,7 +6,7 @@ from derive.algebra import Facts, Stuck, equal
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
-from derive.rules.inequalities.weights import difference, negated, scaled, signed_terms
+from derive.rules.weights import difference, negated, scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, total, transpose
 from derive.tree.nodes import ONE, TWO, ZERO, Expr, Symbol

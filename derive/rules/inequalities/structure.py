@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from derive.algebra.trees import operands
 from derive.rules.context import Context
 from derive.rules.inequalities.goals import Goal, Prover, Search
-from derive.rules.inequalities.weights import is_nothing, negated, scaled, signed_terms, split_number
 from derive.rules.trees import is_infinite, pick
+from derive.rules.weights import is_nothing, negated, scaled, signed_terms, split_number
 from derive.tree import nodes as t
 from derive.tree.build import multiply, transpose
 from derive.tree.distributions import draw_support
-from derive.tree.nodes import ONE, ZERO, Expr
-from derive.tree.traversal import children, fresh_indices, rewrite, substitute, unnamed, walk
+from derive.tree.nodes import ZERO, Expr
+from derive.tree.traversal import fresh_indices, rewrite, substitute, unnamed, walk
 
 _EVIDENT_DEPTH, _EVIDENT_BUDGET = 10, 10_000
 
@@ -38,10 +39,8 @@ def goals_of(condition: Expr, ctx: Context) -> Iterator[Goal]:
         case t.Relation("<" | "<=" as operator, left, right):
             axes = left.shape.axes or right.shape.axes
             indices = fresh_indices(len(axes), condition, *ctx.facts.conditions) if axes else ()
-            for index, size in zip(indices, axes, strict=True):
-                ctx = ctx.within(index, ONE, size)
             small, large = (side if side.shape.is_scalar else pick(side, *indices) for side in (left, right))
-            yield Goal(small, large, operator == "<", ctx)
+            yield Goal(small, large, operator == "<", ctx.over(indices, axes))
 
 
 def under_law(law: t.Law, ctx: Context) -> Context:
@@ -54,22 +53,12 @@ def entered(node: t.Reduce, ctx: Context) -> tuple[Expr, Context]:
     index = node.index
     if any(index in each.free for each in (node.lower, node.upper, *ctx.facts.conditions)):
         index = ctx.fresh("i", like=index, avoiding=(node, *ctx.facts.conditions))
-    ends = [
-        t.Relation("<=", *pair)
-        for pair in ((node.lower, index), (index, node.upper))
-        if not any(map(is_infinite, pair))
-    ]
-    inside = (
-        ctx.within(index, node.lower, node.upper)
-        if len(ends) == 2
-        else ctx.bind([index], [t.Belongs(index, "integers"), *ends])
-    )
-    return substitute(node.body, {node.index: index}), inside
+    return substitute(node.body, {node.index: index}), ctx.within(index, node.lower, node.upper)
 
 
 def outside_binders(expr: Expr) -> Iterator[Expr]:
     """The nodes that mention no bound symbol, innermost first."""
-    for child in [expr.body] if isinstance(expr, t.Named) else children(expr):
+    for child in operands(expr):
         yield from (each for each in outside_binders(child) if each.free.isdisjoint(expr.binds))
     yield expr
 
@@ -96,16 +85,9 @@ def by_witness(goal: Goal, prover: Prover) -> str | None:
     inside = goal.ctx.within(place, node.lower, node.upper).given(t.ForAll(node.index, node.lower, node.upper, beaten))
 
     def named(each: Expr) -> Expr:
-        alike = isinstance(each, t.Reduce) and (each.operation, each.lower, each.upper) == (
-            node.operation,
-            node.lower,
-            node.upper,
-        )
-        return (
-            best
-            if alike and isinstance(each, t.Reduce) and substitute(each.body, {each.index: place}) == best
-            else each
-        )
+        if not isinstance(each, t.Reduce) or replace(each, index=node.index, body=node.body) != node:
+            return each
+        return best if substitute(each.body, {each.index: place}) == best else each
 
     shown = prover.restated(ZERO, rewrite(goal.expanded, named), inside)
     return "name the index at which the extreme is reached" if shown else None
@@ -119,15 +101,8 @@ def by_structure(goal: Goal, prover: Prover) -> str | None:
         return None
     sign, ctx, strict = (1 if factor > 0 else -1), goal.ctx, goal.strict
     match core:
-        case t.Add():
-            parts = [scaled(sign * own, term) for own, term in signed_terms(core)]
-            doubtful = [part for part in parts if not goal.facts.semidefinite(part)]
-            opposed = len({split_number(part)[0] > 0 for part in doubtful}) > 1
-            if opposed or any(goal.facts.semidefinite(negated(part)) for part in doubtful):
-                return None
-            if all(prover.signed(part, False) for part in doubtful):
-                ordered = sorted(parts, key=lambda part: part in doubtful)
-                return "each term has that sign" if not strict or any(map(prover.signed, ordered)) else None
+        case t.Add() if _of_sum([scaled(sign * own, term) for own, term in signed_terms(core)], goal, prover):
+            return "each term has that sign"
         case t.Mul(factors):
             return _of_product(sign, list(factors), goal, prover)
         case t.Div(above, below) if below.shape.is_scalar:
@@ -141,31 +116,38 @@ def by_structure(goal: Goal, prover: Prover) -> str | None:
                 return "each term has that sign"
         case t.Expectation(law) if prover.signed(scaled(sign, law.values[0]), ctx=under_law(law, ctx)):
             return "the mean of a quantity has that quantity's sign"
-        case t.Integral(body, x, lower, upper, domain) if not strict:
-            ends = [
-                t.Relation("<", pair[0], pair[1])
-                for pair in ((lower, x), (x, upper))
-                if pair[0] and pair[1] and not (is_infinite(pair[0]) or is_infinite(pair[1]))
-            ]
-            is_rising = lower is None or upper is None or goal.facts.holds(t.Relation("<=", lower, upper))
-            if is_rising and not any(end and x in end.free for end in (lower, upper)):
-                return (
-                    "the integrand has that sign"
-                    if prover.signed(scaled(sign, body), ctx=ctx.bind([x], [*ends, *domain]))
-                    else None
-                )
+        case t.Integral(body) if not strict and (region := _under_integral(core, ctx)):
+            return "the integrand has that sign" if prover.signed(scaled(sign, body), ctx=region) else None
         case t.Apply("min" | "max" as name, arguments) if core.shape.is_scalar:
             needed = all if (name == "min") == (sign > 0) else any
-            return (
-                "compare with each argument"
-                if needed(prover.signed(scaled(sign, each)) for each in arguments)
-                else None
-            )
+            if needed(prover.signed(scaled(sign, each)) for each in arguments):
+                return "compare with each argument"
         case t.Trace(matrix) | t.Eigenvalue(matrix) if goal.facts.symmetric(matrix):
             return "the matrix has that sign" if prover.signed(scaled(sign, matrix)) else None
         case _ if sign > 0:
             return _of_positive_node(core, goal, prover)
     return None
+
+
+def _of_sum(parts: list[Expr], goal: Goal, prover: Prover) -> bool:
+    doubtful = [part for part in parts if not goal.facts.semidefinite(part)]
+    opposed = len({split_number(part)[0] > 0 for part in doubtful}) > 1
+    if opposed or any(goal.facts.semidefinite(negated(part)) for part in doubtful):
+        return False
+    if not all(prover.signed(part, False) for part in doubtful):
+        return False
+    return not goal.strict or any(map(prover.signed, sorted(parts, key=lambda part: part in doubtful)))
+
+
+def _under_integral(node: t.Integral, ctx: Context) -> Context | None:
+    """What is known of the variable, unless the limits may be the wrong way round."""
+    x, lower, upper = node.variable, node.lower, node.upper
+    if lower is None or upper is None:
+        return ctx.bind([x], node.domain)
+    if x in lower.free | upper.free or not ctx.facts.holds(t.Relation("<=", lower, upper)):
+        return None
+    ends = [t.Relation("<", *pair) for pair in ((lower, x), (x, upper)) if not any(map(is_infinite, pair))]
+    return ctx.bind([x], [*ends, *node.domain])
 
 
 def _of_positive_node(core: Expr, goal: Goal, prover: Prover) -> str | None:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from derive.algebra import Facts, Term, equal, expand
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.indexed import Indices, body_of, is_rectangular, named_places, renamed, sum_of
-from derive.rules.inequalities.intervals import plain_conditions
-from derive.rules.inequalities.weights import scaled, signed_terms
+from derive.rules.intervals import plain_conditions
 from derive.rules.trees import divide, factors_of
+from derive.rules.weights import scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol

@@ -10,8 +10,8 @@ from derive.algebra.domains import implied
 from derive.rules.inequalities.curvature import known_range
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
-from derive.rules.inequalities.weights import difference, quotient
 from derive.rules.trees import replace_nodes
+from derive.rules.weights import difference, quotient
 from derive.tree import nodes as t
 from derive.tree.build import add
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from derive.algebra import Facts, differentiate, equal, linear_map
-from derive.rules.inequalities.weights import is_nothing, negated, quotient, scaled
 from derive.rules.optimisation.kernel import kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution
 from derive.rules.trees import reciprocal
+from derive.rules.weights import is_nothing, negated, quotient, scalar_and_arrays, scaled
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, inverse, multiply, transpose, zeros
 from derive.tree.nodes import ONE, TWO, ZERO, Expr
@@ -94,18 +94,5 @@ def _factorings(pairs: list[tuple[Expr, Expr]], facts: Facts) -> list[tuple[Expr
 
 def _scalar_part(value: Expr) -> tuple[Expr, Expr]:
     """A scalar and the matrix that it multiplies, which is 1 for any identity."""
-    match value:
-        case _ if value.shape.is_scalar:
-            return value, ONE
-        case t.Identity():
-            return ONE, ONE
-        case t.Neg(operand):
-            scalar, matrix = _scalar_part(operand)
-            return negated(scalar), matrix
-        case t.Div(numerator, denominator) if denominator.shape.is_scalar:
-            scalar, matrix = _scalar_part(numerator)
-            return quotient(scalar, denominator), matrix
-        case t.Mul(factors):
-            scalars, matrices = zip(*map(_scalar_part, factors), strict=True)
-            return multiply(*scalars), multiply(*matrices)
-    return ONE, value
+    scalar, arrays = scalar_and_arrays(value)
+    return scalar, multiply(*(each for each in arrays if not isinstance(each, t.Identity)))

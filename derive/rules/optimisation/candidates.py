@@ -1,8 +1,8 @@
 """A scalar with several critical points: take the one that the rules of inequalities show to be no worse than any x."""
 
 from derive.algebra import differentiate, expand
-from derive.rules.inequalities.intervals import interval_of
 from derive.rules.inequalities.structure import evident
+from derive.rules.intervals import interval_of
 from derive.rules.optimisation.crossing import cleared
 from derive.rules.optimisation.task import Solution, Task
 from derive.tree import nodes as t

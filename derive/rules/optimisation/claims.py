@@ -6,13 +6,13 @@ from functools import partial
 from derive.algebra import Term, differentiate, equal, is_zero, split, terms
 from derive.rules.context import Context
 from derive.rules.inequalities.curvature import convex_conditions, is_convex
-from derive.rules.inequalities.smoothness import domain_conditions, is_smooth
-from derive.rules.inequalities.weights import difference, negated
 from derive.rules.optimisation.posing import Posed, pose
 from derive.rules.optimisation.solver import maximise
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import Solution, Task
 from derive.rules.optimisation.transforms import forms
+from derive.rules.smoothness import domain_conditions, is_smooth
+from derive.rules.weights import difference, negated
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from derive.algebra import Facts, expand, is_zero, terms
-from derive.rules.inequalities.weights import difference, is_nothing, negated, quotient, split_number
 from derive.rules.optimisation.kernel import collected
 from derive.rules.trees import divide, power
+from derive.rules.weights import difference, is_nothing, negated, quotient, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value
 from derive.tree.functions import derived
@@ -33,11 +33,6 @@ class Inversion:
     """What must be above 0 for the root to exist."""
 
 
-def sign_of(value: Expr, facts: Facts) -> int:
-    """0 where it is not known."""
-    return 1 if facts.positive(value) else -1 if facts.negative(value) else 0
-
-
 def invert(function: Expr, x: Symbol, target: Expr, facts: Facts) -> Inversion | None:
     """Solve function(x) = target, where the function is a chain of monotone maps."""
     direction, positive = 1, []
@@ -50,20 +45,20 @@ def invert(function: Expr, x: Symbol, target: Expr, facts: Facts) -> Inversion |
                 if isinstance(function, t.Add):
                     target = difference(target, add(*fixed))
                 elif all(each.shape.is_scalar for each in parts):
-                    target, direction = quotient(target, multiply(*fixed)), direction * sign_of(multiply(*fixed), facts)
+                    target, direction = quotient(target, multiply(*fixed)), direction * facts.sign(multiply(*fixed))
                 else:
                     return None
                 function = moving[0]
             case t.Div(numerator, denominator) if x not in denominator.free:
                 function, target = numerator, multiply(target, denominator)
-                direction *= sign_of(denominator, facts)
+                direction *= facts.sign(denominator)
             case t.Div(numerator, denominator) if x not in numerator.free:
                 function = multiply(numerator, t.Power(denominator, number(-1)))
             case t.Power(base, exponent) if x not in base.free and facts.positive(base):
                 function = apply("exp", exponent if base == t.E else multiply(apply("log", base), exponent))
             case t.Power(base, exponent) if x not in exponent.free and facts.nonnegative(base):
                 positive.append(target)
-                function, target, direction = base, _root(target, exponent), direction * sign_of(exponent, facts)
+                function, target, direction = base, _root(target, exponent), direction * facts.sign(exponent)
             case t.Apply(name, (operand,)) if name in _INVERSES:
                 inverse, in_range = _INVERSES[name]
                 positive += in_range(target)
@@ -82,8 +77,7 @@ def cleared(expr: Expr, x: Symbol, facts: Facts) -> tuple[Expr, dict[Expr, Expr]
             if x in base.free and exponent < 0 and base.free.isdisjoint(part.indices):
                 lowest[base] = min(exponent, lowest.get(base, exponent))
     signs = {
-        base: 1 if exponent % 2 == 0 and facts.nonzero(base) else sign_of(base, facts)
-        for base, exponent in lowest.items()
+        base: 1 if exponent % 2 == 0 and facts.nonzero(base) else facts.sign(base) for base, exponent in lowest.items()
     }
     if not all(signs.values()):
         return None

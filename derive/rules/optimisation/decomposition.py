@@ -5,14 +5,15 @@ from dataclasses import replace
 from functools import partial
 
 from derive.algebra import expand, polynomial, simplify
-from derive.rules.inequalities.intervals import interval_of
+from derive.algebra.trees import sum_over
 from derive.rules.inequalities.structure import evident
-from derive.rules.inequalities.weights import difference, negated, quotient
+from derive.rules.intervals import interval_of
 from derive.rules.optimisation.members import member_conditions, member_objective
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
+from derive.rules.weights import difference, negated, quotient
 from derive.tree import nodes as t
-from derive.tree.build import add, for_all, rational_value, total
+from derive.tree.build import add, for_all, rational_value
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import fresh_indices, map_children, substitute, walk
 
@@ -30,10 +31,8 @@ def entry_by_entry(flat: Flat, solve: Solver) -> Solution | None:
     if not sizes:
         return None
     indices = fresh_indices(len(sizes), task.objective, *task.conditions, *task.ctx.facts.conditions)
-    member, ctx = t.Index(x, indices), task.ctx
+    member, ctx = t.Index(x, indices), task.ctx.over(indices, sizes)
     u = task.fresh("u", member, member)
-    for index, size in zip(indices, sizes, strict=True):
-        ctx = ctx.within(index, ONE, size)
     own, coupled = member_conditions(task.conditions, member, u)
     part = Task(ZERO, (u,), tuple(own), ctx, task.exact)
     part = replace(part, objective=member_objective(flat, member, u, part.inside.local[len(task.ctx.local) :]))
@@ -49,9 +48,7 @@ def entry_by_entry(flat: Flat, solve: Solver) -> Solution | None:
     whole = t.Tabulate(indices, sizes, point)
     value = None
     if found.value is not None:
-        correction = difference(found.value, substitute(part.objective, found.points))
-        for index, size in zip(indices, sizes, strict=True):
-            correction = total(index, size, correction)
+        correction = sum_over(indices, sizes, difference(found.value, substitute(part.objective, found.points)))
         value = expand(add(substitute(task.objective, {x: whole}), correction), task.ctx.facts)
     return Solution({x: whole}, _SEPARATE, shown, assumed, tuple(coupled), value)
 
@@ -69,9 +66,8 @@ def _with_members(expr: Expr, family: Symbol, indices: tuple[Symbol, ...], membe
         return expr
     if isinstance(expr, t.Index) and expr.base == family:
         return substitute(member, dict(zip(indices, expr.indices, strict=True)))
-    inner = expr.body if isinstance(expr, t.Named) else None
-    if inner is not None:
-        return _with_members(inner, family, indices, member)
+    if isinstance(expr, t.Named):
+        return _with_members(expr.body, family, indices, member)
     return map_children(expr, lambda child: _with_members(child, family, indices, member))
 
 
@@ -87,9 +83,7 @@ def written_out(task: Task, solve: Solver) -> Solution | None:
     for place in range(1, int(length) + 1):
         entries.append(task.fresh(f"u_{{{place}}}", ONE, *entries))
     column = {x: t.Block(tuple((each,) for each in entries))}
-    conditions = [
-        each for condition in task.conditions for each in _per_entry(substitute(condition, column), len(entries))
-    ]
+    conditions = [each for condition in task.conditions for each in _per_entry(substitute(condition, column))]
     objective = expand(substitute(task.objective, column), task.ctx.facts)
     found = solve(Task(objective, tuple(entries), tuple(conditions), task.ctx, task.exact))
     if found is None or not found.points:
@@ -97,7 +91,7 @@ def written_out(task: Task, solve: Solver) -> Solution | None:
     return replace(found, points={x: substitute(column[x], found.points)}, reason="write out the entries")
 
 
-def _per_entry(condition: Expr, length: int) -> list[Expr]:
+def _per_entry(condition: Expr) -> list[Expr]:
     match condition:
         case t.Relation("<" | "<=" as operator, bound, t.Block(rows)) if bound.shape.is_scalar:
             return [t.Relation(operator, bound, entry) for (entry,) in rows]

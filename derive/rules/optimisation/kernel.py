@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from derive.algebra import Facts, Stuck, collect
-from derive.rules.inequalities.weights import is_nothing, scaled
 from derive.rules.optimisation.summands import Flat, Summand, wrapped
+from derive.rules.weights import is_nothing, scaled
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, like
 from derive.tree.nodes import ONE, TWO, ZERO, Expr, Symbol

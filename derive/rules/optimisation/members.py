@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from derive.algebra import focus, split, terms
-from derive.rules.inequalities.intervals import plain_conditions
+from derive.algebra.trees import operands
+from derive.rules.intervals import plain_conditions
 from derive.rules.optimisation.kernel import Masks
 from derive.rules.optimisation.summands import Flat, Summand, Weight, wrapped
 from derive.rules.trees import pick, replace_nodes
@@ -12,7 +13,7 @@ from derive.tree import nodes as t
 from derive.tree.build import add
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.sizes import same_size
-from derive.tree.traversal import children, root_symbol, substitute
+from derive.tree.traversal import root_symbol, substitute
 
 
 def indices_of(member: Expr) -> tuple[Expr, ...]:
@@ -65,7 +66,7 @@ def _only_use(expr: Expr, member: Expr) -> Expr | None:
         elif node == root:
             return None
         else:
-            pending.extend([node.body] if isinstance(node, t.Named) else children(node))
+            pending.extend(operands(node))
     if len(found) != 1 or root in replace_nodes(expr, {(use := found.pop()): ONE}).free:
         return None
     return None if any(root in index.free for index in indices_of(use)) else use

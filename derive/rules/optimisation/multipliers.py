@@ -9,8 +9,7 @@ from functools import partial
 from itertools import combinations
 
 from derive.algebra import expand, simplify, solve_linear, terms
-from derive.rules.inequalities.intervals import interval_of
-from derive.rules.inequalities.weights import difference, negated, quotient, scaled
+from derive.rules.intervals import interval_of
 from derive.rules.optimisation.crossing import invert
 from derive.rules.optimisation.decomposition import Solver
 from derive.rules.optimisation.kernel import kernel_of
@@ -18,6 +17,7 @@ from derive.rules.optimisation.members import member_conditions
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
 from derive.rules.trees import pick, replace_nodes
+from derive.rules.weights import difference, negated, quotient, scaled
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, total, transpose
 from derive.tree.functions import filled_like

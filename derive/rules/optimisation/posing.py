@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from derive.algebra import Stuck, focus
 from derive.rules.context import Context
-from derive.rules.inequalities.intervals import plain_conditions
-from derive.rules.inequalities.weights import negated
+from derive.rules.intervals import plain_conditions
 from derive.rules.optimisation.members import focused, member_conditions, member_objective
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import Solution, Task
 from derive.rules.optimisation.transforms import forms
+from derive.rules.weights import negated
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.nodes import ZERO, Expr, Symbol

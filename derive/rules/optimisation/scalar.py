@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from derive.algebra import Facts, differentiate, expand, polynomial
-from derive.rules.inequalities.intervals import Bound, Interval, interval_of
-from derive.rules.inequalities.smoothness import is_smooth
-from derive.rules.inequalities.weights import difference, is_nothing, negated, quotient, scaled
-from derive.rules.optimisation.crossing import cleared, invert, sign_of
+from derive.rules.intervals import Bound, Interval, interval_of
+from derive.rules.optimisation.crossing import cleared, invert
 from derive.rules.optimisation.kernel import Masks, kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
+from derive.rules.smoothness import is_smooth
 from derive.rules.trees import MINUS_INFINITY, is_infinite, power
+from derive.rules.weights import difference, is_nothing, negated, quotient, scaled
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply
 from derive.tree.nodes import INFINITY, ONE, TWO, ZERO, Expr
@@ -156,7 +156,7 @@ class _PeakSearch:
         assert isinstance(kink, t.Apply)
         x, facts, (inner,) = self.x, self.task.ctx.facts, kink.arguments
         line = polynomial(inner, x, facts)
-        if line is None or not line.keys() <= {0, 1} or not (orientation := sign_of(line.get(1, ZERO), facts)):
+        if line is None or not line.keys() <= {0, 1} or not (orientation := facts.sign(line.get(1, ZERO))):
             return None
         corner = expand(quotient(negated(line.get(0, ZERO)), line[1]), facts)
         penalty = scaled(-orientation, multiply(statistics[kink], line[1]))

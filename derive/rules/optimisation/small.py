@@ -3,8 +3,8 @@
 from itertools import combinations
 from typing import Any
 
-from derive.rules.inequalities.weights import difference
 from derive.rules.optimisation.task import Solution, Task
+from derive.rules.weights import difference
 from derive.tree import nodes as t
 
 _MOST_VARIABLES, _MOST_CONSTRAINTS = 4, 7

@@ -5,9 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from derive.algebra import expand
-from derive.rules.inequalities.curvature import convex_conditions, is_affine
-from derive.rules.inequalities.smoothness import has_defined_powers
-from derive.rules.inequalities.weights import difference, negated, scaled, split_number
+from derive.rules.inequalities.curvature import convex_conditions
 from derive.rules.optimisation.arrays import by_kernel, matrix_quadratic
 from derive.rules.optimisation.candidates import by_comparison
 from derive.rules.optimisation.decomposition import by_elimination, by_profile, entry_by_entry, written_out
@@ -18,6 +16,9 @@ from derive.rules.optimisation.spectral import of_ratio, on_orthonormal_columns,
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
 from derive.rules.optimisation.transforms import forms
+from derive.rules.smoothness import has_defined_powers
+from derive.rules.trees import is_affine
+from derive.rules.weights import difference, negated, scaled, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply
 from derive.tree.traversal import substitute, unnamed

@@ -3,10 +3,10 @@
 from fractions import Fraction
 
 from derive.algebra import Facts, differentiate, equal, expand, is_zero, linear_map
-from derive.rules.inequalities.weights import difference, negated, quotient, scaled, split_number
 from derive.rules.optimisation.kernel import Kernel, kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
+from derive.rules.weights import difference, negated, quotient, scaled, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, inverse, multiply, number, transpose
 from derive.tree.nodes import ONE, TWO, ZERO, Expr

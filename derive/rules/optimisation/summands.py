@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from derive.algebra import Stuck
 from derive.rules.context import Context
-from derive.rules.inequalities.intervals import plain_conditions
-from derive.rules.inequalities.smoothness import domain_conditions
-from derive.rules.inequalities.weights import difference, is_nothing, scaled, split_number
+from derive.rules.inequalities.structure import under_law
+from derive.rules.intervals import plain_conditions
 from derive.rules.optimisation.task import Task
-from derive.rules.trees import divide, is_infinite
+from derive.rules.smoothness import domain_conditions
+from derive.rules.trees import divide, has_fixed_range
+from derive.rules.weights import difference, is_nothing, scaled, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number
-from derive.tree.distributions import draw_support
 from derive.tree.nodes import HALF, ONE, ZERO, Expr
 from derive.tree.traversal import substitute, unnamed
 
@@ -153,9 +153,7 @@ class Flat:
             case t.Reduce("sum") if self._is_finite(core):
                 yield from self._split(self._enter(part, core))
             case t.Expectation(law) if not any(map(moves, (*law.model, *law.events, *law.observed, *law.at))):
-                supports = [each for draw in law.model for each in draw_support(draw)]
-                inner = part.ctx.bind(law.binds, [*supports, *law.events])
-                pieces = list(self._split(part.under(core, law.values[0], inner)))
+                pieces = list(self._split(part.under(core, law.values[0], under_law(law, part.ctx))))
                 # What stays under the expectation must be a coefficient, or else the rules of probability go first.
                 tangled = any(moves(each.core) and not _is_polynomial(each.core, law.binds) for each in pieces)
                 yield from self._closed(part) if tangled else pieces
@@ -214,7 +212,7 @@ class Flat:
                 yield from self._closed(part.of(apply("log", core)))
 
     def _is_finite(self, node: t.Reduce) -> bool:
-        return not any(is_infinite(end) or self._given.moves(end) for end in (node.lower, node.upper))
+        return has_fixed_range(node, self._given.variables)
 
     def _enter(self, part: Summand, node: t.Reduce) -> Summand:
         index, body = node.index, node.body
@@ -266,10 +264,8 @@ def _signed(factor: Expr, part: Summand) -> bool:
     match unnamed(factor):
         case t.Density() | t.Indicator():
             return True
-        case t.Cases(_, _, otherwise) if otherwise is None or is_nothing(otherwise):
-            inner = unnamed(factor)
-            assert isinstance(inner, t.Cases)
-            branches = zip(inner.conditions, inner.values, strict=True)
+        case t.Cases(conditions, values, otherwise) if otherwise is None or is_nothing(otherwise):
+            branches = zip(conditions, values, strict=True)
             return all(_signed(value, replace(part, ctx=part.ctx.given(where))) for where, value in branches)
         case t.Reduce("product", index, lower, upper, body):
             return _signed(body, replace(part, ctx=part.ctx.within(index, lower, upper)))

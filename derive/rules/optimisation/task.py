@@ -8,9 +8,9 @@ from functools import cached_property
 
 from derive.algebra import is_zero
 from derive.rules.context import Context
-from derive.rules.inequalities.intervals import plain_conditions
 from derive.rules.inequalities.structure import evident
-from derive.rules.inequalities.weights import difference, split_number
+from derive.rules.intervals import plain_conditions
+from derive.rules.weights import difference, split_number
 from derive.tree import nodes as t
 from derive.tree.build import multiply
 from derive.tree.nodes import ZERO, Expr, Symbol

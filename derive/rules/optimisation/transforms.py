@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from derive.rules.inequalities.weights import negated, scaled, split_number
-from derive.rules.optimisation.crossing import sign_of
+from derive.algebra.slopes import ENTIRE, INCREASING
 from derive.rules.optimisation.summands import is_likelihood
 from derive.rules.optimisation.task import Task
+from derive.rules.weights import negated, scaled, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply
 from derive.tree.nodes import TWO, Expr
@@ -15,7 +15,6 @@ from derive.tree.traversal import unnamed
 Restore = Callable[[Expr], Expr]
 """From the best value of the new objective to that of the old."""
 
-_INCREASING = ("exp", "Phi", "tanh", "atan", "erf", "sinh")
 _DEEPEST = 8
 
 
@@ -90,22 +89,22 @@ def _monotone_map(core: Expr, task: Task) -> tuple[Expr, int, Restore] | None:
             fixed = [each for each in parts if not task.moves(each)]
             if isinstance(core, t.Add):
                 return moving[0], 1, lambda value: add(*fixed, value)
-            if all(each.shape.is_scalar for each in parts) and (sign := sign_of(multiply(*fixed), facts)):
+            if all(each.shape.is_scalar for each in parts) and (sign := facts.sign(multiply(*fixed))):
                 return moving[0], sign, lambda value: multiply(*fixed, value)
-        case t.Div(above, below) if not task.moves(below) and (sign := sign_of(below, facts)):
+        case t.Div(above, below) if not task.moves(below) and (sign := facts.sign(below)):
             return above, sign, lambda value: t.Div(value, below)
-        case t.Div(above, below) if not task.moves(above) and facts.positive(below) and (sign := sign_of(above, facts)):
+        case t.Div(above, below) if not task.moves(above) and facts.positive(below) and (sign := facts.sign(above)):
             return below, -sign, lambda value: t.Div(above, value)
         case t.Power(t.E, exponent):
             return exponent, 1, lambda value: apply("exp", value)
         case t.Power(t.Norm(), t.TWO) | t.Power(t.Apply("abs"), t.TWO):
             return None
-        case t.Power(base, exponent) if not task.moves(exponent) and (sign := sign_of(exponent, facts)):
+        case t.Power(base, exponent) if not task.moves(exponent) and (sign := facts.sign(exponent)):
             if facts.positive(base) or (sign > 0 and facts.nonnegative(base)):
                 return base, sign, lambda value: t.Power(value, exponent)
-        case t.Apply(name, (operand,)):
+        case t.Apply(name, (operand,)) if name in INCREASING:
             defined = {"log": facts.positive, "sqrt": facts.nonnegative}
-            if name in _INCREASING or (name in defined and defined[name](operand)):
+            if name in ENTIRE or (name in defined and defined[name](operand)):
                 return operand, 1, lambda value: apply(name, value)
         case t.Norm(_, t.TWO):
             return t.Power(core, TWO), 1, lambda value: apply("sqrt", value)

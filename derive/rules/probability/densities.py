@@ -19,7 +19,7 @@ from derive.rules.probability.reasoning import (
     unshown,
     with_spread,
 )
-from derive.rules.probability.scalar.ranges import line_of
+from derive.rules.probability.scalar.charts import line_of
 from derive.rules.probability.scalar.recognition import best_known, continuous_law, discrete_law
 from derive.rules.trees import divide, negate, only_where, replace_nodes
 from derive.tree import nodes as t

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from derive.algebra import Stuck, expand, is_zero, split
+from derive.algebra.trees import opposite
 from derive.rules.context import Context
 from derive.rules.probability.models.conditioning import Posterior, condition
 from derive.rules.probability.models.gaussian import is_jointly_normal, normal_covariance, normal_law, pinned
@@ -19,7 +20,6 @@ from derive.rules.probability.reasoning import (
     first,
     inside,
     names_for,
-    opposite,
     unshown,
     with_spread,
 )

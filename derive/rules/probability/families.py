@@ -1,11 +1,11 @@
 """The table of distributions. Everything else in this package is the same for all of them, or is about the normal."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cache
 from math import comb, factorial
-from typing import Literal, NamedTuple
 
+from derive.algebra.trees import same_indices
+from derive.rules.probability.family import Conditional, Entries, Family, Image, Kernel
 from derive.rules.trees import (
     divide,
     exp,
@@ -18,74 +18,13 @@ from derive.rules.trees import (
     reciprocal,
     rising,
     root,
-    same_indices,
     times,
 )
 from derive.tree import nodes as t
-from derive.tree.build import add, apply, multiply, number, subtract, total, transpose
+from derive.tree.build import add, apply, multiply, number, rational_value, subtract, total, transpose
 from derive.tree.functions import filled_like, sum_of_entries
 from derive.tree.nodes import HALF, ONE, PI, TWO, ZERO, Distribution, Expr
 from derive.tree.traversal import fresh_indices
-
-Region = Literal["reals", "positive", "unit interval", "simplex", "definite", "naturals"]
-Entries = Sequence[tuple[Expr, ...]]
-"""The factors of a monomial, each given by its indices: x_i x_j is [(i,), (j,)], and a scalar's cube [(), (), ()]."""
-
-
-class Kernel(NamedTuple):
-    """The densities on a region whose logs are combinations of some statistics: see `kernels.STATISTICS`."""
-
-    region: Region
-    statistics: tuple[str, ...]
-    parameters: Callable[..., tuple[Expr, ...] | None]
-    """From the coefficients."""
-    offset: Callable[..., Expr] = lambda *_: ZERO
-    """From the coefficients: by how much their combination exceeds the log of `Family.shape`."""
-    needed: int = 1
-    """How many of the statistics, from the first, cannot have the coefficient 0."""
-
-
-class Conditional(NamedTuple):
-    value: Expr
-    conditions: tuple[Expr, ...] = ()
-
-
-class Image(NamedTuple):
-    """The law of one of `maps`, each as likely as the others, applied to a draw from `source`."""
-
-    source: Distribution
-    maps: tuple[Callable[[Expr], Expr], ...]
-
-
-@dataclass(frozen=True)
-class Family:
-    """Each function takes the parameters last. Only the first two are needed; the others make more rules apply."""
-
-    shape: Callable[..., Expr]
-    """The density at a point of the support, but for the normaliser."""
-    normaliser: Callable[..., Expr] = lambda *_: ONE
-    kernel: Kernel | None = None
-    moment: Callable[..., Conditional | None] | None = None
-    """The mean of the monomial with these `Entries`."""
-    generating: Callable[..., Conditional] | None = None
-    """The mean of exp(sᵀx), given s."""
-    cumulative: Callable[..., Expr] | None = None
-    """At a point of the support."""
-    average: Callable[..., Expr | None] = lambda *_: None
-    """Where there are few outcomes: the mean of any function, given that function and a free index."""
-    same_as: Callable[..., Distribution | None] = lambda *_: None
-    """As a member of a wider family."""
-    image: Callable[..., Image] | None = None
-    entry: Callable[..., Distribution] | None = None
-    """The law of one entry, given its index."""
-    moved: Callable[..., tuple[Expr, ...]] | None = None
-    """The parameters after a line is applied, given the line and its slope's absolute value."""
-    guess: Callable[[Expr, Expr], tuple[Expr, ...]] | None = None
-    """Without a kernel: the parameters, from the coefficients in a log density of its one odd term and of log x."""
-    inverse_mean: Callable[..., Conditional] | None = None
-    """Of a matrix's inverse."""
-    additive: tuple[int, ...] = ()
-    """The parameters that add up when independent draws do, if they agree in the others."""
 
 
 def density(distribution: Distribution, value: Expr) -> Expr:
@@ -102,7 +41,7 @@ def log_density(distribution: Distribution, value: Expr) -> Expr:
 def title(distribution: Distribution) -> str:
     """For the reason of a step."""
     name = distribution.name.replace("_", " ")
-    return name.title() if name in _PEOPLE else name
+    return name.title() if FAMILIES[distribution.name].is_eponymous else name
 
 
 def widened(distribution: Distribution) -> Distribution:
@@ -221,6 +160,12 @@ def _uniform_moment(entries: Entries, a: Expr, b: Expr) -> Conditional:
     return Conditional(divide(add(*(times(power(a, j), power(b, k - j)) for j in range(k + 1))), number(k + 1)))
 
 
+def _narrowed_gamma(shape: Expr, rate: Expr) -> Distribution | None:
+    if shape == ONE:
+        return Distribution("exponential", (rate,))
+    return Distribution("chi_squared", (multiply(TWO, shape),)) if rational_value(rate) == HALF.value else None
+
+
 def _wishart_shape(x: Expr, scale: Expr, degrees: Expr) -> Expr:
     exponent = half(subtract(degrees, _plus_one(scale.shape.rows)))
     return multiply(power(t.Det(x), exponent), exp(t.Neg(half(t.Trace(multiply(reciprocal(scale), x))))))
@@ -256,7 +201,6 @@ def _student_image(degrees: Expr) -> Image:
     return Image(Distribution("beta", (half(degrees), HALF)), (size, lambda u: t.Neg(size(u))))
 
 
-_PEOPLE = ("bernoulli", "poisson", "dirichlet", "laplace", "student", "weibull", "wishart")
 _STANDARD_EXPONENTIAL = Distribution("exponential", (ONE,))
 
 FAMILIES: dict[str, Family] = {
@@ -272,6 +216,8 @@ FAMILIES: dict[str, Family] = {
         lambda x, p: multiply(power(p, x), power(_complement(p), _complement(x))),
         average=lambda f, k, p: add(multiply(p, f(ONE)), multiply(_complement(p), f(ZERO))),
         same_as=lambda p: Distribution("binomial", (ONE, p)),
+        reweighted=lambda weight, k, p: (weight(ONE, p),),
+        is_eponymous=True,
     ),
     "binomial": Family(
         lambda x, n, p: multiply(apply("binomial", n, x), power(p, x), power(_complement(p), subtract(n, x))),
@@ -279,7 +225,11 @@ FAMILIES: dict[str, Family] = {
         generating=lambda s, n, p: Conditional(power(add(_complement(p), multiply(p, exp(s))), n)),
         additive=(0,),
     ),
-    "categorical": Family(lambda x, p: pick(p, x), average=_weighted_sum),
+    "categorical": Family(
+        lambda x, p: pick(p, x),
+        average=_weighted_sum,
+        reweighted=lambda weight, k, p: (t.Tabulate((k,), (p.shape.rows,), weight(k, pick(p, k))),),
+    ),
     "multinomial": Family(
         lambda x, n, p: multiply(
             divide(apply("factorial", n), _product(lambda count: apply("factorial", count), x)), _product(power, p, x)
@@ -299,6 +249,7 @@ FAMILIES: dict[str, Family] = {
         moment=from_falling(lambda j, rate: power(rate, j)),
         generating=lambda s, rate: Conditional(exp(multiply(rate, _less_one(exp(s))))),
         additive=(0,),
+        is_eponymous=True,
     ),
     "geometric": Family(
         lambda x, p: multiply(power(_complement(p), _less_one(x)), p),
@@ -331,6 +282,7 @@ FAMILIES: dict[str, Family] = {
         lambda a, b: divide(_gamma(a), power(b, a)),
         Kernel("positive", ("linear", "log"), lambda linear, log: (_plus_one(log), negate(linear))),
         moment=lambda entries, a, b: Conditional(divide(rising(a, len(entries)), power(b, len(entries)))),
+        narrowed=_narrowed_gamma,
         additive=(0,),
     ),
     "inverse_gamma": Family(
@@ -346,6 +298,7 @@ FAMILIES: dict[str, Family] = {
         lambda a, b: divide(multiply(_gamma(a), _gamma(b)), _gamma(add(a, b))),
         Kernel("unit interval", ("log", "log complement"), lambda *logs: tuple(map(_plus_one, logs)), needed=0),
         moment=lambda entries, a, b: Conditional(divide(rising(a, len(entries)), rising(add(a, b), len(entries)))),
+        narrowed=lambda a, b: Distribution("uniform", (ZERO, ONE)) if a == b == ONE else None,
     ),
     "dirichlet": Family(
         lambda x, alpha: _product(lambda share, a: power(share, _less_one(a)), x, alpha),
@@ -353,6 +306,7 @@ FAMILIES: dict[str, Family] = {
         Kernel("simplex", ("log",), lambda log: (_plus_one(log),), needed=0),
         moment=_dirichlet_moment,
         entry=lambda k, alpha: Distribution("beta", (pick(alpha, k), subtract(sum_of_entries(alpha), pick(alpha, k)))),
+        is_eponymous=True,
     ),
     "laplace": Family(
         lambda x, m, b: exp(t.Neg(divide(apply("abs", subtract(x, m)), b))),
@@ -361,6 +315,7 @@ FAMILIES: dict[str, Family] = {
         image=lambda m, b: Image(
             _STANDARD_EXPONENTIAL, (lambda u: add(m, multiply(b, u)), lambda u: subtract(m, multiply(b, u)))
         ),
+        is_eponymous=True,
     ),
     "lognormal": Family(
         lambda x, m, v: divide(_normal_shape(apply("log", x), m, v), x),
@@ -383,6 +338,7 @@ FAMILIES: dict[str, Family] = {
         lambda k: divide(multiply(root(multiply(k, PI)), _gamma(half(k))), _gamma(half(_plus_one(k)))),
         image=_student_image,
         guess=lambda odd, log: (_less_one(multiply(number(-2), odd)),),
+        is_eponymous=True,
     ),
     "weibull": Family(
         lambda x, k, b: multiply(power(divide(x, b), _less_one(k)), exp(t.Neg(power(divide(x, b), k)))),
@@ -390,6 +346,7 @@ FAMILIES: dict[str, Family] = {
         guess=lambda odd, log: (_plus_one(log), power(negate(odd), divide(number(-1), _plus_one(log)))),
         cumulative=lambda x, k, b: _complement(exp(t.Neg(power(divide(x, b), k)))),
         image=lambda k, b: Image(_STANDARD_EXPONENTIAL, (lambda u: multiply(b, power(u, divide(ONE, k))),)),
+        is_eponymous=True,
     ),
     "wishart": Family(
         _wishart_shape,
@@ -400,5 +357,6 @@ FAMILIES: dict[str, Family] = {
             divide(reciprocal(scale), spare := subtract(degrees, _plus_one(scale.shape.rows))), _positive(spare)
         ),
         additive=(1,),
+        is_eponymous=True,
     ),
 }

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from derive.algebra import Stuck, collect, expand
 from derive.rules.context import Context
-from derive.rules.probability.families import FAMILIES, Region, widened
+from derive.rules.probability.families import FAMILIES, widened
+from derive.rules.probability.family import Region
 from derive.rules.trees import exp, power
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract, zeros

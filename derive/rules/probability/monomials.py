@@ -6,6 +6,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from derive.algebra import Stuck, expand
+from derive.algebra.trees import same_indices
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import names_for
 from derive.rules.trees import (
@@ -15,18 +16,17 @@ from derive.rules.trees import (
     exp,
     factors_of,
     half,
-    is_infinite,
+    has_fixed_range,
     natural,
     negate,
     pick,
     power,
-    same_indices,
     times,
 )
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, total
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, substitute, unnamed, walk
+from derive.tree.traversal import substitute, unnamed, walk
 
 _MOST_MONOMIALS = 3000
 _HIGHEST_POWER = 40
@@ -62,7 +62,7 @@ def linearly(expr: Expr, symbols: Collection[Symbol], ctx: Context, operator: Ca
             return t.Div(go(numerator), denominator)
         case t.Block(rows):
             return t.Block(tuple(tuple(map(go, row)) for row in rows))
-        case t.Reduce("sum", _, lower, upper) if _is_plain_range(expr, symbols):
+        case t.Reduce("sum", _, lower, upper) if has_fixed_range(expr, symbols):
             index = names_for(ctx, expr, *symbols).index()
             body = go(substitute(expr.body, {expr.index: index}), ctx.within(index, lower, upper))
             return t.Reduce("sum", index, lower, upper, body)
@@ -82,8 +82,7 @@ def entrywise(expr: Expr, symbols: Collection[Symbol], ctx: Context, scalar: Cal
     names = names_for(ctx, expr, *symbols)
     row, column = (ONE if size == ONE else names.index() for size in expr.shape)
     indices = tuple(index for index in (row, column) if isinstance(index, Symbol))
-    for index, size in zip(indices, expr.shape.axes, strict=True):
-        ctx = ctx.within(index, ONE, size)
+    ctx = ctx.over(indices, expr.shape.axes)
     array = t.Tabulate(indices, expr.shape.axes, scalar(_Expansion(symbols, names).cell(expr, row, column), ctx))
     return t.Transpose(array) if expr.shape.is_row else array
 
@@ -100,28 +99,6 @@ def termwise(
             term = t.Reduce("sum", index, lower, upper, term)
         terms.append(term)
     return add(*terms)
-
-
-def is_affine(expr: Expr, symbols: Collection[Symbol]) -> bool:
-    """As written: a constant plus a linear function of the symbols."""
-    if not depends(expr, symbols) or isinstance(expr, Symbol):
-        return True
-    match expr:
-        case t.Named(body=body):
-            return is_affine(body, symbols)
-        case t.Add() | t.Neg() | t.Transpose() | t.Trace() | t.Block() | t.Tabulate() | t.Vec() | t.Diag():
-            return all(is_affine(child, symbols) for child in children(expr))
-        case t.Reduce("sum"):
-            return _is_plain_range(expr, symbols) and is_affine(expr.body, symbols)
-        case t.Mul() | t.Hadamard() | t.Div() | t.Index() | t.Slice():
-            varying = [place for place, child in enumerate(children(expr)) if depends(child, symbols)]
-            may_vary = len(varying) == 1 and (varying == [0] or isinstance(expr, t.Mul | t.Hadamard))
-            return may_vary and is_affine(list(children(expr))[varying[0]], symbols)
-    return False
-
-
-def _is_plain_range(expr: t.Reduce, symbols: Collection[Symbol]) -> bool:
-    return not any(is_infinite(bound) or depends(bound, symbols) for bound in (expr.lower, expr.upper))
 
 
 class _Expansion:
@@ -150,7 +127,7 @@ class _Expansion:
                 return go(power(self._sum_of_squares(operand), count // 2))
             case t.Power(base, exponent) if (count := natural(exponent)) is not None and count <= _HIGHEST_POWER:
                 return reduce(_product, (go(base) for _ in range(count)), [Monomial()])
-            case t.Reduce("sum", _, lower, upper) if _is_plain_range(expr, self.symbols):
+            case t.Reduce("sum", _, lower, upper) if has_fixed_range(expr, self.symbols):
                 index = self.names.index()
                 body = substitute(expr.body, {expr.index: index})
                 found = self.monomials(body, ctx.within(index, lower, upper), split_logs)

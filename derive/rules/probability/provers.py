@@ -14,8 +14,9 @@ from derive.rules.probability.models.structure import Model, ancestors, drawn, i
 from derive.rules.probability.moments import product_of
 from derive.rules.probability.monomials import linearly, termwise
 from derive.rules.probability.reasoning import closed, first, inside, names_for, require
+from derive.rules.probability.scalar.charts import line_of
 from derive.rules.probability.scalar.counts import by_ratios
-from derive.rules.probability.scalar.ranges import Interval, has_switch, line_of
+from derive.rules.probability.scalar.ranges import Interval, has_switch
 from derive.rules.trees import depends, power, replace_nodes, root
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, subtract, transpose

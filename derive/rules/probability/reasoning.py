@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from derive.algebra import Stuck, equal, is_zero
+from derive.algebra.trees import opposite
 from derive.rules.context import Context, is_closed, is_operator
 from derive.rules.trees import Names, depends
 from derive.tree import nodes as t
 from derive.tree.build import for_all
 from derive.tree.distributions import DISTRIBUTIONS, support, validity
-from derive.tree.nodes import ONE, ZERO, Expr, Symbol
+from derive.tree.nodes import ZERO, Expr, Symbol
 from derive.tree.traversal import map_children, walk
 
 _Result = TypeVar("_Result")
 
-_OPPOSITE: dict[str, t.Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 _MOST_NESTED_CASES = 5
 
 
@@ -23,11 +23,6 @@ class Undecided(Exception):
 
     def __init__(self, condition: t.Relation) -> None:
         self.condition = condition
-
-
-def opposite(condition: t.Relation) -> t.Relation:
-    """Of a comparison of scalars."""
-    return t.Relation(_OPPOSITE[condition.operator], condition.left, condition.right)
 
 
 def decide(ctx: Context, left: Expr, operator: t.Comparison, right: Expr = ZERO) -> bool:
@@ -118,12 +113,6 @@ def _strict(condition: Expr) -> Expr:
         case t.Relation("<=" | ">=" as operator, left, right):
             return t.Relation("<" if operator == "<=" else ">", left, right)
     return condition
-
-
-def within(ctx: Context, indices: Sequence[Symbol], sizes: Sequence[Expr]) -> Context:
-    for index, size in zip(indices, sizes, strict=True):
-        ctx = ctx.within(index, ONE, size)
-    return ctx
 
 
 def names_for(ctx: Context, *exprs: Expr) -> Names:

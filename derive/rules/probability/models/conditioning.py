@@ -11,8 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 from derive.algebra import Stuck, split
+from derive.algebra.trees import same_indices
 from derive.rules.context import Context
-from derive.rules.probability.families import FAMILIES, density, log_density, title
+from derive.rules.probability.families import FAMILIES, log_density, title
 from derive.rules.probability.kernels import Recognised, recognise, region_of
 from derive.rules.probability.models.gaussian import is_jointly_normal, is_linear_in, marginal, normal_law, pinned
 from derive.rules.probability.models.preparation import prepared
@@ -25,8 +26,8 @@ from derive.rules.probability.models.structure import (
     member_law,
     substituted,
 )
-from derive.rules.probability.reasoning import closed, inside, names_for, unshown, with_spread, within
-from derive.rules.probability.scalar.ranges import line_of
+from derive.rules.probability.reasoning import closed, inside, names_for, unshown, with_spread
+from derive.rules.probability.scalar.charts import line_of
 from derive.rules.trees import (
     depends,
     divide,
@@ -37,7 +38,6 @@ from derive.rules.trees import (
     power,
     product_over,
     replace_nodes,
-    same_indices,
     uses,
 )
 from derive.tree import nodes as t
@@ -228,7 +228,7 @@ def _update_family(draw: Draw, factors: list[Factor], ctx: Context) -> tuple[Dra
         else:
             shares.append(Factor(power(body, same_indices(at, indices)), plate, sizes))
     prior = member_law(draw, indices)
-    where = inside(within(ctx, indices, draw.sizes), [Draw(member, prior)])
+    where = inside(ctx.over(indices, draw.sizes), [Draw(member, prior)])
     updated, message = _update_single(Draw(member, prior), shares, where)
     return Draw(t.Index(draw.symbol, indices), updated.distribution, indices, draw.sizes), Factor(
         message.body, indices, draw.sizes
@@ -243,13 +243,11 @@ def update(x: Symbol, prior: Distribution, factors: Sequence[Factor], ctx: Conte
     def at(point: Expr) -> Expr:
         return substitute(likelihood, {x: point})
 
-    if prior.name in ("bernoulli", "categorical"):
-        k, mass = names.index(), FAMILIES[prior.name].average(at, names.index(), *prior.parameters)
-        assert mass is not None
-        if prior.name == "bernoulli":
-            return Recognised(Distribution("bernoulli", (divide(multiply(*prior.parameters, at(ONE)), mass),)), mass)
-        shares = t.Tabulate((k,), (prior.parameters[0].shape.rows,), divide(multiply(density(prior, k), at(k)), mass))
-        return Recognised(Distribution("categorical", (shares,)), mass)
+    if (family := FAMILIES[prior.name]).reweighted:
+        k, evidence = names.index(), family.average(at, names.index(), *prior.parameters)
+        assert evidence is not None
+        shares = family.reweighted(lambda point, p: divide(multiply(p, at(point)), evidence), k, *prior.parameters)
+        return Recognised(Distribution(prior.name, shares), evidence)
     region = region_of(prior)
     guards: list[Expr] = []
     log_kernel = add(log_density(prior, x), *(_log_likelihood(factor.whole, x, guards, ctx) for factor in factors))

@@ -5,8 +5,7 @@ from derive.rules.context import Context
 from derive.rules.probability.families import normal
 from derive.rules.probability.models.structure import Model, ancestors, drawn
 from derive.rules.probability.models.tower import iterated_mean
-from derive.rules.probability.monomials import is_affine
-from derive.rules.trees import depends, reciprocal
+from derive.rules.trees import depends, is_affine, reciprocal
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, subtract, transpose, zeros
 from derive.tree.nodes import Distribution, Draw, Expr, Symbol

@@ -20,7 +20,7 @@ from derive.rules.probability.models.structure import (
 from derive.rules.probability.models.tower import iterated_mean
 from derive.rules.probability.one_draw import expect
 from derive.rules.probability.reasoning import by_cases, closed, first, inside, names_for, require
-from derive.rules.probability.scalar.ranges import chart, line_of
+from derive.rules.probability.scalar.charts import chart, line_of
 from derive.rules.probability.scalar.recognition import continuous_law
 from derive.rules.trees import depends, divide, half, negate, only_where, power, replace_nodes
 from derive.tree import nodes as t
@@ -140,11 +140,9 @@ def _mixed(value: Expr, model: Model, ctx: Context) -> Distribution | None:
     if isinstance(value, t.Indicator):
         return Distribution("bernoulli", (mean_of(value),))
     name, parameters = model[-1].distribution.name, model[-1].distribution.parameters
-    if value != model[-1].target:
+    if value != model[-1].target or not FAMILIES[name].reweighted:
         return None
-    if name in ("bernoulli", "categorical"):
-        return Distribution(name, (mean_of(parameters[0]),))
-    return None
+    return Distribution(name, tuple(map(mean_of, parameters)))
 
 
 def _entry(value: Expr, model: Model, ctx: Context) -> Distribution | None:

@@ -9,13 +9,14 @@ from functools import cache, partial
 from math import factorial
 
 from derive.algebra import Stuck, expand
+from derive.algebra.trees import same_indices
 from derive.rules.context import Context
 from derive.rules.probability.models.structure import Model, drawn, member_law
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import entrywise, linearly, termwise
 from derive.rules.probability.one_draw import expect
-from derive.rules.probability.reasoning import closed_over, inside, names_for, within
-from derive.rules.trees import exp, partitions, product_over, replace_nodes, same_indices, times, uses
+from derive.rules.probability.reasoning import closed_over, inside, names_for
+from derive.rules.trees import exp, partitions, product_over, replace_nodes, times, uses
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Draw, Expr, Symbol
@@ -103,7 +104,7 @@ class _Family:
         """The mean of a product over all members is the product of their means."""
         draw, names = self.draw, names_for(ctx, self.draw, self.member, *factors)
         indices = [names.index() for _ in draw.indices]
-        where, shares, constants = within(ctx, indices, draw.sizes), [], []
+        where, shares, constants = ctx.over(indices, draw.sizes), [], []
 
         def share(parts: Sequence[Expr], _: Context) -> Expr:
             if (groups := self._by_member(parts)) is None or len(groups) > 1:

@@ -14,8 +14,9 @@ from derive.rules.probability.families import FAMILIES, density, from_falling
 from derive.rules.probability.moments import monomial_mean, product_of
 from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import closed, expectation, first, inside, names_for, require
+from derive.rules.probability.scalar.charts import line_of
 from derive.rules.probability.scalar.integration import integrate
-from derive.rules.probability.scalar.ranges import UNIT, Interval, line_of
+from derive.rules.probability.scalar.ranges import UNIT, Interval
 from derive.rules.trees import divide, exp, is_infinite, natural, negate, power, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract

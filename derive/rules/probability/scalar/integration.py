@@ -8,14 +8,16 @@ from typing import TypeGuard
 
 from derive.algebra import Stuck, differentiate, expand
 from derive.rules.context import Context
-from derive.rules.probability.families import Region, title
+from derive.rules.probability.families import title
+from derive.rules.probability.family import Region
 from derive.rules.probability.kernels import coefficients, recognise
 from derive.rules.probability.moments import Sorted, log_moment, product_of, sort_factors
 from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import by_cases, decide, first, names_for, require
+from derive.rules.probability.scalar.charts import line_of
 from derive.rules.probability.scalar.last_resort import integrate_with_sympy
 from derive.rules.probability.scalar.normal_integrals import normal_integral
-from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of, over_pieces, piecewise_linearly
+from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, over_pieces, piecewise_linearly
 from derive.rules.probability.scalar.substitutions import changes_of_variable
 from derive.rules.probability.scalar.waves import as_sum, is_wave, wave_primitive
 from derive.rules.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times

@@ -1,6 +1,6 @@
 """SymPy's integration, on a budget and distrusted.
 
-Its definite integrals run through poles and jumps. So an antiderivative is differentiated back and must be continuous
+Its definite integrals run through poles and jumps. So an antiderivative is differentiated back and must be smooth
 by our own sign rules, and a Meijer G-function result counts only with its conditions of convergence. Both take the
 parameters to be generic, so nothing that they divide by may be 0.
 """
@@ -13,19 +13,19 @@ from derive.algebra.domains import implied
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import closed, first, require
 from derive.rules.probability.scalar.ranges import Interval
-from derive.rules.trees import is_infinite, natural
+from derive.rules.smoothness import is_smooth
+from derive.rules.trees import is_infinite
 from derive.tree import nodes as t
 from derive.tree.build import rational_value, subtract
 from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
 from derive.tree.traversal import walk
 
 _INWARDS: tuple[Literal["above", "below"], ...] = ("above", "below")
-_ENTIRE = ("exp", "sin", "cos", "sinh", "cosh", "tanh", "atan", "erf", "phi", "Phi", "abs")
 
 
 def integrate_with_sympy(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
     """`ctx` knows that x is in the interval."""
-    if not body.shape.is_scalar or not _is_continuous(body, x, ctx):
+    if not body.shape.is_scalar or not is_smooth(body, [x], ctx.facts):
         raise Stuck("the integrand may not be continuous")
     if not _is_promising(body, x):
         raise Stuck("SymPy would spend long on this, for a function that has no name here")
@@ -54,7 +54,7 @@ def _by_antiderivative(body: Expr, x: Symbol, interval: Interval, ctx: Context) 
 
     if (found := limited(antiderivative, ctx.facts)) is None:
         return None
-    if not _is_continuous(primitive := bridge.from_sympy(found), x, ctx):
+    if not is_smooth(primitive := bridge.from_sympy(found), [x], ctx.facts):
         return None
     require(ctx, *implied(primitive))
     lower, upper = (
@@ -99,23 +99,3 @@ def _is_promising(body: Expr, x: Symbol) -> bool:
     if functions & {"Phi", "erf"}:
         return False
     return bool(functions - {"exp", "phi", "sqrt", "log"}) or not (has_general_power or functions & {"exp", "phi"})
-
-
-def _is_continuous(expr: Expr, x: Symbol, ctx: Context) -> bool:
-    def at_top(node: Expr) -> bool:
-        match node:
-            case t.Symbol() | t.Add() | t.Neg() | t.Mul() | t.Named():
-                return True
-            case t.Div(_, denominator):
-                return x not in denominator.free or ctx.facts.nonzero(denominator)
-            case t.Power(base, exponent):
-                value = rational_value(exponent)
-                whole = value is not None and value.denominator == 1
-                return natural(exponent) is not None or (ctx.facts.nonzero if whole else ctx.facts.positive)(base)
-            case t.Apply("log" | "sqrt", (argument,)):
-                return ctx.facts.positive(argument)
-            case t.Apply("asin" | "acos", (argument,)):
-                return ctx.facts.holds(t.Relation("<=", t.Power(argument, t.TWO), t.ONE))
-        return isinstance(node, t.Apply) and node.function in _ENTIRE
-
-    return all(at_top(node) for node in walk(expr) if x in node.free)

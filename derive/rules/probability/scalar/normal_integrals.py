@@ -15,7 +15,8 @@ from derive.rules.probability.kernels import coefficients
 from derive.rules.probability.moments import product_of, sort_factors
 from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import names_for, require
-from derive.rules.probability.scalar.ranges import Interval, line_of
+from derive.rules.probability.scalar.charts import line_of
+from derive.rules.probability.scalar.ranges import Interval
 from derive.rules.probability.scalar.waves import as_sum, is_wave
 from derive.rules.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t

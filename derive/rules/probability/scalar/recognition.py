@@ -5,15 +5,16 @@ from functools import partial
 
 from derive.algebra import Stuck, collect, equal, expand
 from derive.rules.context import Context
-from derive.rules.probability.families import FAMILIES, Region, density
+from derive.rules.probability.families import FAMILIES, density
+from derive.rules.probability.family import Region
 from derive.rules.probability.kernels import REGIONS, recognise
 from derive.rules.probability.reasoning import Undecided, first, require
 from derive.rules.probability.scalar.counts import count_law
 from derive.rules.probability.scalar.ranges import Interval, pieces
 from derive.tree import nodes as t
-from derive.tree.build import apply, multiply
+from derive.tree.build import apply
 from derive.tree.distributions import support, validity
-from derive.tree.nodes import INFINITY, ONE, TWO, ZERO, Distribution, Expr, Symbol
+from derive.tree.nodes import INFINITY, ONE, ZERO, Distribution, Expr, Symbol
 from derive.tree.traversal import contains
 
 DensityAt = Callable[[Context], Expr]
@@ -69,11 +70,5 @@ def discrete_law(density_at: DensityAt, y: Symbol, ctx: Context) -> Distribution
 
 def best_known(law: Distribution, ctx: Context) -> Distribution:
     """Under the narrowest name that fits."""
-    shape, last = (expand(law.parameters[place], ctx.facts) for place in (0, -1))
-    if law.name == "gamma" and shape == ONE:
-        return Distribution("exponential", (last,))
-    if law.name == "gamma" and equal(last, t.HALF, ctx.facts, quick=True):
-        return Distribution("chi_squared", (multiply(TWO, shape),))
-    if law.name == "beta" and shape == last == ONE:
-        return Distribution("uniform", (ZERO, ONE))
-    return law
+    family = FAMILIES[law.name]
+    return (family.narrowed and family.narrowed(*(expand(each, ctx.facts) for each in law.parameters))) or law

@@ -6,18 +6,9 @@ from typing import NamedTuple
 from derive.algebra import Stuck, expand
 from derive.rules.context import Context
 from derive.rules.probability.reasoning import require
-from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, line_of
-from derive.rules.trees import (
-    MINUS_INFINITY,
-    divide,
-    exp,
-    factors_of,
-    is_infinite,
-    natural,
-    negate,
-    power,
-    times,
-)
+from derive.rules.probability.scalar.charts import line_of
+from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval
+from derive.rules.trees import MINUS_INFINITY, divide, exp, factors_of, is_infinite, natural, negate, power, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.nodes import INFINITY, ONE, ZERO, Expr, Symbol

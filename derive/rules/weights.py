@@ -7,6 +7,7 @@ from derive.rules.trees import divide
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, rational_value, zeros
 from derive.tree.nodes import ONE, ZERO, Expr
+from derive.tree.traversal import unnamed
 
 
 def split_number(expr: Expr) -> tuple[Fraction, Expr]:
@@ -81,6 +82,28 @@ def signed_terms(expr: Expr) -> list[tuple[Fraction, Expr]]:
     else:
         return [(factor, rest)] if factor and not is_nothing(rest) else []
     return [(factor * own, term) for own, term in inner]
+
+
+def scalar_and_arrays(term: Expr) -> tuple[Expr, list[Expr]]:
+    """The product of the scalar factors, and the others."""
+    match unnamed(term):
+        case _ if term.shape.is_scalar:
+            return term, []
+        case t.Neg(operand):
+            scalar, arrays = scalar_and_arrays(operand)
+            return negated(scalar), arrays
+        case t.Div(above, below) if below.shape.is_scalar:
+            scalar, arrays = scalar_and_arrays(above)
+            return quotient(scalar, below), arrays
+        case t.Mul(factors):
+            scalars, arrays = [], []
+            for scalar, own in map(scalar_and_arrays, factors):
+                scalars.append(scalar)
+                arrays += own
+                if arrays and multiply(*arrays).shape.is_scalar:
+                    scalars, arrays = [*scalars, multiply(*arrays)], []
+            return multiply(*scalars), arrays
+    return ONE, [term]
 
 
 def _with_number(factor: Fraction, rest: Expr) -> Expr:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from derive.algebra import Facts, Stuck, expand, polynomial
-from derive.rules.inequalities.weights import difference, negated, quotient
+from derive.rules.weights import difference, negated, quotient
 from derive.tree import nodes as t
 from derive.tree.build import apply
 from derive.tree.functions import sum_of_entries
@@ -119,5 +119,5 @@ def _scalar_bounds(small: Expr, large: Expr, strict: bool, x: Symbol, facts: Fac
     powers = polynomial(difference(large, small), x, facts)
     if powers is None or max(powers, default=0) != 1 or min(powers) < 0:
         return []
-    side = 1 if facts.positive(powers[1]) else -1 if facts.negative(powers[1]) else 0
+    side = facts.sign(powers[1])
     return [Bound(expand(quotient(negated(powers.get(0, ZERO)), powers[1]), facts), side, strict)] if side else []
