@@ -151,6 +151,7 @@ PREMISE_IN_WORDS = re.compile(
     r"\b(?:fair|same|equal|identical|shared|orthonormal|orthogonal|whitened|isotropic|spherical)\b[\w -]{0,20}),"
 )
 LET = _words(r"let|suppose|assume|consider|take|now")
+SUBSTITUTES = _words(r"substitut\w+|chang\w+ (?:of )?variables?")
 IF = _words(r"if|when|whenever|unless|iff")
 CONDITION_FOLLOWS = re.compile(r",? (?:if|when|otherwise)\b")
 FACTORISES = re.compile(r"(?i)factori|decompos|cholesky|SVD|diagonali|spectral|square root")
@@ -190,7 +191,8 @@ _TRADE_WORDS = r"""add\w* appl\w+ arriv\w+ becom\w+ calculat\w+ cancel\w* chain 
     hessian information inverse jacobian kl lagrangian likelihood log logs logarithms? loss lower map marginal\w*
     matrix maximum maximi[sz]\w+ means? mgf minimum minimi[sz]\w+ mle mode moments? mse negative norm
     normali[sz](?:er|ing) objective partial posterior precision predictive priors? probability risk score solution
-    squared total trace update vector variance weights? parameters? joint law conditioning"""
+    squared total trace update vector variance weights? parameters? joint law conditioning
+    difference prediction residuals? noise numerator denominator"""
 _PROPERTY_WORDS = r"""positive negative non definite semi symmetric invertible real scalars? numbers? constants? fixed
     integers? one hot labels? class(?:es)? true binary independent iid gaussian normal standard unit ortho\w+ columns
     rows entries rate shape scale drawn random variables? noise data points? inputs? outputs? targets? suppose assume
@@ -268,7 +270,7 @@ COPULA = re.compile(
     r"(?:'s)?,? ?(?:\((?:which |that )?)?(?:(?:which|that|are all|is also|to|will|must|can) )?"
     r"(?:is|are|be|being|denotes?|represents?|stands? for|equals?|gives?|counts|has|have|takes?|sums?|adds?|follows?"
     r"|contains?|satisf\w+)\b"
-    r"| of (?:mean|zero mean|unit|variance)\b|,? (?:all |both )?in ⟦"
+    r"| between\b| of (?:mean|zero mean|unit|variance)\b|,? (?:all |both )?in ⟦"
     r"|,? (?:the|an?|its|their|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues"
     r"|orthonormal|mean"
     r"|zero|unit|entries))\b"

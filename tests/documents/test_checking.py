@@ -81,6 +81,9 @@ NO_SLIPS = {
     r"$$\sum_{i=1}^n (x_i - a)^2 = \sum_{i=1}^n x_i^2 + n a^2$$",
     "an equation with a bracket": r"Let $r, s > 0$. In the steady state $$v (v + r) = r s$$",
     "an equation that is then solved": r"$$2 (u + 1) = 3 u + 2$$ so $$u = 0$$",
+    "an equation with a common factor": r"$$u^2 - 3 u = 2 u - 6$$",
+    "two names that coincide": r"Let $k_0 > 0$ and $v = k_0 - k_1^2 / (k_0 + 1)$. At the twin input, "
+    r"$$v = k_0 - k_0^2 / (k_0 + 1) = k_0 / (k_0 + 1)$$",
     "a solution of another model": r"Let $J(a, b) = (y - a - b x)^2$. $$\frac{\partial J}{\partial b} = "
     r"-2 x (y - a - b x)$$ A line through the origin gives $$\hat b = y / x$$",
     "a solution of all cases": r"Let $c > 0$ and $h(w) = (w - z)^2 / 2 + c |w|$. For $w < 0$, $$h'(w) = w - z - c$$ "
@@ -254,6 +257,28 @@ LAST_STEPS = {
         "-",
         "+",
     ),
+    "a variable beside its optimum": (
+        r"Let $J(u) = (u - c)^2$. $$J'(u) = 2 (u - c) = 0$$ So $u^* = c$. Expanding, $$3 u - 3 c = @ (u - u^*)$$",
+        "3",
+        "2",
+    ),
+    "a range in words": (r"For $q$ between 0 and 1, we have $$|q| + |1 - q| + q = 1 @ q$$", "+", "-"),
+    "a Frobenius norm in F": (
+        r"Let $F = \|A\|_F^2$ for $A \in \mathbb{R}^{n \times d}$. $$\nabla_A F = @ A$$",
+        "2",
+        "3",
+    ),
+    "a substitution in an integral": (
+        r"Let $f \sim \mathcal{N}(m, 1)$. Substituting $f = m + u$, $$\mathbb{E}[f^2] = m^2 + @$$",
+        "1",
+        "2",
+    ),
+    "a name that cancels": (r"$$\frac{e^{a - c}}{e^{a - c} + e^{-c}} = \frac{e^a}{e^a @ 1}$$", "+", "-"),
+    "an index of a delta": (
+        r"Let $s_k = e^{z_k} / \sum_j e^{z_j}$. $$\frac{\partial s_k}{\partial z_l} = s_k (\delta_{kl} @ s_l)$$",
+        "-",
+        "+",
+    ),
     "an identity without words": (r"$$a^3 - b^3 = (a - b) (a^2 @ a b + b^2)$$", "+", "-"),
     "a small slip among unfamiliar words": (
         r"Let $x \sim \mathcal{N}(m, v)$. A drunken walker has $$\mathbb{E}[x^2] = m^2 @ v$$",
@@ -307,6 +332,10 @@ LAST_STEPS = {
 def test_the_last_step_is_decided(verdicts, text, right, slip):
     assert verdicts(text.replace("@", right))[-1] == "confirmed"
     assert verdicts(text.replace("@", slip))[-1] == "wrong"
+
+
+def test_an_inequality_the_wrong_way_round_is_a_slip_among_any_words(verdicts):
+    assert verdicts(r"Every schoolchild has seen $$a^2 + c^2 \le 2 a c$$") == ["wrong"]
 
 
 def test_a_name_after_a_gap_explains_the_step_before_it(verdicts):

@@ -122,6 +122,9 @@ def _new_name(draft: Draft, target: Target, fact: Fact, thread: Thread) -> None:
         draft.label("condition", "an equation", tentative=True)
     elif wording.ASKS.search(draft.words):
         draft.label("skipped", ASKED, tentative=True)
+    elif thread.scope.current(name.base, "draw") and wording.SUBSTITUTES.search(draft.words):
+        draft.label("condition", "a substitution")
+        thread.suppose(fact, explains=False)
     elif _is_value(draft, target, thread.scope):
         draft.label("condition", SPECIAL_CASE)
         thread.suppose(fact, explains=True)

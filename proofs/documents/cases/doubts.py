@@ -51,7 +51,7 @@ def _no_general_claim(draft: Draft) -> Iterator[Doubt]:
         yield Doubt(f"it may only say what {lone.latex} is")
     has_formula = draft.lead and any(chain.signs for chain in chains_of([draft.lead]))
     if not draft.earlier and wording.SPECIALISES.search(draft.words) and not has_formula:
-        yield Doubt("it is said of a special case that was not read")
+        yield Doubt("it is said of a special case that was not read", is_weak=True)
     if not draft.earlier and wording.STATES_PROPERTY.search(draft.words):
         yield Doubt("it may say what a word means, and claim nothing")
 
@@ -62,7 +62,7 @@ def _unread_remarks(draft: Draft) -> Iterator[Doubt]:
         if spread_noun(name, draft.view, draft.view.problem) and re.search(as_variance, draft.claim):
             yield Doubt(f"{name.latex} stands where a variance does, and the text calls it something else")
     if wording.APPROXIMATES.search(draft.words):
-        yield Doubt("the text calls it an approximation")
+        yield Doubt("the text calls it an approximation", is_weak=bool(draft.earlier))
     if _SIDE_REMARK.search("".join(draft.sides)):
         yield Doubt("it rests on a side remark that was not read")
 
@@ -81,13 +81,15 @@ def _unrelated_names(draft: Draft) -> Iterator[Doubt]:
     for base, name in view.depends(without_constant(right)).items():
         is_known = (is_loose or base not in shown) and _is_grounded(name, draft)
         if base not in before.keys() | silent and not is_known and not _belongs(name, before, draft):
-            yield Doubt(f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …")
+            yield Doubt(
+                f"nothing says how {name.latex} is related to the other side", f"{name.latex} := …", is_weak=True
+            )
     if is_loose or has_operator(tokens_of(left)):
         return
     unseen = _sizes(draft) - view.depends(left, only_definitions=True).keys()
     for base, name in view.depends(left).items():
         if base not in after.keys() | unseen and not _belongs(name, after, draft) and not _is_grounded(name, draft):
-            yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …")
+            yield Doubt(f"{name.latex} drops out, and nothing says what it is", f"{name.latex} := …", is_weak=True)
 
 
 def _abstract_variables(draft: Draft) -> dict[str, Name]:
@@ -109,7 +111,11 @@ def _unread_facts(draft: Draft) -> Iterator[Doubt]:
             yield Doubt(f"the definition of {name.latex} has an index that its name lacks")
         is_idle = "triangular" in fact.latex and not re.search(re.escape(name.stem) + r"\}?_", "".join(draft.sides))
         if fact.kind == "doubt" and not is_idle:
-            yield Doubt(f"what the text says of {name.latex} (“{fact.latex}”) was not read", f"{name.latex} …")
+            yield Doubt(
+                f"what the text says of {name.latex} (“{fact.latex}”) was not read",
+                f"{name.latex} …",
+                is_weak=not fact.is_case,
+            )
 
 
 def _belongs(name: Name, known: Mapping[str, Name], draft: Draft) -> bool:
@@ -164,7 +170,9 @@ def _unread_structure(draft: Draft) -> Iterator[Doubt]:
         is_size = name.latex in draft.passage.sizes or name.base in sizes
         if name.stem in _OFTEN_STRUCTURED and is_free and not is_size and not name.called:
             yield Doubt(
-                f"the text says “{word}”, and nothing of the kind was read about {name.latex}", f"{name.latex} …"
+                f"the text says “{word}”, and nothing of the kind was read about {name.latex}",
+                f"{name.latex} …",
+                is_weak=True,
             )
 
 
@@ -182,8 +190,9 @@ def _unread_case(draft: Draft) -> Iterator[Doubt]:
         yield Doubt(f"what the text supposes (“{match[1]}”) was not read")
     if match := wording.CASE_IN_WORDS.match(draft.words):
         bodies = [fact.body for fact in draft.view.select(draft.left.string)]
-        if match["sure"] or _BRANCHES.search(" ".join([draft.left.string, *bodies])):
-            yield Doubt("it is said of a case that was not read")
+        has_branches = _BRANCHES.search(" ".join([draft.left.string, *bodies]))
+        if match["sure"] or has_branches:
+            yield Doubt("it is said of a case that was not read", is_weak=not has_branches)
 
 
 def _chosen_index(draft: Draft) -> Iterator[Doubt]:

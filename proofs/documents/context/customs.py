@@ -13,6 +13,7 @@ from proofs.documents.source.sentences import Unit, chains_of, formulas_of, side
 
 _LAST_TERM = re.compile(r"(?<=\+)\s*([cCK])(?:_\d|_\{\d\}|'{1,3})?\Z")
 
+_TRANSPOSED_PI = re.compile(r"\\pi\s*\^\s*\{?(?:T|\\top)")
 _ACRONYM = re.compile(r"\s*([A-Z]{3,5})\s*(?:\([^()]*\)|_\w|_\{[^{}]*\})?\s*")
 
 
@@ -63,6 +64,8 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
         scope.add(shaped(name, shape, assumed=f"{name.latex}' is a transpose"), introduces=False)
     if any(re.search(r"1\s*-\s*\\pi(?![_a-z])", side) for side in sides):
         scope.add(Fact("bound", lexicon.names(r"\pi"), r"0 < \pi < 1", assumed=r"0 < \pi < 1"))
+    if any(_TRANSPOSED_PI.search(side) for side in sides) and not scope.about(r"\pi"):
+        scope.add(shaped(lexicon.names(r"\pi")[0], "vector", assumed=r"\pi is a vector"))
 
 
 def _define_means(names: Sequence[Name], scope: Scope, ranges: Mapping[str, str]) -> None:

@@ -11,6 +11,7 @@ _BOUND = re.compile(
     r"\\(?:sum|prod)\s*(?:\\(?:no)?limits\s*)?(?:\^\s*(?:\{[^{}]*\}|\w)\s*)?_\s*(?:\{\s*)?([a-z]"
     r"|\\ell)(?![a-z])(?:\s*,\s*([a-z]))?"
 )
+_KRONECKER = re.compile(r"\\delta_\{\s*([a-z])[\s,]*([a-z])\s*\}")
 _SCRIPT_K = re.compile(r"_\s*(?:\{[^{}]*)?k|\^\s*\{\s*\(k")
 _SUMMED = re.compile(r"_\s*\{\s*([a-z])\s*=\s*1\s*\}\s*\^\s*(?:\{\s*([A-Za-z])\s*\}|([A-Za-z]))")
 _LISTED = re.compile(rf"(?<![\w\\])([a-z])\s*(?:=|\\in\s*\\\{{)\s*1\s*,(?:\s*2\s*,)?\s*{_DOTS}\s*,?\s*{_END}")
@@ -21,6 +22,7 @@ def index_letters(formulas: Iterable[str]) -> set[str]:
     for formula in formulas:
         has_k = has_k or bool(_SCRIPT_K.search(formula))
         letters.update(letter for match in _BOUND.finditer(formula) for letter in match.groups() if letter)
+        letters.update(letter for match in _KRONECKER.finditer(formula) for letter in match.groups())
         for letter, end in stated_ranges(formula):
             letters.add(letter)
             ends.add(end)

@@ -274,7 +274,14 @@ class Lexicon:
                 yield from (each for each in self.names_in(scripts[1]) if each.indices)
                 continue
             at += 1
-            if token.sign == "^" and at < len(tokens):
+            if (
+                token.sign == "_"
+                and at > 1
+                and tokens[at - 2].sign == "‖‖"
+                and written(tokens[at : at + 1]).strip("{}") == "F"
+            ):
+                at += 1  # Frobenius
+            elif token.sign == "^" and at < len(tokens):
                 above = self._names_in_exponent(tokens[at].contents)
                 yield from (each for each in above if each.stem not in bound or each.indices)
                 at += 1

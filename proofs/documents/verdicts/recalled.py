@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from proofs.documents import wording
 from proofs.documents.argument.drafts import Doubt, Draft
+from proofs.documents.argument.estimates import plain_base
 from proofs.documents.cases.attempts import Attempt
 from proofs.documents.cases.hypotheses import facts_for
 from proofs.documents.cases.planning import attempts_at
@@ -24,6 +25,9 @@ def with_provisional(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
     is_said = bool(wording.USES_CONDITION.search(draft.words))
     is_gradient = has_derivative(tokens_of(draft.head))
     facts = [fact for fact in draft.provisional if known & {name.base for name in fact.subjects}]
+    estimated = {plain_base(name) for name in draft.lexicon.names(draft.claim) if plain_base(name) != name.base}
+    distinct = estimated & draft.lexicon.bases(draft.claim)  # a step that has θ beside θ* tells the two apart
+    facts = [fact for fact in facts if distinct.isdisjoint(name.base for name in fact.subjects)]
     facts = [fact for fact in facts if is_said or not is_gradient or fact.explains][-4:]
     values = list({fact.subject.base: fact for fact in facts if fact.kind == "definition"}.values())
     for group in [

@@ -1,36 +1,63 @@
 """Whether a false step has the look of a slip, and not of an equation to be solved or of a special case.
 
-An equation to be solved is far from any identity. A special case has lost something that the general result has.
+An equation to be solved is far from any identity, and a special case has lost names that the general result has. A
+slip has the names of its fix, each as often, and differs from it in a sign or a number. Among scalars it may also
+differ in a power or an order; for a matrix, being symmetric, orthogonal or idempotent would make just that difference.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 
+from derive.printer import latex
+from derive.reader.tokens import Tokens, letters_in
 from proofs.documents.argument.drafts import Draft
 from proofs.documents.cases.attempts import Attempt
-from proofs.documents.context.terms import every_token, tokens_of
+from proofs.documents.context.terms import is_transpose, tokens_of, without_constant
 from proofs.result import Result
 
-_NO_SMALL_EDIT = "more than one small slip"
-_OTHER_SIGN = "look at the relation sign"
+_MOST_CHANGED = 4
+"""Signs and numbers, whether put in or taken out."""
+_OTHER_RELATION = "look at the relation sign"
 
 
 def is_small_slip(draft: Draft, failed: Attempt, diagnosed: Result) -> bool:
-    if failed.problem is None or diagnosed.hint == _OTHER_SIGN:
-        return True
-    (left, right), fix = failed.sides, diagnosed.fix
-    if not fix or _NO_SMALL_EDIT in diagnosed.hint or _atoms(fix) == _atoms(left):
+    if not diagnosed.fix or failed.problem is None:
+        is_transposed = diagnosed.fix and not (_changes(failed.sides[1], diagnosed.fix, set()))
+        return bool(is_transposed) or diagnosed.hint == _OTHER_RELATION
+    claim, hypotheses = failed.problem.claims[0], failed.problem.hypotheses
+    left, right = (latex(side, hypotheses) for side in (claim.left, claim.right))  # printed as the fix is
+    fix, sizes = without_constant(diagnosed.fix), draft.passage.sizes & letters_in(tokens_of(right))
+    changes = _changes(right, fix, sizes)
+    if not _changes(left, fix, set()) or changes.total() > _MOST_CHANGED or changes["name"]:
         return False
-    is_restricted = draft.unfamiliar_word or len(failed.doubts) > bool(draft.doubt)
-    if is_restricted and _count_of_names(fix, draft) > _count_of_names(right, draft):
-        return False  # the words may say that the missing term is 0, or the missing factor 1
-    return draft.view.depends(fix).keys() <= draft.view.depends(right).keys()
+    has_matrix = any(symbol.shape.is_matrix for symbol in claim.left.free | claim.right.free)
+    return not has_matrix or (bool(changes["coefficient"]) and not changes["power"])
 
 
-def _count_of_names(latex: str, draft: Draft) -> int:
-    return sum(count for letter, count in _atoms(latex, "letter").items() if letter not in draft.passage.sizes)
+def _changes(old: str, new: str, sizes: set[str]) -> Counter[str]:
+    """How many names, powers and coefficients only one of the two has."""
+    before, after = (Counter(_atoms(tokens_of(each), sizes, "coefficient")) for each in (old, new))
+    return Counter(kind for kind, _ in ((before - after) + (after - before)).elements())
 
 
-def _atoms(latex: str, *kinds: str) -> Counter[str]:
-    """In any order, and however a transpose is spelled."""
-    tokens = (token for token in every_token(tokens_of(latex)) if token.kind in (kinds or ("letter", "number", "word")))
-    return Counter(token.text for token in tokens if token.text not in ("T", r"\top"))
+def _atoms(tokens: Tokens, sizes: set[str], kind: str) -> Iterator[tuple[str, str]]:
+    for at, token in enumerate(tokens):
+        own = _kind_at(tokens, at) or kind
+        if own == "power" and is_transpose(token.contents):
+            continue
+        if token.kind == "letter" and token.text not in sizes:
+            yield "name", token.text
+        elif token.kind in ("letter", "number") or token.sign in ("+", "-") or (own == "name" and not token.inside):
+            yield own, token.text
+        yield from _atoms(token.inside, sizes, own)
+
+
+def _kind_at(tokens: Tokens, at: int) -> str:
+    """A subscript is a part of a name, and the power of a small letter is no power of a matrix."""
+    script = tokens[at - 1].sign if at > 1 else ""
+    if script == "^":
+        is_scalar = (
+            tokens[at - 2].kind == "letter" and tokens[at - 2].text.islower() and not is_transpose(tokens[at].contents)
+        )
+        return "" if is_scalar else "power"
+    return "name" if script == "_" else ""
