@@ -5,7 +5,7 @@ Standalone modules carry a copy of this one, so it imports nothing of the projec
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from math import inf, prod
+from math import inf, nextafter, prod
 from typing import Any
 
 import numpy as np
@@ -52,8 +52,8 @@ class Entries(Block):
     def __init__(self, shape: tuple[int, ...], lower: float, upper: float) -> None:
         super().__init__(shape, np.full(shape, lower > -inf or upper < inf))
         self.lower, self.upper = lower, upper
-        self._least = max(np.nextafter(lower, inf), FLOOR**0.5 if lower == 0 else -inf)
-        self._most = min(np.nextafter(upper, -inf), -(FLOOR**0.5) if upper == 0 else inf)
+        self._least = max(nextafter(lower, inf), FLOOR**0.5 if lower == 0 else -inf)
+        self._most = min(nextafter(upper, -inf), -(FLOOR**0.5) if upper == 0 else inf)
 
     def value(self, u: Array) -> Array:
         u = u.reshape(self.shape)

@@ -1,7 +1,6 @@
 """Before any fit: the generated code against the oracle and a numeric optimiser, on small simulated data."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -41,17 +40,18 @@ def check(program: Program) -> dict[str, str]:
     pending: dict[str, Check] = {name: function for name, (function, applies) in wanted.items() if applies}
     found = dict.fromkeys(pending, "not checked: no simulated data could tell")
     for seed in range(_ATTEMPTS):
-        with np.errstate(all="ignore"):
-            if not pending or (trial := _trial(program, seed)) is None:
+        if not pending or (trial := _trial(program, seed)) is None:
+            continue
+        for name, function in list(pending.items()):
+            try:
+                finding = function(*trial)
+            except (Inconclusive, np.linalg.LinAlgError):
                 continue
-            for name, function in list(pending.items()):
-                try:
-                    with suppress(Inconclusive, np.linalg.LinAlgError):
-                        if finding := function(*trial):
-                            found[name] = finding
-                            del pending[name]
-                except Mismatch as mismatch:
-                    raise FitError(f"the derived {name} failed its check, so nothing was fitted: {mismatch}") from None
+            except Mismatch as mismatch:
+                raise FitError(f"the derived {name} failed its check, so nothing was fitted: {mismatch}") from None
+            if finding:
+                found[name] = finding
+                del pending[name]
     return found
 
 

@@ -62,25 +62,20 @@ class Outcome:
 
 
 def maximise(task: Task, settings: Settings) -> Outcome:
-    with np.errstate(all="ignore"):
-        count = _count_starts(task, settings)
-        runs, failures = _from_starts(task, settings, count)
-        for run in runs:
-            try:
-                _climb(task, run, settings, (count, count))
-            except Breakdown as breakdown:
-                failures.append(explain(task, breakdown))
-                continue
-            run.values = task.chart.inside(run.values)
-            if broken := _broken_constraint(task, run.values):
-                failures.append(broken)
-                continue
-            ending = (
-                examine(task, run.values, run.point)
-                if run.is_finished
-                else Ending(task.chart.size, is_stationary=False)
-            )
-            return Outcome(run, ending, count, failures)
+    count = _count_starts(task, settings)
+    runs, failures = _from_starts(task, settings, count)
+    for run in runs:
+        try:
+            _climb(task, run, settings, (count, count))
+        except Breakdown as breakdown:
+            failures.append(explain(task, breakdown))
+            continue
+        run.values = task.chart.inside(run.values)
+        if broken := _broken_constraint(task, run.values):
+            failures.append(broken)
+            continue
+        unfinished = Ending(task.chart.size, is_stationary=False)
+        return Outcome(run, examine(task, run.values, run.point) if run.is_finished else unfinished, count, failures)
     commonest = max(failures, key=lambda each: sum(other[:20] == each[:20] for other in failures))
     raise FitError(commonest if count == 1 else f"all {count} starts failed; {commonest}")
 

@@ -33,6 +33,7 @@ MOST_COMPARED = 200
 Fixed = dict[Symbol, Any]
 
 
+@np.errstate(all="ignore")  # what is not finite is looked for where it matters, whatever the caller has set
 def fit(
     given: Sequence[str],
     data: Any,

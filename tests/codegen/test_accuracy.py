@@ -4,6 +4,9 @@ import mpmath
 import numpy as np
 import pytest
 
+from derive.reader import read_function
+from derive.tree.build import apply, number
+from numeric.codegen import Output
 from proofs import generate
 from proofs.generation import write
 
@@ -192,6 +195,15 @@ def test_further_formulas(name):
     assert not generated.inaccuracy
     true = truth(*map(mp.mpf, point)) if truth else (1 + mp.exp(-1)) ** 2 / (1 + mp.exp(-2))
     assert_accurate([generated.function(*point)], [true])
+
+
+def test_polygamma_left_of_zero(unverified, target):
+    x = np.array([-1e11 - 0.25, -30.3, -1.4, -1e-9, 0.5, 1e9])
+    read = read_function("f(x) := x", [])
+    outputs = [Output("value", apply("polygamma", number(order), read.body)) for order in (1, 2)]
+    for order, found in enumerate(unverified(read, outputs, target)(x), 1):
+        far = -mp.pi * mp.diff(lambda u: mp.cot(mp.pi * u), -0.25, order) + (-1) ** order * mp.psi(order, 1 - x[0])
+        assert_accurate(found, [far, *(mp.psi(order, each) for each in x[1:])])
 
 
 def test_zero_times_log_zero_is_zero(target):

@@ -52,6 +52,13 @@ def test_two_infinite_exponents(target):
 @on_each_target
 def test_a_power_of_a_size_may_pass_64_bits(target):
     assert float(generate("f(x) := n^8 x_1", SQUARE, target)(np.ones(1000))) == pytest.approx(1e24)
+    inside_a_loop = generate(r"f(x) := \sum_{i=1}^n \sin(x_i / n^8) n^8", SQUARE, target)
+    assert float(inside_a_loop(np.ones(1000))) == pytest.approx(1000)
+
+
+@on_each_target
+def test_a_maximum_keeps_a_nan(target):
+    assert np.isnan(float(generate(r"f(x) := \max_i \sin(x_i)", SQUARE, target)([1, np.nan, 2])))
 
 
 @pytest.mark.filterwarnings("ignore::proofs.generation.InaccuracyWarning")

@@ -205,3 +205,10 @@ def test_small_fits_turn_to_numba_once_it_pays(model, monkeypatch):
     compiled = [each.task.is_compiled for each in fits]
     assert compiled == sorted(compiled) and (compiled[0], compiled[-1]) == (False, True)
     assert fits[-1].parameters["mu"] == pytest.approx(fits[0].parameters["mu"], abs=1e-9)
+
+
+def test_the_callers_error_state_does_not_matter(model):
+    with np.errstate(all="raise"):
+        fitted = fit(model("gaussian-mixture"), {"x": CLOUD * [1, 30]}, {"K": 3}, restarts=1)
+        assert fitted.converged and "BIC" in repr(fitted)
+        assert fitted.responsibilities({"x": [[1e4, 0]]}).sum() == pytest.approx(1)

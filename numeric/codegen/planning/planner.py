@@ -21,7 +21,7 @@ from numeric.codegen.stability.residuals import with_explicit_residuals
 from numeric.codegen.stability.shifts import with_exponents_whole
 from numeric.codegen.stability.stabiliser import Stabiliser
 from numeric.codegen.terms.core import Term, rewrite, standard, walk
-from numeric.codegen.terms.kernels import spelt_out
+from numeric.codegen.terms.kernels import spelt_out, with_poles_reflected
 from numeric.codegen.terms.operations import OPERATIONS
 from numeric.codegen.terms.sums import renormalised
 
@@ -70,7 +70,7 @@ def plans(definition: Definition, signature: Signature, target: str) -> list[Alt
 
 
 def in_plain_operations(term: Term, target: str) -> Term:
-    return rewrite(term, lambda each: spelt_out(each, target in DIFFERENTIABLE))
+    return rewrite(with_poles_reflected(term), lambda each: spelt_out(each, target in DIFFERENTIABLE))
 
 
 def _extent(large: Term | None, fixed: dict[str, int]) -> Extent:

@@ -8,7 +8,6 @@ from functools import cache
 from typing import NamedTuple
 from zlib import crc32
 
-from numeric.codegen.definition import DIFFERENTIABLE
 from numeric.codegen.planning.steps import is_host
 from numeric.codegen.terms.core import HALF, Term
 from numeric.codegen.terms.kernels import DEFINITIONS
@@ -120,8 +119,8 @@ class Expressions:
             return self.code(base)
         if power == HALF:
             return self._call(Term("sqrt", (base,)))
-        # JAX and PyTorch refuse a Python integer past 64 bits, which a power of a size soon is.
-        as_float = self.target in DIFFERENTIABLE and not self.integers and is_host(base, self.sizes)
+        # A power of a size soon passes 64 bits: JAX and PyTorch refuse such an integer, and Numba wraps it round.
+        as_float = self.target != "numpy" and not self.integers and is_host(base, self.sizes)
         text, exponent = self.code(base).within(_ATOM), literal(power, integers=not as_float).within(_ATOM)
         return Code(f"{text}**{exponent}" if text.isidentifier() else f"{text} ** {exponent}", _POWER)
 

@@ -205,7 +205,8 @@ class Loops:
         term, target = step.term, self._entry(step.name, step.axes)
         first, combine = TOTALS[term.op]
         value = self._expression(Term("mul", term.args, (1, (1, 1))) if term.op == "contract" else term.args[0])
-        update = _UPDATES[combine]
+        # Python's max is the quicker, but can drop a NaN. That of a shift comes back through the exponent.
+        update = "np.maximum({0}, {1})" if term.op == "largest" else _UPDATES[combine]
         in_place = any(
             self._is_read_in_place(each) and len(each.axes) > 1
             for each in self._current

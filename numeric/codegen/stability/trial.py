@@ -12,6 +12,7 @@ from numeric.codegen.stability.expansions import BASIC, replaced
 from numeric.codegen.stability.logspace import with_complements
 from numeric.codegen.stability.rational import cancelled
 from numeric.codegen.terms.core import Term, call, rewrite, walk
+from numeric.codegen.terms.kernels import with_poles_reflected
 from numeric.codegen.terms.operations import OPERATIONS
 from numeric.codegen.verification.accuracy import (
     WELL_CONDITIONED,
@@ -83,6 +84,7 @@ class Trial:
         return relative_errors(self.evaluate(candidate), self._true) > _TOLERANCE
 
     def evaluate(self, term: Term) -> Any:
+        term = with_poles_reflected(term)
         with np.errstate(all="ignore"):
             for each in walk(term, into=lambda each: each not in self._values):
                 if each not in self._values:

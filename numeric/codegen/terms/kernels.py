@@ -5,15 +5,17 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from flint import fmpz_poly
 from numpy.polynomial import chebyshev
 
-from numeric.codegen.terms.core import HALF, PI, ZERO, Term, call, hold, number, where
+from numeric.codegen.terms.core import HALF, PI, ZERO, Term, add, call, hold, number, rewrite, where
 from numeric.codegen.terms.operations import OPERATIONS
 
 TAIL_START = 2
 """From here on the continued fraction of the normal tail replaces the quotient of φ and Φ."""
 _POLE = 4  # x ↦ 1 / (x + _POLE) maps a half line to an interval on which the tail functions are very smooth
 _FRACTION_DEPTH = 400
+_POLYGAMMAS = ("trigamma", "polygamma")
 
 
 def normal_density(x: Term) -> Term:
@@ -100,6 +102,25 @@ DEFINITIONS: dict[str, Callable[..., Term]] = {
     "gamma": lambda x: gamma_sign(x) * call("exp", call("gammaln", x)),
 }
 """Printed as helper functions for the targets that have no good spelling of their own."""
+
+
+def with_poles_reflected(term: Term) -> Term:
+    """ψ′ and its derivatives from the right of 0 only. To the left SciPy takes time in |x|, and JAX is wrong."""
+    return term if term.ops.isdisjoint(_POLYGAMMAS) else rewrite(term, _reflected)
+
+
+def _reflected(term: Term) -> Term:
+    if term.op not in _POLYGAMMAS or term.args[-1].bounds.nonnegative:
+        return term
+    *others, x = term.args
+    order, is_left = int(others[0].data) if others else 1, call("<", x, ZERO)
+    cotangent = hold(1 / call("tan", PI * hold(x - call("floor", x + HALF))))
+    derivative = fmpz_poly([0, 1])  # of the cotangent, as a polynomial in it
+    for _ in range(order):
+        derivative = -derivative.derivative() * fmpz_poly([1, 0, 1])
+    poles = PI ** (order + 1) * add(*(cotangent**power * int(each) for power, each in enumerate(derivative.coeffs())))
+    right = call(term.op, *others, where(is_left, 1 - x, x))
+    return where(is_left, (-1) ** order * right - poles, right)
 
 
 def spelt_out(term: Term, differentiable: bool) -> Term:
