@@ -29,8 +29,11 @@ def roots_of(ring: Ring, symbols: Symbol | Iterable[Symbol]) -> frozenset[Atom]:
     return frozenset(ring.atom(Kind.SYMBOL, symbol) for symbol in symbols)
 
 
-def expand(expr: Expr, facts: Facts) -> Expr:
+def expand(expr: Expr, facts: Facts, thorough: bool = False) -> Expr:
     """A flat sum of terms."""
+    if thorough:
+        read = facts.reader(thorough)
+        return Writer(read.ring, (expr, *facts.conditions))(read.reduced(expr), expr.shape)
     if isinstance(expr, t.Number) and expr.value.denominator == 1:
         return expr
     if expr not in facts.expansions:

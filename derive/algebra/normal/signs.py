@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 
-from derive.algebra.normal import bounds, definiteness, factoring, products, substitution, sums, words
+from derive.algebra.normal import bounds, definiteness, factoring, powers, products, substitution, sums, words
 from derive.algebra.normal.polynomial import (
     INDICATORS,
     ONE,
@@ -98,7 +98,7 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
     def compute() -> int:
         sign = termwise(ring, poly)
-        for method in (bounds.from_facts, _as_one_sum, _as_square, _by_evaluation):
+        for method in (bounds.from_facts, _as_one_sum, _as_square, _by_evaluation, _by_logarithms):
             if sign not in STRICT:
                 sign &= method(ring, poly)
         return sign
@@ -275,6 +275,16 @@ def _of_summed(ring: Ring, indices: sums.Indices, body: Poly) -> int:
     if core == factors:
         return sign
     return sign & of_sum(ring, sums.summed(ring, indices, products.settled(ring, core).scaled(coefficient)))
+
+
+def _by_logarithms(ring: Ring, poly: Poly) -> int:
+    """Of two positive terms, the larger has the larger logarithm, which is simpler for exponentials and roots."""
+    if len(poly) != 2 or not any(x.kind is Kind.EXP or own.denominator > 1 for f, _ in poly for x, own in f):
+        return ANY
+    larger, smaller = (Poly({x: c * side for x, c in poly.items() if c * side > 0}) for side in (1, -1))
+    if not termwise(ring, larger) == termwise(ring, smaller) == POSITIVE:
+        return ANY
+    return of(ring, powers.log_of_size(ring, larger) - powers.log_of_size(ring, smaller))
 
 
 def _as_one_sum(ring: Ring, poly: Poly) -> int:

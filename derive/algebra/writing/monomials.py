@@ -37,8 +37,10 @@ _PLACES = {Kind.PRIME: 0, Kind.PI: 1, Kind.SYMBOL: 2, Kind.INDEX: 3, Kind.GROUP:
 
 def product(write: Writer, factors: Factors, coefficient: Rational, last: list[Expr]) -> Expr:
     """The term, times the trees in `last`."""
-    for atom, _ in factors:
-        if atom.kind is Kind.PRIME and coefficient.denominator % atom.args[0] == 0:  # 1 / √2, and not √2 / 2
+    for atom, own in factors:
+        if atom.kind is Kind.PRIME and own.denominator == 1:
+            factors, coefficient = without(factors, atom), coefficient * Fraction(atom.args[0]) ** int(own)
+        elif atom.kind is Kind.PRIME and coefficient.denominator % atom.args[0] == 0:  # 1 / √2, and not √2 / 2
             factors, coefficient = merged(factors, ((atom, -1),)), coefficient * atom.args[0]
     above: list[Expr] = []
     below: list[Expr] = []

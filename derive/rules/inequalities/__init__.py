@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from derive.rules.context import Context
-from derive.rules.inequalities.branches import by_cases, by_triangle
+from derive.rules.inequalities.branches import by_both_signs, by_cases, by_triangle
 from derive.rules.inequalities.calculus import by_calculus
 from derive.rules.inequalities.curvature import by_convexity, by_convexity_of_a_mean
 from derive.rules.inequalities.goals import Goal, Search, Tactic
@@ -11,6 +11,7 @@ from derive.rules.inequalities.loewner import (
     by_coefficient,
     by_congruence,
     by_expanding,
+    by_rank_one_update,
     by_schur_complement,
     by_test_vector,
 )
@@ -34,9 +35,10 @@ from derive.tree.build import apply, number, subtract
 from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_common_map, by_triangle, by_witness, by_cases, by_extreme_eigenvalues,
+    by_structure, by_common_map, by_triangle, by_witness, by_both_signs, by_cases,
+    by_extreme_eigenvalues,
     by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant,
-    by_coefficient, by_eigenvalues,
+    by_rank_one_update, by_coefficient, by_eigenvalues,
     by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
     by_tangent_in_each_term, by_each_term, by_minimum, by_cancelling, by_calculus, by_logarithms, by_exponentials,
 )  # fmt: skip

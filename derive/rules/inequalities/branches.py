@@ -12,6 +12,7 @@ from derive.rules.weights import negated, quotient, scaled, signed_terms
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number
 from derive.tree.nodes import ONE, ZERO, Expr
+from derive.tree.traversal import children
 
 _MOST_CASES = 40
 _MOST_NORMS = 4
@@ -95,6 +96,20 @@ def by_cases(goal: Goal, prover: Prover) -> str | None:
     leaves = _leaves(goal.ctx, goal.small, goal.large)
     if leaves is not None and all(prover.below(small, large, ctx=inside) for inside, (small, large) in leaves):
         return "it holds in each case"
+    return None
+
+
+def by_both_signs(goal: Goal, prover: Prover) -> str | None:
+    """|u| ≤ b where u ≤ b and −u ≤ b. Unlike cases, this keeps the other moduli, of which the facts may speak."""
+    parts = signed_terms(goal.gap)
+    moduli = [at for at, (_, term) in enumerate(parts) if isinstance(term, t.Apply) and term.function == "abs"]
+    below = [at for at in moduli if parts[at][0] < 0]
+    if len(below) != 1 or len(moduli) < 2:
+        return None
+    factor, term = parts.pop(below[0])
+    rest, (inner,) = add(*(scaled(*part) for part in parts)), children(term)
+    if all(prover.below(scaled(side * factor, inner), rest) for side in (1, -1)):
+        return "the bound holds with either sign"
     return None
 
 

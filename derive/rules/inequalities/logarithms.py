@@ -193,7 +193,10 @@ def by_determinant_tangent(goal: Goal, prover: Prover) -> str | None:
     rest = add(sum_of(plain), *(multiply(weights[matrix], apply("log", t.Det(matrix))) for matrix in others))
     size = first.shape.rows
     identity = t.Identity(size)
-    for point in [*others, identity, t.Hadamard(first, identity), multiply(quotient(t.Trace(first), size), identity)]:
+    points = [*others, identity, t.Hadamard(first, identity), multiply(quotient(t.Trace(first), size), identity)]
+    if len(upper) > 1 and goal.facts.negative(mass := add(*upper.values())):
+        points.insert(0, add(*(multiply(quotient(weight, mass), matrix) for matrix, weight in upper.items())))
+    for point in points:
         if point.shape != first.shape:
             continue
         inverse = t.Power(point, number(-1))

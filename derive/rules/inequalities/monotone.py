@@ -5,7 +5,7 @@ from fractions import Fraction
 from derive.algebra import expand
 from derive.algebra.slopes import INCREASING
 from derive.rules.inequalities.goals import Goal, Prover
-from derive.rules.trees import power
+from derive.rules.trees import divide, factors_of, power
 from derive.rules.weights import is_nothing, negated, scaled, signed_terms, split_number
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, rational_value
@@ -116,14 +116,16 @@ def by_exponentials(goal: Goal, prover: Prover) -> str | None:
     if by_exponentials in goal.path or by_logarithms in goal.path:
         return None
     logs = [
-        (factor, term)
+        (factor, multiply(*factors[:-1]), last.arguments[0])
         for factor, term in signed_terms(goal.gap)
-        if isinstance(term, t.Apply) and term.function == "log"
+        if isinstance(last := (factors := factors_of(term))[-1], t.Apply) and last.function == "log"
     ]
-    if not any(isinstance(unnamed(term.arguments[0]), t.Add | t.Reduce) for _, term in logs):
+    weight = next((own for _, own, argument in logs if isinstance(unnamed(argument), t.Add | t.Reduce)), None)
+    if weight is None or not goal.facts.positive(weight):
         return None
-    scale = 1 / min(abs(factor) for factor, _ in logs)
-    small, large = (expand(apply("exp", scaled(scale, side)), goal.facts) for side in _by_sign(goal.gap))
+    scale = 1 / min(abs(factor) for factor, own, _ in logs if own == weight)
+    exponents = (scaled(scale, divide(side, weight)) for side in _by_sign(goal.gap))
+    small, large = (expand(apply("exp", each), goal.facts) for each in exponents)
     return "exponentiate both sides" if prover.below(small, large) else None
 
 

@@ -186,11 +186,15 @@ class _PeakSearch:
             return None
         if point is not peak and not is_infinite(peak):
             self.reason = "the objective has one peak, so the optimum is the feasible point nearest to it"
-        for bound in self.interval.bounds:
-            slack = self._slacks[bound] if point is peak and bound in self._slacks else bound.slack(point)
-            if bound.strict and not self.side.positive(slack):
-                return None
-        return point
+        return point if all(self._clears(point, peak, each) for each in self.interval.bounds if each.strict) else None
+
+    def _clears(self, point: Expr, peak: Expr, bound: Bound) -> bool:
+        if point is peak and bound in self._slacks:
+            return self.side.positive(self._slacks[bound])
+        if isinstance(point, t.Apply) and point.function in ("max", "min") and point is not peak:
+            if all(self.side.holds(t.Relation(">", bound.slack(each), ZERO)) for each in point.arguments):
+                return True
+        return self.side.positive(bound.slack(point))
 
     def _clipped(self, point: Expr, bound: Bound) -> Expr:
         loose, tight = (INFINITY, MINUS_INFINITY)[:: bound.side]
