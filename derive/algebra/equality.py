@@ -186,7 +186,11 @@ class _Goals:
             return False
         self.inducting = True
         first, following = (substitute(expr, {count: value}) for value in (start, t.Add((count, ONE))))
-        return bool(self.zero(first, general) and self.zero(following, general.given(t.Relation("=", expr, ZERO))))
+        steps = (
+            (following, general.given(t.Relation("=", expr, ZERO))),
+            (structure.difference(following, expr), general),
+        )
+        return bool(self.zero(first, general)) and any(self.zero(*step) for step in steps)
 
     def by_position(self, expr: Expr, poly: Poly, facts: Facts) -> bool:
         """Natural numbers that sum to 1 are a basis vector."""

@@ -75,9 +75,11 @@ def _forms(expr: Expr, facts: Facts, definitions: tuple[t.Named, ...], style: tu
 def _may_cancel_further(poly: Poly) -> bool:
     """Whether the identities that only the thorough form uses have two things to relate."""
     atoms = all_atoms(poly)
+    if any(is_function(atom, "phi") for atom in atoms):  # beside Φ it reads better than its formula
+        return not any(is_function(atom, "Phi") for atom in atoms)
     related = (("gamma", "binomial", "polygamma"), ("sinh", "cosh", "tanh"), ("max", "min"))
     if any(sum(is_function(atom, *names) for atom in atoms) > 1 for names in related):
-        return not any(is_function(atom, "phi") for atom in atoms)
+        return True
     return sum(atom.kind is Kind.DET for atom in atoms) > 1
 
 

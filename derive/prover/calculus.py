@@ -9,10 +9,10 @@ from functools import partial
 from derive.algebra import differentiate, expand
 from derive.algebra.derivatives import resolved
 from derive.algebra.domains import kinks
-from derive.algebra.structure import infinite_sign
 from derive.prover.limits import limit
 from derive.rules.context import Context, Prover, Rule
 from derive.rules.probability.scalar.counts import by_ratios
+from derive.rules.trees import MINUS_INFINITY
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import root_symbol, substitute, unnamed
@@ -81,8 +81,22 @@ def _at(node: t.At, context: Context) -> Expr | None:
     return result
 
 
+def _turned_round(node: t.Reduce, context: Context) -> Expr:
+    """A series from −∞, as series that run upwards."""
+    mirrored = replace(node, upper=t.INFINITY, body=substitute(node.body, {node.index: t.Neg(node.index)}))
+    value: Expr = replace(mirrored, lower=t.Neg(node.upper))
+    if node.upper == t.INFINITY:
+        value = t.Add((replace(node, lower=t.ZERO), replace(mirrored, lower=t.ONE)))
+    context.step(node, value, "count the terms upwards")
+    return value
+
+
 def _series(node: t.Reduce, context: Context) -> Expr | None:
-    if node.operation != "sum" or node.upper != t.INFINITY or infinite_sign(node.lower) or not node.shape.is_scalar:
+    if node.operation != "sum" or not node.shape.is_scalar:
+        return None
+    if node.lower == MINUS_INFINITY:
+        return _turned_round(node, context)
+    if node.upper != t.INFINITY:
         return None
     inside = context.within(node.index, node.lower, node.upper)
     if (body := inside.close(node.body)) is None:

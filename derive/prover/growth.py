@@ -103,6 +103,9 @@ class _Growth:
                     return self.exponential(multiply(exponent, apply("log", base)))
             case t.Power(base, exponent):
                 return self.power(base, exponent)
+            case t.Apply("max" | "min" as name, (a, b)):
+                is_first_larger = self.sign(self.lead(subtract(a, b)).coefficient) > 0
+                return self.lead(a if is_first_larger == (name == "max") else b)
             case t.Apply(name, (argument,)):
                 return self.function(name, argument)
         raise Stuck("no leading term")
@@ -131,6 +134,10 @@ class _Growth:
         inner = self.lead(argument)
         if name == "abs":
             return inner._replace(coefficient=apply("abs", inner.coefficient))
+        if name == "sign":
+            return Lead(number(self.sign(inner.coefficient)))
+        if name in ("floor", "ceil") and self.direction(inner.scale) > 0:
+            return inner
         if is_infinite(end := self.end(inner)):
             return self.far_out(name, argument, end == INFINITY)
         if name not in ENTIRE:

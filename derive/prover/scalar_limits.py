@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -24,7 +26,7 @@ def limit(node: t.Limit, body: Expr, point: Expr, near: Facts, context: Context)
 
     def from_each_side() -> Expr | None:
         (value, symbol), target = bridge.function_of(node.variable, body), bridge.to_sympy(point)
-        if sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise):
+        if sp.count_ops(value) > _LARGEST or value.has(sp.Piecewise, sp.Max, sp.Min):
             return None
         directions = ["+"] if target.is_infinite else {"above": ["+"], "below": ["-"], "both": ["+", "-"]}[node.side]
         found = {_sure_limit(value, symbol, target, direction, bridge) for direction in directions}
@@ -60,7 +62,9 @@ def _sure_limit(value: Any, symbol: Any, target: Any, direction: str, bridge: Br
     general = _limit(value, symbol, target, direction)
     if general.has(sp.oo, -sp.oo) and general not in (sp.oo, -sp.oo):
         return None
-    if not _avoids_jumps(value, symbol, target, direction):
+    end = partial(_limit, symbol=symbol, target=target, direction=direction)
+    moving = [each for each in value.atoms(sp.floor, sp.ceiling, sp.sign, sp.Pow) if each.has(symbol)]
+    if not all(_is_plain_power(x, symbol, end) if x.is_Pow else _avoids_jump(x, symbol, target, end) for x in moving):
         return None
     for factor in _leading_factors(value, symbol, target, direction):
         if factor.func is sp.gamma or bridge.facts.nonzero(bridge.from_sympy(factor)):
@@ -76,18 +80,23 @@ def _sure_limit(value: Any, symbol: Any, target: Any, direction: str, bridge: Br
     return general
 
 
-def _avoids_jumps(value: Any, symbol: Any, target: Any, direction: str) -> bool:
-    """Whether no parameter can put a step at its jump, and no power ends on the cut of SymPy's complex logarithm."""
-    for node in value.atoms(sp.floor, sp.ceiling, sp.sign, sp.Pow):
-        inner = node.args[0]
-        if not inner.has(symbol) or (node.is_Pow and (node.exp.is_integer or inner.is_nonnegative)):
-            continue
-        if node.is_Pow or inner.free_symbols - {symbol} or target.free_symbols:
-            end = _limit(inner, symbol, target, direction)
-            is_clear = end.is_infinite or (node.func is sp.sign and end.is_nonzero)
-            if not (end.is_extended_nonnegative if node.is_Pow else is_clear):
-                return False
-    return True
+def _avoids_jump(step: Any, symbol: Any, target: Any, end: Callable[[Any], Any]) -> bool:
+    """Whether no value of the parameters can put a step function at its jump."""
+    if step.free_symbols | target.free_symbols == {symbol}:
+        return True
+    inner = end(step.args[0])
+    return bool(inner.is_infinite or (step.func is sp.sign and inner.is_nonzero))
+
+
+def _is_plain_power(power: Any, symbol: Any, end: Callable[[Any], Any]) -> bool:
+    """SymPy takes a power for exp(b log a) with a complex logarithm, and may guess the sign of b."""
+    base, exponent = power.args
+    if exponent.is_Integer:
+        return True
+    if not (exponent.is_integer or base.is_nonnegative or end(base).is_extended_nonnegative):
+        return False
+    is_signed = exponent.has(symbol) or exponent.is_nonnegative or exponent.is_nonpositive
+    return bool(is_signed or end(base).is_nonzero)
 
 
 def _leading_factors(value: Any, symbol: Any, target: Any, direction: str) -> list[Any]:
@@ -100,6 +109,7 @@ def _leading_factors(value: Any, symbol: Any, target: Any, direction: str) -> li
     leading = [sp.factor(x.as_leading_term(h)) if x.is_Add and x.free_symbols != {h} else x for x in pieces]
     factors = {each for x in leading for each in sp.Mul.make_args(sp.factor(x.as_independent(h, as_Add=False)[0]))}
     factors |= {each.base for each in near.atoms(sp.Pow) if each.exp.has(h) and not each.base.has(h)}
+    factors |= {each.exp for each in near.atoms(sp.Pow) if each.base.has(h) and not each.exp.has(h)}
     bases = {x.as_base_exp()[0] for x in factors if x.free_symbols and not x.is_nonzero}
     return sorted((each for each in bases if not each.is_nonzero), key=str)
 

@@ -38,6 +38,7 @@ SIGMOID = r"\sigma(a) := \frac{1}{1 + e^{-a}}"
         ),
         (r"\frac{\Gamma(a + 2)}{\Gamma(a)}", ["a > 0"], "a (a + 1)"),
         (r"\log 2 + \log \pi + 2 \log s", ["s > 0"], r"\log(2 \pi s^2)"),
+        (r"\int_0^t x e^{-s x^2} \, dx", ["s, t > 0"], r"\frac{1 - \exp(-s t^2)}{2 s}"),
         (r"\sin^2 x + \cos^2 x", [], "1"),
     ],
 )

@@ -98,7 +98,7 @@ def of_sum(ring: Ring, poly: Poly) -> int:
 
     def compute() -> int:
         sign = termwise(ring, poly)
-        for method in (bounds.from_facts, _as_one_sum, _as_square, _by_evaluation, _by_logarithms):
+        for method in (bounds.from_facts, _as_one_sum, _as_square, _by_evaluation, _by_logarithms, _of_log_ratio):
             if sign not in STRICT:
                 sign &= method(ring, poly)
         return sign
@@ -285,6 +285,17 @@ def _by_logarithms(ring: Ring, poly: Poly) -> int:
     if not termwise(ring, larger) == termwise(ring, smaller) == POSITIVE:
         return ANY
     return of(ring, powers.log_of_size(ring, larger) - powers.log_of_size(ring, smaller))
+
+
+def _of_log_ratio(ring: Ring, poly: Poly) -> int:
+    """log a − log b has the sign of a − b."""
+    logs = [atom for atom in poly.atoms if atom.kind is Kind.LOG and atom.args] if len(poly) == 2 else []
+    if len(logs) != 2 or (direction := poly.get((((logs[0], 1),), UNIT))) is None:
+        return ANY
+    if poly != (single(logs[0]) - single(logs[1])).scaled(direction):
+        return ANY
+    a, b = (products.settled(ring, ((each.args[0], 1),)) for each in logs)
+    return of(ring, (a - b).scaled(direction)) if of(ring, a) == of(ring, b) == POSITIVE else ANY
 
 
 def _as_one_sum(ring: Ring, poly: Poly) -> int:

@@ -109,6 +109,19 @@ def _wave(name: str, otherwise: Callable[[Ring, Poly], Poly | None]) -> Callable
     return rule
 
 
+def _acos(ring: Ring, x: Poly) -> Poly | None:
+    is_worth_it = ring.thorough or not x or waves.familiar_angle(ring, "asin", x) is not None
+    return pi(ring).scaled(HALF) - apply(ring, "asin", x) if is_worth_it else None
+
+
+def _atan(ring: Ring, x: Poly) -> Poly | None:
+    """Of a number and its reciprocal, the one met first stays."""
+    if ring.thorough and not ring.has(Kind.APPLY, "atan", x) and not signs.of(ring, x) & signs.NIL:
+        if ring.has(Kind.APPLY, "atan", other := standard(ring, powers.reciprocal(ring, x))):
+            return products.times(ring, apply(ring, "sign", x), pi(ring)).scaled(HALF) - _kept(ring, "atan", other)
+    return waves.familiar_angle(ring, "atan", x) or _symmetric("atan", ZERO, -1)(ring, x)
+
+
 def _when_thorough(definition: Callable[[Ring, Poly], Poly], otherwise: Callable[..., Poly | None]) -> Callable:
     return lambda ring, x: definition(ring, x) if ring.thorough else otherwise(ring, x)
 
@@ -282,8 +295,9 @@ _RULES: dict[str, Callable[..., Poly | None]] = {
         lambda ring, x: powers.quotient(ring, apply(ring, "sin", x), apply(ring, "cos", x)),
         _symmetric("tan", ZERO, -1, "atan"),
     ),
-    "asin": _symmetric("asin", ZERO, -1),
-    "atan": _symmetric("atan", ZERO, -1),
+    "asin": lambda ring, x: waves.familiar_angle(ring, "asin", x) or _symmetric("asin", ZERO, -1)(ring, x),
+    "acos": _acos,
+    "atan": _atan,
     "sinh": _when_thorough(_sinh, _symmetric("sinh", ZERO, -1)),
     "cosh": _when_thorough(_cosh, _symmetric("cosh", ONE, 1)),
     "tanh": _when_thorough(

@@ -20,6 +20,7 @@ from derive.algebra.normal.polynomial import (
     constant,
     is_function,
     monomial,
+    ratio,
     single,
 )
 from derive.algebra.normal.ring import Ring
@@ -62,6 +63,17 @@ def familiar_value(ring: Ring, name: str, angle: Poly) -> Poly | None:
     if (square := _SQUARED_SINES.get(min(rest, 1 - rest))) is None:
         return None
     return powers.rational_power(ring, constant(square), _HALF).scaled(-1 if half_turns % 2 else 1)
+
+
+def familiar_angle(ring: Ring, inverse: str, x: Poly) -> Poly | None:
+    """The arcsine or the arctangent, where it is a multiple of π / 4 or of π / 6 other than 0."""
+    if x.leaves or len(x) != 1 or (square := products.times(ring, x, x).value) is None:
+        return None
+    square = ratio(square, 1 + square) if inverse == "atan" else square
+    multiple = next((each for each, known in _SQUARED_SINES.items() if known == square), None)
+    if multiple is None or (sign := signs.of(ring, x)) not in (signs.POSITIVE, signs.NEGATIVE):
+        return None
+    return single(ring.atom(Kind.PI)).scaled(multiple if sign == signs.POSITIVE else -multiple)
 
 
 def of_inverse(ring: Ring, name: str, inverse: str, x: Poly) -> Poly:

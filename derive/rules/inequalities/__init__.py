@@ -11,7 +11,6 @@ from derive.rules.inequalities.loewner import (
     by_coefficient,
     by_congruence,
     by_expanding,
-    by_rank_one_update,
     by_schur_complement,
     by_test_vector,
 )
@@ -29,7 +28,7 @@ from derive.rules.inequalities.termwise import (
     by_pairs_of_terms,
     term_bounds,
 )
-from derive.rules.inequalities.variables import by_generalising, by_induction, by_standardising
+from derive.rules.inequalities.variables import by_generalising, by_induction, by_standardising, by_unfolding
 from derive.tree import nodes as t
 from derive.tree.build import apply, number, subtract
 from derive.tree.problem import Claim
@@ -38,7 +37,7 @@ SCALAR_TACTICS: tuple[Tactic, ...] = (
     by_structure, by_common_map, by_triangle, by_witness, by_both_signs, by_cases,
     by_extreme_eigenvalues,
     by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant,
-    by_rank_one_update, by_coefficient, by_eigenvalues,
+    by_unfolding, by_coefficient, by_eigenvalues,
     by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
     by_tangent_in_each_term, by_each_term, by_minimum, by_cancelling, by_calculus, by_logarithms, by_exponentials,
 )  # fmt: skip

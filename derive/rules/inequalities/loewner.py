@@ -10,7 +10,7 @@ from derive.rules.weights import difference, negated, quotient, scalar_and_array
 from derive.tree import nodes as t
 from derive.tree.build import add, inverse, multiply, transpose
 from derive.tree.nodes import ONE, TWO, Expr, Symbol
-from derive.tree.traversal import unnamed, walk
+from derive.tree.traversal import unnamed
 
 
 def by_coefficient(goal: Goal, prover: Prover) -> str | None:
@@ -48,16 +48,6 @@ def by_expanding(goal: Goal, prover: Prover) -> str | None:
     if goal.expanded == goal.gap or by_expanding in goal.path:
         return None
     return "multiply out" if prover.signed(goal.expanded) else None
-
-
-def by_rank_one_update(goal: Goal, prover: Prover) -> str | None:
-    """The thorough normal form takes the inverse and the determinant of A + u vᵀ apart."""
-    if goal.path or not any(isinstance(each, t.Add) and each.shape.is_matrix for each in walk(goal.gap)):
-        return None
-    opened = expand(goal.gap, goal.facts, thorough=True)
-    if opened != goal.expanded and prover.signed(opened):
-        return "take the inverses and determinants of sums apart"
-    return None
 
 
 def by_schur_complement(goal: Goal, prover: Prover) -> str | None:

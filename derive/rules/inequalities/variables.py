@@ -1,4 +1,4 @@
-"""Changes of variable, and induction over a whole number."""
+"""A goal in other terms: other variables, unfolded definitions, or one term more."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from itertools import permutations
 
 from derive.algebra import Facts, expand, polynomial
 from derive.algebra.domains import implied
+from derive.rules.inequalities.branches import by_cases
 from derive.rules.inequalities.curvature import known_range
 from derive.rules.inequalities.goals import Goal, Prover
 from derive.rules.inequalities.structure import outside_binders
@@ -105,6 +106,19 @@ def by_standardising(goal: Goal, prover: Prover) -> str | None:
         shown = prover.restated(ZERO, expand(substitute(goal.expanded, value), ctx.facts), ctx)
         return "take the argument of the function as the variable" if shown else None
     return None
+
+
+def by_unfolding(goal: Goal, prover: Prover) -> str | None:
+    """The thorough normal form takes A + u vᵀ apart, and has exponentials for hyperbolic functions."""
+
+    def unfolds(node: Expr) -> bool:
+        is_hyperbolic = isinstance(node, t.Apply) and node.function in ("sinh", "cosh")
+        return is_hyperbolic or (isinstance(node, t.Add) and node.shape.is_matrix)
+
+    if goal.path not in ((), (by_cases,)) or not any(map(unfolds, walk(goal.gap))):
+        return None
+    opened = expand(goal.gap, goal.facts, thorough=True)
+    return "use the definitions, and expand" if opened != goal.expanded and prover.signed(opened) else None
 
 
 def by_induction(goal: Goal, prover: Prover) -> str | None:

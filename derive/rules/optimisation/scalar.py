@@ -8,7 +8,7 @@ from derive.rules.optimisation.crossing import cleared, invert
 from derive.rules.optimisation.kernel import Masks, kernel_of
 from derive.rules.optimisation.summands import Flat
 from derive.rules.optimisation.task import SideConditions, Solution, Task
-from derive.rules.smoothness import is_smooth
+from derive.rules.smoothness import domain_conditions, is_smooth
 from derive.rules.trees import MINUS_INFINITY, is_infinite, power
 from derive.rules.weights import difference, is_nothing, negated, quotient, scaled
 from derive.tree import nodes as t
@@ -41,14 +41,12 @@ def among_options(task: Task) -> Solution | None:
     """The better of two values."""
     x = task.variable
     for condition in task.conditions:
-        if (
-            isinstance(condition, t.OneOf)
-            and condition.value == x
-            and x.shape.is_scalar
-            and len(condition.options) == 2
-        ):
-            pending = [each for each in task.conditions if each != condition]
-            return _better(task, *condition.options, "compare the two values", pending)
+        match condition:
+            case t.OneOf(value, (first, second)) if value == x and x.shape.is_scalar:
+                needed = domain_conditions(task.objective, [x])
+                if all(task.ctx.facts.holds(substitute(c, {x: each})) for c in needed for each in (first, second)):
+                    pending = [each for each in task.conditions if each != condition]
+                    return _better(task, first, second, "compare the two values", pending)
     return None
 
 

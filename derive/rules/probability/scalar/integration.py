@@ -6,7 +6,7 @@ from functools import partial
 from math import factorial, perm
 from typing import TypeGuard
 
-from derive.algebra import Stuck, differentiate, expand
+from derive.algebra import Stuck, differentiate, expand, factor_out
 from derive.rules.context import Context
 from derive.rules.probability.families import title
 from derive.rules.probability.family import Region
@@ -25,7 +25,7 @@ from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.distributions import validity
 from derive.tree.nodes import INFINITY, ONE, PI, TWO, ZERO, Expr, Symbol
-from derive.tree.traversal import rewrite, substitute, walk
+from derive.tree.traversal import contains, rewrite, substitute, walk
 
 _MOST_CHANGES = 3
 _REGIONS: dict[Interval, Region] = {POSITIVE: "positive", UNIT: "unit interval"}
@@ -39,10 +39,20 @@ def integrate(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr:
             where,
             lambda: _exactly(part, x, stretch, where, _MOST_CHANGES),
             lambda: _by_tails(part, x, stretch, where),
+            lambda: _as_one_fraction(part, x, stretch, where),
             lambda: integrate_with_sympy(part, x, stretch, where),
         )
 
     return over_pieces(body, x, interval, ctx, piece)
+
+
+def _as_one_fraction(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr | None:
+    """Over one denominator, where the terms as they are written may each diverge."""
+    if not body.shape.is_scalar or not contains(body, t.Div) or not any(map(is_infinite, interval[:2])):
+        return None
+    fraction = multiply(*factor_out(body, x, ctx.facts))
+    ctx.step(t.Integral(body, x, *interval[:2]), t.Integral(fraction, x, *interval[:2]), "factorise")
+    return _exactly(fraction, x, interval, ctx, _MOST_CHANGES)
 
 
 def _exactly(body: Expr, x: Symbol, interval: Interval, ctx: Context, changes: int) -> Expr:
