@@ -46,9 +46,11 @@ def mend(case: Case, problem: Problem, claim: Claim, result: Result) -> Result:
 
 
 def _corrected(case: Case, hypotheses: Hypotheses, claim: Claim, step: int, result: Result) -> Result:
+    is_value = claim.kind == "=" and not isinstance(claim.right, t.Group)
+    written = claim.right if is_value else None
     for edit in _candidates(claim, hypotheses):
         fix = latex(edit.formula, hypotheses) + r" + \text{const}" * (claim.kind == "constant")
-        if mends(case, with_right_side(case, claim, fix), step, same_domain=edit.kind in SAME_DOMAIN):
+        if mends(case, with_right_side(case, claim, fix), step, edit.kind in SAME_DOMAIN, written):
             span = edit.span or edit.site.expr.span
             place = Place(case.claim, *span) if span else result.place
             return replace(result, fix=fix, advice=edit.sentence, hint=f"look for {edit.kind} here", place=place)

@@ -1,22 +1,30 @@
 """Putting a fix into the claim's own text, and checking the outcome."""
 
+from functools import partial
+
 from derive.errors import ReadError
 from derive.reader import read
+from derive.tree import nodes as t
+from derive.tree.nodes import Expr
 from derive.tree.problem import Claim
 from numeric.oracle import examine
 from proofs.result import Case
 
 
-def mends(case: Case, text: str, step: int, same_domain: bool = False) -> bool:
+def mends(case: Case, text: str, step: int, same_domain: bool = False, written: Expr | None = None) -> bool:
     """Whether this step of the rewritten claim holds, with its right side defined wherever its left one is.
 
-    An edit with the `same_domain` as what the user wrote is not blamed for where that is undefined.
+    An edit is not blamed for where the right side as `written` is undefined too, nor if it has the `same_domain`.
     """
     try:
         problem = read(text, case.given, varying=case.varying)
     except ReadError:
         return False
-    finding = examine(problem.claims[step], problem.hypotheses, seed=case.seed, seconds=case.seconds / 4)
+    claim, search = problem.claims[step], partial(examine, seed=case.seed, seconds=case.seconds / 4)
+    finding = search(claim, problem.hypotheses)
+    if finding.status == "holds" and not same_domain and "right" in finding.undefined and written:
+        domains = Claim("=", t.Mul((t.ZERO, written)), t.Mul((t.ZERO, claim.right)))
+        finding = search(domains, problem.hypotheses)
     return finding.status == "holds" and (same_domain or "right" not in finding.undefined)
 
 

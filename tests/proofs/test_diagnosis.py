@@ -96,3 +96,9 @@ def test_the_right_side_is_derived_where_no_small_edit_helps():
 )
 def test_a_missing_hypothesis_or_another_order_is_named(given, claim, advice):
     assert advice in judge(Case(claim, given)).advice
+
+
+def test_a_fix_may_be_undefined_where_what_was_written_is():
+    given = (r"x \in \mathbb{R}^n", r"r \in \mathbb{R}_+^n", r"w \in \mathbb{R}")
+    claim = r"\arg\min_w \sum_i r_i (1 - w x_i)^2 = \frac{\sum_i r_i^2 x_i}{\sum_i r_i^2 x_i^2}"
+    assert "r_i^2" not in judge(Case(claim, given)).fix
