@@ -56,6 +56,8 @@ class Context:
     """The symbols that a hypothesis is about, or that an optimum varies."""
     hypothesised: frozenset[Symbol] = frozenset()
     """Those of the hypotheses alone."""
+    subject: Tokens = ()
+    """The first side of the claim. Empty while the hypotheses are read."""
     has_squares: bool = False
     """Whether a square such as σ² may be a name."""
     has_open_sizes: bool = False
@@ -90,6 +92,14 @@ class Context:
     def choose_once(self, likely: str, unlikely: str) -> bool:
         """As `choose`, with one answer for the whole case."""
         return self._takes_likely(("", 0, likely), unlikely)
+
+    def has_other_meaning(self, name: str) -> bool:
+        """Whether another reading gives the undeclared name a customary meaning."""
+        return ("", 0, f"{name} is a name") in self.choices
+
+    def choose_name(self, name: str, meaning: str) -> bool:
+        """Whether this attempt takes an undeclared name as just a name, and not in its customary meaning."""
+        return self.choose_once(f"{name} is a name", f"{name} is {meaning}")
 
     def _takes_likely(self, choice: Choice, unlikely: str) -> bool:
         self.choices[choice] = unlikely

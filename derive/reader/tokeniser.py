@@ -1,7 +1,7 @@
 """From text to tokens, with brackets matched, layout dropped and fonts folded into the letters."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from derive.errors import ReadError
 from derive.reader import vocabulary as v
@@ -24,6 +24,11 @@ _PIECE = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 _ARGUMENT_FOLLOWS = re.compile(r"\s*(\(|\[|\\left|\\\{|\\[bB]ig|[_|])")
+_REMARK = re.compile(
+    r"""\\q?quad \s* (?P<remark> \( \\text\{ [^{}]* \} \)
+    | \\text\{ \s* (?: \( [^{}]* \) | \[ [^{}]* \] | (?:by|since|because|using|from) \s [^{}]* ) \} ) [\s.,]* $""",
+    re.VERBOSE,
+)
 _ROWS_ONLY = frozenset(["align", "aligned", "equation", "split", "gather", "gathered", "multline", "eqnarray"])
 _NO_SCRIPT = RELATIONS | {"_", "^", ",", ";", "&"}
 _BINARY = frozenset(command for command, sign in v.SIGNS.items() if sign in ("frac", "binom"))
@@ -36,7 +41,9 @@ _SUPERSCRIPTS = {"²": "2", "³": "3", "ᵀ": "T"}
 def tokenise(source: str) -> Tokens:
     if len(source) > MOST_CHARACTERS:
         raise ReadError(f"a formula may have at most {MOST_CHARACTERS:,} characters, and this has {len(source):,}")
-    return pair_bars(_normalise(nest(_pieces(source, 0, len(source)))))
+    remark = _REMARK.search(source) if "quad" in source else None
+    tokens = pair_bars(_normalise(nest(_pieces(source, 0, remark.start() if remark else len(source)))))
+    return (*tokens, Token("sign", "remark", source, *remark.span("remark"))) if remark else tokens
 
 
 def _pieces(source: str, start: int, end: int) -> list[Token]:
@@ -109,16 +116,37 @@ def _with_connectives(tokens: Tokens) -> Tokens:
 
 
 def _single_digit_arguments(tokens: Tokens) -> Tokens:
-    r"""As in TeX, \frac12 is a half and x^23 is x² · 3, except that 10^12 is taken as it is meant."""
+    r"""As in TeX, \frac12 is a half."""
     result: list[Token] = []
     wanted = 0
     for token in tokens:
-        while wanted and token.kind == "number" and len(token.text) > 1 and token.text[1] != ".":
-            result.append(token._replace(text=token.text[0], end=token.start + 1))
-            token, wanted = token._replace(text=token.text[1:], start=token.start + 1), wanted - 1
+        while wanted and _has_more_digits(token):
+            digit, token = _after_first_digit(token)
+            result.append(digit)
+            wanted -= 1
         result.append(token)
         wanted = 2 if token.text in _BINARY else wanted and wanted - 1
     return tuple(result)
+
+
+def with_one_digit_exponents(tokens: Tokens) -> Tokens:
+    """x^23 as TeX sets it, x² · 3."""
+    result: list[Token] = []
+    for token in tokens:
+        if result and result[-1].sign == "^" and _has_more_digits(token):
+            result += _after_first_digit(token)
+        else:
+            result.append(token._replace(inside=with_one_digit_exponents(token.inside)) if token.inside else token)
+    return tuple(result)
+
+
+def _has_more_digits(token: Token) -> bool:
+    return token.kind == "number" and len(token.text) > 1 and token.text[1] != "."
+
+
+def _after_first_digit(number: Token) -> tuple[Token, Token]:
+    middle = number.start + 1
+    return number._replace(text=number.text[0], end=middle), number._replace(text=number.text[1:], start=middle)
 
 
 def _translate(token: Token, cursor: Cursor) -> Tokens:
@@ -166,6 +194,8 @@ def _translate(token: Token, cursor: Cursor) -> Tokens:
     if text in (r"\norm", r"\abs") and cursor.sign == "{}":
         argument = cursor.next()
         return _group(argument._replace(text="‖‖" if text == r"\norm" else "||", start=token.start))
+    if text in (r"\pdv", r"\dv", r"\odv"):
+        return _normalise(_as_fraction(token, cursor))
     hint = r": write \operatorname{" + text[1:] + "} for a function or a name" if text[1:].isalpha() else ""
     raise error(f"{text} is not a sign or a command that can be read here{hint}", token)
 
@@ -180,6 +210,21 @@ def _group(token: Token) -> Tokens:
     if token.text in _ROWS_ONLY:
         return tuple(each for each in inside if each.sign not in ("&", "row"))
     return (token._replace(inside=pair_bars(inside)),)
+
+
+def _as_fraction(command: Token, cursor: Cursor) -> Tokens:
+    r"""The physics package's \pdv{x}, \pdv{f}{x}, \pdv[2]{f}{x} and \pdv{f}{x}{y}."""
+    raw = partial(command.standing_for, "command")
+    order, arguments = cursor.take("[]"), [cursor.argument()]
+    while len(arguments) < 3 and cursor.sign == "{}":
+        arguments.append(cursor.argument())
+    function, *variables = arguments if len(arguments) > 1 else ((), *arguments)
+    mark = raw(r"\partial" if command.text == r"\pdv" else r"\dd")
+    power = (raw("^"), order._replace(text="{}")) if order else ()
+    total = (raw("^"), command.standing_for("number", "2")) if len(variables) > 1 else power
+    below = tuple(token for variable in variables for token in (mark, *variable, *power))
+    braces = command._replace(kind="group", text="{}", end=cursor.peek(-1).end)
+    return raw(r"\frac"), braces._replace(inside=(mark, *total, *function)), braces._replace(inside=below)
 
 
 def _stacked(command: Token, note: Token, main: Tokens) -> Tokens:

@@ -158,6 +158,7 @@ LABELS = frozenset("new old opt true train test prior post ridge lasso OLS GLS W
 CONNECTIVES = {
     "and": "and", "or": "or", "if": "if", "when": "if", "for": "forall", "forall": "forall", "foreach": "forall",
     "forevery": "forall", "forany": "forall", "where": ",", "with": ",", "otherwise": "otherwise", "else": "otherwise",
+    "forallreal": "forall", "foranyreal": "forall", "foreveryreal": "forall", "whenever": "if", "provided": "if",
     "ow": "otherwise", "st": ":", "suchthat": ":", "subjectto": ":",
 }  # fmt: skip
 VARIANTS = {r"\epsilon": r"\varepsilon", r"\phi": r"\varphi", r"\theta": r"\vartheta", r"\rho": r"\varrho"}

@@ -41,7 +41,7 @@ PARTITIONED = [
         ([], r"(c + d x)^2 = c^2 + d^2 x^2", "wrong"),
         ([], r"E[a X + b] = a E[X] + b", "unknown"),
         (["f(x, y) := x^2 y"], "f_x = 2 x y", "unknown"),
-        (PAIR, r"\sigma_X = 1", "unknown"),
+        (PAIR, r"\sigma_X = 1", "true"),
         (PAIR, r"P(X > z_\alpha) = \alpha", "unknown"),
         ([*PAIR, "Z := X + Y", r"X \perp Z"], r"\mathbb{E}[X Z] = 1", "unknown"),
         ([r"x \sim \mathrm{Gamma}(\alpha = 2, \beta = 3)"], r"\mathbb{E}[x] = 6", "unknown"),
@@ -146,6 +146,93 @@ PARTITIONED = [
 def test_verdict(given, claim, verdict):
     result = judge(Case(claim, tuple(given), mend=False))
     assert ("true" if result.accepted else result.verdict) == verdict
+
+
+VECTORS = [r"x, y \in \mathbb{R}^n", r"A \in \mathbb{R}^{n \times n}"]
+BINOMIAL = [r"X \sim \mathrm{Bin}(n, p)"]
+SAMPLE = [r"X_1, \dots, X_n \sim \mathcal{N}(\mu, \sigma^2)"]
+BAYES = [r"\theta \sim \mathcal{N}(0, 1)", r"y_i \mid \theta \sim \mathcal{N}(\theta, 1), \quad i = 1, \dots, n"]
+DATA = [r"x_1, \dots, x_n \in \mathbb{R}"]
+ENCODER = [r"m, s \in \mathbb{R}_+^d", r"u \sim \mathcal{N}(0, I_d)"]
+
+
+@pytest.mark.parametrize(
+    ("given", "true", "slip"),
+    [
+        (VECTORS, r"(x - y)^2 = \|x - y\|^2", r"x^2 = x x^T"),
+        (VECTORS, r"(x, y) = y^T x", r"(x, y) = x y^T"),
+        (VECTORS, r"x \otimes y = x y^T", r"\operatorname{vec}(x y^T) = x \otimes y"),
+        (VECTORS, r"\nabla_x x^T y + \|x\|^2 = y + 2x", r"\nabla_x (x^T y + x^T x) = \nabla_x x^T y + x^T x"),
+        (VECTORS, r"A A^{-1} = \mathbb{1}", r"(I + A) x = (1 + A) x"),
+        (VECTORS, r"\sum_i \sigma(x)_i = 1", r"\sum_i \operatorname{sigmoid}(x)_i = 1"),
+        (VECTORS, r"\sum_i \operatorname{softmax}(x_i) = 1", r"\operatorname{softmax}(x_i) = 1"),
+        (VECTORS, r"\tanh'(x) = 1 - \tanh(x) \odot \tanh(x)", r"\tanh'(x) = 1 - \tanh(x)"),
+        ([*VECTORS, "H := A A^T"], r"h_{ii} \ge 0", r"h_{ij} \ge 0"),
+        (PAIR, r"E[X - Y]^2 = 2", r"E[X - Y]^2 = E[(X - Y)^2]"),
+        (PAIR, r"E(X - 1)(Y - 1) = 1", r"E(X) Y = E(X Y) + 1"),
+        (PAIR, r"\sigma^2(X + Y) = 2", r"\sigma_{X + Y} = \sigma_X + \sigma_Y"),
+        (PAIR, r"\rho(X, Y) = \sigma_{XY} + \mu_X", r"\rho_{XY} = 1"),
+        (PAIR, r"I(X, Y) = 0", r"I(X, Y) = 1"),
+        (BINOMIAL, r"\operatorname{Var}(X) = n p q", r"\operatorname{Var}(X) = p q"),
+        ([r"X \sim \mathrm{Exp}(1)"], r"f_X(x) = e^{-x}", r"f_X(x) = e^{x}"),
+        ([r"X \sim \mathrm{Geom}(p)"], r"P(X = k) = (1 - p)^{k - 1} p", r"P(X = k) = (1 - p)^k p"),
+        (SAMPLE, r"\operatorname{Var}(X) = \sigma^2", r"E[X^T X] = \sigma^2 + \mu^2"),
+        (BAYES, r"\operatorname{Var}(\theta \mid \mathcal{D}) = 1 / (n + 1)", r"\operatorname{Var}(\theta \mid D) = 1"),
+        (BAYES, r"\pi(\theta \mid y) \propto \pi(\theta) p(y \mid \theta)", r"\pi(\theta \mid y) \propto \pi(\theta)"),
+        (BAYES, r"E_\theta[\bar y] = \theta", r"E_\theta[\bar y] = n \theta"),
+        (DATA, r"\min(x_i) \le \bar x \le \max x_i", r"\max x_i \le \bar x"),
+        (DATA, r"\Sigma x_i = n \bar x", r"\Sigma_i x_i^2 = n \bar x^2"),
+        (ENCODER, r"m + s \odot u \sim \mathcal{N}(m, s^2 I)", r"m + s \odot u \sim \mathcal{N}(m, s)"),
+        ([], r"\int_0^12x \, dx = 1", r"2^10 = 1000"),
+        ([], r"\pdv[2]{x^3}{x} + \pdv{x y}{x}{y} = 6x + 1", r"\dv{x} x^3 = 3x"),
+        ([], r"(1 + 1/n)^n \to e \text{ as } n \to \infty", r"1/n \to 1 \text{ as } n \to \infty"),
+        ([], r"x + 1/x \ge 2, \quad x > 0", r"x + 1/x \ge 2 \quad \text{for all real } x"),
+    ],
+)
+def test_a_custom_is_read_and_hides_no_slip(given, true, slip):
+    assert judge(Case(true, tuple(given), prove=False)).accepted
+    assert judge(Case(slip, tuple(given), mend=False)).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("given", "claim", "reason"),
+    [
+        ([], r"H_n = \sum_{k=1}^n 1/k", "what H_n is"),
+        (DATA, r"(n - 1) s^2 = \sum_i (x_i - \bar x)^2", "what s is"),
+        (PAIR, r"p(X) = \frac{1}{Z} e^{-X^2 / 2}", "what Z is"),
+        (BAYES, r"\theta \mid y \sim \mathcal{N}(m_n, 1 / (n + 1))", "what m_n is"),
+        (BAYES, r"\operatorname{Var}(\theta \mid Y) = 1 / (n + 1)", "what Y is"),
+        (BINOMIAL, r"I(p) = \frac{n}{p (1 - p)}", "I(…) is read as a product"),
+        (VECTORS, r"A^T e = 0", "Euler's number"),
+        (VECTORS, r"\Delta_x \|x\|^2 = 2 n", r"what \Delta_x is"),
+        ([], r"\frac{d}{dx} y^2 = 2 y y'", "depend on each other"),
+        ([], r"|x| = x \quad \text{(as it is positive)}", "is not read"),
+    ],
+)
+def test_a_name_or_a_remark_that_is_not_explained_makes_no_claim_wrong(given, claim, reason):
+    result = judge(Case(claim, tuple(given)))
+    assert result.verdict == "unknown" and reason in result.reason
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"\operatorname{Var}(t X) = 1",
+        r"\operatorname{Var}(X) = \operatorname{Var}(c X)",
+        r"E[X^2] = E[(X - t)^2] + t^2",
+    ],
+)
+def test_a_letter_that_stands_for_any_number_needs_no_explanation(claim):
+    assert judge(Case(claim, tuple(PAIR), mend=False)).verdict == "wrong"
+
+
+def test_a_remark_after_a_true_claim_is_reported():
+    result = judge(Case(r"(a + b)^2 = a^2 + 2ab + b^2 \quad \text{by the binomial theorem}"))
+    assert result.accepted and "binomial theorem" in result.assuming[0]
+
+
+def test_a_bounded_scalar_is_not_taken_for_a_matrix():
+    assert not judge(Case(r"A + \lambda = A + \lambda I", (*VECTORS, r"\lambda > 0"))).accepted
 
 
 def test_the_report_says_which_reading_held():

@@ -86,6 +86,9 @@ def _tuple(parser: Parser, group: Token, cursor: Cursor) -> Expr:
     if len(rows) > 1:
         return block(parser, rows, group)
     items = series.read_listed(parser, rows[0])
+    if group.text == "()" and len(items) == 2 and all(item and item.shape.is_vector for item in items):
+        if not parser.context.choose_once("(u, v) is stacked", "(u, v) is an inner product"):
+            return _inner_product(parser, group, cursor)
     is_row = cursor.sign in ("^", "'") or any(item and item.shape.is_matrix for item in items)
     is_row = is_row or not parser.context.choose(group, "(a, b) is a column", "(a, b) is a row")
     if None in items:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from derive.reader.formulas import functions, integrals, optimisation, probability
+from derive.reader.formulas import functions, integrals, optimisation, probability, reductions
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.indexing import read_index
 from derive.reader.formulas.names import Written, look_up, subscript_items, take_name
 from derive.reader.formulas.sets import read_size
-from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, letters_in, split
 from derive.tree import nodes as t
 from derive.tree.build import apply
 from derive.tree.functions import delta, derived
@@ -26,7 +26,7 @@ _FUNCTION_LETTERS = {
 }  # fmt: skip
 _CONSTANT_ARRAYS = ("I", r"\mathbb{I}", r"\mathbf{1}", r"\mathbf{0}")
 _OPTIMA = ("max", "min", "sup", "inf", "argmax", "argmin")
-_OTHER_LETTERS = ("e", "C", "J", r"\iota", r"\pi", r"\uppi", r"\gamma", r"\delta", r"\lambda")
+_OTHER_LETTERS = ("e", "C", "J", r"\iota", r"\pi", r"\uppi", r"\gamma", r"\delta", r"\lambda", r"\Sigma")
 _LETTERS = frozenset([*_FUNCTION_LETTERS, *_CONSTANT_ARRAYS, *probability.LETTERS, *_OTHER_LETTERS])
 
 
@@ -39,6 +39,8 @@ def read_builtin(parser: Parser, cursor: Cursor, written: Written, after: Token)
     head, start = written.letter, cursor.place
     if head.word in _OPTIMA and (written.below or head.word.startswith("arg")):
         return optimisation.read_optimum(parser, cursor)
+    if head.word in ("max", "min") and (extreme := _over_implicit_index(parser, cursor)):
+        return extreme
     if head.word == "lim":
         return integrals.read_limit(parser, cursor)
     if head.is_letter(r"\uppi") or (head.is_letter("e") and head.upright):
@@ -62,6 +64,19 @@ def read_builtin(parser: Parser, cursor: Cursor, written: Written, after: Token)
     return _letter(parser, cursor, written, after)
 
 
+def _over_implicit_index(parser: Parser, cursor: Cursor) -> Expr | None:
+    """max x_i and max(x_i), for max_i x_i."""
+    head, ahead = cursor.peek(), Cursor(cursor.tokens, cursor.place + 1)
+    is_bracketed = ahead.sign in (*BRACKETS, "{}")
+    term = ahead.peek().inside if is_bracketed else ahead.until(("+", "-"))
+    if has(term, [",", ":", "given"]) or not (index := reductions.implicit_index(parser, term)):
+        return None
+    if not parser.context.choose(head, "it runs over the index", f"{head.text} runs over the entries of a vector"):
+        return None
+    cursor.place = ahead.place + (1 if is_bracketed else len(term))
+    return optimisation.read_optimum(parser, Cursor((head, head.standing_for("sign", "_"), *index, *term)))
+
+
 def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> Expr | None:
     """The customary meaning of a letter that the user has not declared."""
     context, head = parser.context, written.letter
@@ -73,9 +88,14 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
             cursor.next()
             return t.Neg(apply("polygamma", ZERO, ONE))
         case r"\pi" | "e" if written.is_bare and not head.bold:
+            if head.text == "e" and _may_be_residual(parser, cursor):
+                context.doubts.append("e is read as Euler's number: define it with :=, or declare it")
             return _constant(cursor)
         case letter if letter in _CONSTANT_ARRAYS and not (written.label or written.bracketed):
             return _constant_array(parser, cursor)
+        case r"\Sigma" if not head.bold and (after.kind != "sign" or after.sign == "frac"):
+            is_name = not context.subject or context.choose_name(head.text, "a sum")
+            return None if is_name else reductions.read_reduction(parser, cursor)
         case r"\delta" if written.below:
             return _delta(parser, cursor)
         case r"\lambda" | r"\sigma" if written.below and after.sign == "()":
@@ -87,6 +107,13 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
         case "e" if written.below and (head.bold or any(each.axes for each in context.declared)):
             return _unit_vector(parser, cursor)
     return None
+
+
+def _may_be_residual(parser: Parser, cursor: Cursor) -> bool:
+    """As in Xᵀe and eᵀe, but not in eˣ or 2πe."""
+    is_transposed = cursor.peek(1).sign == "^" and cursor.peek(2).contents[-1].text in ("top", "T")
+    follows_array = cursor.peek(-1).text in ("top", "T", "'") and cursor.peek(1).sign != "^"
+    return (is_transposed or follows_array) and any(each.axes for each in parser.context.hypothesised)
 
 
 def _constant(cursor: Cursor) -> Expr:
@@ -110,9 +137,10 @@ def _delta(parser: Parser, cursor: Cursor) -> Expr | None:
 def _ones(parser: Parser, cursor: Cursor, written: Written) -> Expr | None:
     """The J and the ι of statisticians."""
     context, head = parser.context, cursor.next()
-    if written.label or written.bracketed or context.is_spoken_for(head.text):
+    is_single_entry = cursor.sign == "^" and len(letters_in(cursor.peek(1).contents)) == 2  # J^{ij}
+    if written.label or written.bracketed or is_single_entry or context.is_spoken_for(head.text):
         return None
-    if context.choose_once(f"{head.text} is a name", f"{head.text} is all ones"):
+    if context.choose_name(head.text, "all ones"):
         return None
     size = read_size(parser, below, head) if (below := cursor.script("_")) else context.sizes.unknown()
     return t.Filled(1, size, size if head.text == "J" else ONE)
@@ -197,7 +225,15 @@ def _constant_array(parser: Parser, cursor: Cursor) -> Expr:
         if sizes[1:] not in ([], [rows]):
             raise error("an identity matrix is square", *below)
         return t.Identity(rows)
+    is_in_doubt = len(sizes) < 2 and head.is_letter(r"\mathbf{1}") and _is_whole_term(cursor, head)
+    if is_in_doubt and not parser.context.choose_once("𝟙 is all ones", "𝟙 is the identity matrix"):
+        return t.Identity(rows)
     return t.Filled(1 if head.is_letter(r"\mathbf{1}") else 0, rows, sizes[1] if len(sizes) > 1 else ONE)
+
+
+def _is_whole_term(cursor: Cursor, one: Token) -> bool:
+    """Whether the 𝟙 just read is written as an identity may be: not in bold, and last in its term."""
+    return cursor.sign in ("+", "-", "end") and one.source.startswith((r"\mathbb", r"\mathds"), one.start)
 
 
 def _eigenvalue(parser: Parser, cursor: Cursor) -> Expr | None:

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
 from derive.reader.formulas import functions
+from derive.reader.formulas.definitions import pattern
 from derive.reader.formulas.indexing import index_into
+from derive.reader.formulas.laws import is_random_name
+from derive.reader.formulas.moments import read_moment
 from derive.reader.formulas.names import (
     Found,
     Written,
@@ -14,14 +17,22 @@ from derive.reader.formulas.names import (
     subscript_items,
 )
 from derive.reader.spelling import spell
-from derive.reader.tokens import Token, Tokens, is_just, letters_in
+from derive.reader.tokens import Cursor, Token, Tokens, is_just, letters_in, split
 from derive.tree import nodes as t
-from derive.tree.build import entry, multiply, total
+from derive.tree.build import entry, multiply, subtract, total
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import fresh_indices
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
+
+_MOMENTS = {
+    r"\mu": {1: "mean"},
+    r"\sigma": {1: "deviation", 2: "variance"},
+    r"\rho": {2: "correlation"},
+    "C": {2: "variance"},
+}
+"""By the number of random variables."""
 
 
 def by_custom(parser: Parser, written: Written) -> Found | None:
@@ -31,16 +42,62 @@ def by_custom(parser: Parser, written: Written) -> Found | None:
     value: Expr | None = None
     if written.label:
         matrix = _matrix(parser, letter) if is_just(written.label, "*", "star") and not below else None
-        if matrix and not context.choose_once("A* is a name", "A* is a transpose"):
+        if matrix and not context.choose_name("A*", "a transpose"):
             value = t.Transpose(matrix)
     elif letter.text.startswith(r"\bar{"):
         value = _sample_mean(parser, written)
+    elif letter.is_letter("q") and not below:
+        value = _complement(parser)
     elif is_just(below, "+", "-"):
         value = _signed_part(parser, letter, below[0])
     elif below and letter.text != (capital := letter.text.title()):
         matrix = _matrix(parser, letter._replace(text=capital))
         value = _in_matrix(parser, letter, subscript_items(below), matrix) if matrix else None
     return Found(value) if value else None
+
+
+def moment_by_custom(parser: Parser, cursor: Cursor, written: Written, exponent: Tokens) -> Expr | None:
+    """μ_X, σ_X, σ²(X), ρ(X, Y) and their like, where the claim alone uses that name so."""
+    context, letter, start = parser.context, written.letter, cursor.place
+    if letter.text not in _MOMENTS or not (context.subject and context.draws) or written.label or written.primes:
+        return None
+    found, ahead = look_up(parser, written), Cursor(cursor.tokens, start)
+    if written.below:
+        items = [] if found else subscript_items(written.below)
+    else:
+        exponent = ahead.script("^")
+        is_free = not found or (letter.is_letter(r"\sigma") and isinstance(found.entry, Symbol))
+        items = split(ahead.next().inside, ",") if ahead.sign == "()" and is_free else []
+    operator = _MOMENTS[letter.text].get(len(items))
+    if not operator or not all(_mentions_random(parser, item) for item in items):
+        return None
+    meaning = f"{written.name()}{'(…)' * (not written.below)} is the {'co' * (operator == 'variance')}{operator}"
+    if len(items) == 2 or written.below:
+        context.assuming.append(meaning)
+    elif context.choose_once(f"{letter.text}(…) is no moment", meaning):
+        return None
+    cursor.place = ahead.place
+    inside = (*items[0], letter.standing_for("sign", ","), *items[1]) if len(items) == 2 else items[0]
+    value = read_moment(parser, operator, inside, (), (letter,))
+    return parser.raise_to(value, exponent) if exponent else value
+
+
+def _mentions_random(parser: Parser, item: Tokens) -> bool:
+    return is_random_name(parser, item) or any(is_random_name(parser, (token,)) for token in item)
+
+
+def one_of_sample(parser: Parser, found: Found, cursor: Cursor) -> Expr | None:
+    """The X of E[X], beside X_1, …, X_n that are drawn alike."""
+    context, sample = parser.context, found.entry
+    if found.indices or found.primes or not (isinstance(sample, Symbol) and sample.name.isupper() and context.subject):
+        return None
+    draw = context.draws.get(sample)
+    if not draw or len(draw.indices) != 1 or draw.indices[0] in draw.distribution.free or sample.family:
+        return None
+    if cursor.sign == "^" and cursor.peek(1).contents[-1].text in ("top", "T"):
+        return None
+    is_whole = context.choose_once(f"{sample.name} is the sample", f"{sample.name} is any one of the {sample.name}_i")
+    return None if is_whole else entry(sample, ONE)
 
 
 def doubt_custom(parser: Parser, written: Written, found: Found, following: Token) -> None:
@@ -60,19 +117,30 @@ def _may_be_custom(parser: Parser, written: Written) -> bool:
         return letter.is_letter(r"\lambda", r"\sigma") and any(each.shape.is_matrix for each in context.hypothesised)
     is_quantile = letter.is_letter("z", "t", "q") and (r"\alpha" in letters_in(written.below) or "." in first.text)
     is_function = isinstance(context.entries.get((letter.text, 0)), Definition | t.Function)
-    is_derivative = first.kind == "letter" and (is_function or letter.is_letter("D"))
+    is_derivative = first.kind == "letter" and (is_function or letter.is_letter("D", r"\Delta"))
     return is_quantile or is_derivative or any(each.name == first.text for each in context.draws)
 
 
-def _matrix(parser: Parser, letter: Token) -> Symbol | None:
-    """The declared matrix of that name, if there is one."""
+def _complement(parser: Parser) -> Expr | None:
+    """The q of npq."""
+    context, chance = parser.context, Symbol("p")
+    is_chance = any(chance in draw.distribution.parameters for draw in context.draws.values())
+    if not (context.subject and is_chance) or context.choose_name("q", "1 − p"):
+        return None
+    return t.Named("q", (), (), subtract(ONE, chance), frozenset("p"))
+
+
+def _matrix(parser: Parser, letter: Token) -> Symbol | t.Named | None:
+    """The declared or defined matrix of that name, if there is one."""
     meaning = found.entry if (found := look_up(parser, Written(letter))) else None
+    if isinstance(meaning, Definition) and not meaning.ranges and parser.rank_of(meaning, 0) == 2:
+        return pattern(parser, meaning)
     if not isinstance(meaning, Symbol) or meaning not in parser.context.hypothesised:
         return None
     return meaning if meaning.shape.is_matrix and not meaning.family else None
 
 
-def _in_matrix(parser: Parser, letter: Token, items: list[Tokens], matrix: Symbol) -> Expr | None:
+def _in_matrix(parser: Parser, letter: Token, items: list[Tokens], matrix: Symbol | t.Named) -> Expr | None:
     """a_ij as an entry of A, and x_i as a row or a column of X, either of them standing upright."""
     choose, is_latin = parser.context.choose_once, len(letter.text) == 1
     are_indices = [len(item) == 1 and (item[0].text in parser.bound or item[0].text in "ijk") for item in items]
@@ -93,7 +161,7 @@ def _signed_part(parser: Parser, letter: Token, sign: Token) -> Expr | None:
     whole = found.entry if (found := look_up(parser, Written(letter))) else None
     if not isinstance(whole, Symbol) or whole.family or whole.shape.is_matrix:
         return None
-    is_name = parser.context.choose_once("x_+ is a name", "x_+ is a positive part")
+    is_name = parser.context.choose_name("x_+", "a positive part")
     return None if is_name else functions.signed_part(parser, whole, sign)
 
 

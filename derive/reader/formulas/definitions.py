@@ -53,7 +53,7 @@ def use(parser: Parser, cursor: Cursor, definition: Definition, found: Found, pl
         body, indices = t.Tabulate(indices, sizes, body), ()
     given = [read_index(parser, item, size) for item, size in zip(found.indices[: found.own], sizes, strict=False)]
     closure = _closure(body, *parameters, *indices)
-    body = _applied(body, values | dict(zip(indices, given, strict=True)))
+    body = applied(body, values | dict(zip(indices, given, strict=True)))
     return t.Named(definition.name, tuple(given), tuple(arguments), body, closure)
 
 
@@ -155,7 +155,7 @@ def _can_take(parser: Parser, symbol: Symbol, argument: Expr) -> bool:
     return parser.context.sizes.unify_shapes(symbol, argument)
 
 
-def _applied(body: Expr, values: dict[Symbol, Expr]) -> Expr:
+def applied(body: Expr, values: dict[Symbol, Expr]) -> Expr:
     """A function of a scalar applies to each entry of an array."""
     arrays = [value for symbol, value in values.items() if symbol.shape.is_scalar and not value.shape.is_scalar]
     if not arrays:
@@ -180,7 +180,7 @@ def _derivative(parser: Parser, definition: Definition, arguments: Sequence[Expr
         raise error(_PRIMES, *place)
     for _ in range(found.primes):
         body = t.Derivative(body, parameter)
-    body = _applied(body, {parameter: arguments[0]})
+    body = applied(body, {parameter: arguments[0]})
     return t.Named(definition.name + "'" * found.primes, (), tuple(arguments), body, closure)
 
 

@@ -52,7 +52,7 @@ def read_derivative(parser: Parser, above: Tokens, below: Tokens, cursor: Cursor
     if order != len(written):
         raise error(f"the order above is {order}, but below it is {len(written)}", *above, *below)
     variables = [read_variable(parser, tokens, below[0], transposed_too=True) for tokens in written]
-    body = function = parser.expression(top.rest) if top else _operand(parser, cursor)
+    body = function = parser.expression(top.rest) if top else _body(parser, cursor, variables)
     if len(variables) == 2 and isinstance(variables[1], t.Transpose):  # ∂x ∂yᵀ has a row for each entry of x
         variables = variables[::-1]
     for variable in reversed(variables):
@@ -118,7 +118,7 @@ def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
     variables = [read_variable(parser, item, sign) for item in items] if below else []
     if not below and sign.text == "partial":
         raise error(r"write a derivative as \frac{\partial f}{\partial x} or \partial_x f", sign)
-    body = (_call_alone(parser, cursor, order) or _operand(parser, cursor)) if below else parser.primary(cursor)
+    body = (_call_alone(parser, cursor, order) or _body(parser, cursor, variables)) if below else parser.primary(cursor)
     if not below:
         return _gradient_of_call(parser, body, order, cursor.since(start))
     for variable in reversed(variables * order if len(variables) == 1 else variables):
@@ -154,7 +154,9 @@ def differentiate(parser: Parser, body: Expr, variable: Expr, place: Tokens) -> 
     root = root_symbol(variable)
     if isinstance(variable, t.Named) and variable not in walk(body):
         raise error(f"the formula is not written in {variable.name}", *place)
-    if isinstance(body, Symbol | t.Index) and root_symbol(body) not in (root, None):
+    is_other_name = isinstance(body, Symbol | t.Index) and root_symbol(body) not in (root, None)
+    undeclared = body.free.intersection(context.shapeless) - context.declared
+    if is_other_name or (undeclared and root and root not in body.free and not context.hypothesised):
         context.doubts.append(
             "nothing says how the two symbols of a derivative depend on each other: define one with :="
         )
@@ -220,6 +222,20 @@ def _call_alone(parser: Parser, cursor: Cursor, order: int) -> Expr | None:
             return call
     cursor.place = start
     return None
+
+
+def _body(parser: Parser, cursor: Cursor, variables: list[Expr]) -> Expr:
+    """A gradient and a scalar make no sum, so ∇f + λ‖w‖² may lack brackets. On the right, it is likelier a slip."""
+    context, start = parser.context, cursor.place
+    body = _operand(parser, cursor)
+    is_gradient = body.shape.is_scalar and not any(each.shape.is_scalar for each in variables)
+    if not (is_gradient and cursor.sign in ("+", "-") and cursor.tokens is context.subject):
+        return body
+    if context.choose(cursor.peek(), "the gradient takes one product", "the gradient takes the whole sum"):
+        return body
+    if not (rest := parser.sum(cursor)).shape.is_scalar:
+        raise error("a gradient takes a sum of scalars only", *cursor.since(start))
+    return fit_sum(context, [body, rest], cursor.since(start))
 
 
 def _operand(parser: Parser, cursor: Cursor) -> Expr:

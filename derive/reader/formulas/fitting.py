@@ -83,6 +83,8 @@ def _spread(context: Context, operand: Expr, model: Expr, symbols_too: bool) -> 
         return t.Neg(_spread(context, operand.operand, model, symbols_too), span=operand.span)
     name = _name(operand)
     is_in_doubt = model.shape.is_vector and operand in context.shapeless and stem(name) in _USUALLY_SCALAR
+    if model.shape.is_matrix and operand in context.hypothesised and stem(name) in _USUALLY_SCALAR:
+        return operand  # A + λ has lost its I
     if not (is_in_doubt and symbols_too and context.choose_once(f"{name} is a scalar", f"{name} is a vector")):
         demand_array(context, operand, rank_of(model), firm=False)
     is_inner_product = any(not symbol.shape.is_scalar for symbol in operand.free) and isinstance(operand, t.Mul)
@@ -98,6 +100,9 @@ def fit_product(context: Context, factors: Sequence[Expr], place: Tokens) -> Exp
     """Brackets an inner product that follows an array, as in A xᵀy, so that left to right works."""
     if len(factors) == 1:
         return factors[0]
+    if len(factors) == 2 and isinstance(factors[1], t.Identity) and isinstance(factors[0], t.Power):
+        if diagonal := as_variances(context, factors[0]):  # σ² I
+            return fit(context, t.Mul((diagonal, factors[1])), place)
     _guess_factors(context, factors)
     kept: list[Expr] = []
     shape, rest = SCALAR, list(factors)
@@ -109,6 +114,14 @@ def fit_product(context: Context, factors: Sequence[Expr], place: Tokens) -> Exp
         kept.append(rest.pop(0))
         shape = product_shape(shape, kept[-1].shape)
     return fit(context, t.Mul(tuple(kept)), place)
+
+
+def as_variances(context: Context, value: Expr) -> Expr | None:
+    """The diagonal matrix that a declared vector stands for, where only a covariance fits."""
+    if not value.shape.is_vector or any(symbol.axes and symbol in context.shapeless for symbol in value.free):
+        return None
+    context.assuming.append("a vector of variances stands for a diagonal covariance")
+    return t.Diag(value)
 
 
 def _guess_factors(context: Context, factors: Sequence[Expr]) -> None:

@@ -7,8 +7,10 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from derive.reader.formulas import arrays, series
+from derive.reader.formulas.definitions import applied
 from derive.reader.formulas.fitting import demand_array, fit
 from derive.reader.formulas.indexing import index_into
+from derive.reader.spelling import spell_token
 from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
 from derive.tree import nodes as t
 from derive.tree.build import apply, entry, multiply, number, rational_value
@@ -31,6 +33,7 @@ _DERIVED_WORDS = {name.removeprefix(r"\operatorname").strip("\\{}").lower(): nam
 _OF_MATRICES: dict[str, Callable[[Expr], Expr]] = {"tr": t.Trace, "det": t.Det, "vec": t.Vec}
 _OF_LISTS = ("max", "min", "diag", "beta")
 _NAMES = frozenset([*FUNCTIONS, *_DERIVED_WORDS, *_OF_MATRICES, *_OF_LISTS, "lg", "digamma", "trigamma"])
+_ACTIVATIONS = ("sigmoid", "tanh", "relu", "softplus")
 _OPERATOR_SIGNS = ("sum", "prod", "int", "nabla", "partial")
 
 
@@ -60,10 +63,8 @@ def read_function(parser: Parser, cursor: Cursor, name: str) -> Expr:
             value = logarithm(argument, number(10 if parser.context.choose_once("lg is log₁₀", "lg is log₂") else 2))
         elif name == "log" and below:
             value, below = logarithm(argument, parser.expression(below)), ()
-        elif primes and argument.shape.is_scalar:
-            (point,) = fresh_indices(1, argument)
-            value = reduce(lambda body, _: t.Derivative(body, point), range(primes), _unary(parser, name, point))
-            value, primes = t.At(value, point, argument), 0
+        elif primes and (argument.shape.is_scalar or name in _ACTIVATIONS):
+            value, primes = _slope(parser, head, name, argument, primes), 0
         else:
             value = fit(parser.context, _unary(parser, name, argument), cursor.since(start))
     if below and name in ("softmax", "diag"):
@@ -149,6 +150,15 @@ def _is_value(parser: Parser, letter: Token) -> bool:
 
 
 def _unary(parser: Parser, name: str, argument: Expr) -> Expr:
+    if name == "sigmoid" and argument.shape.is_vector and r"\sigma" in parser.context.survey.letters:
+        name = name if parser.context.choose_once("σ is the sigmoid", "σ of a vector is the softmax") else "softmax"
+    if (
+        name == "softmax"
+        and isinstance(argument, t.Index)
+        and argument.shape.is_scalar
+        and argument.base.shape.is_vector
+    ):
+        return entry(_unary(parser, name, argument.base), *argument.indices)  # softmax(z_i)
     if name in _OF_MATRICES or name == "adj":
         demand_array(parser.context, argument, 2)
     elif name in ("softmax", "logsumexp"):
@@ -158,6 +168,15 @@ def _unary(parser: Parser, name: str, argument: Expr) -> Expr:
     if name in _OF_MATRICES:
         return _OF_MATRICES[name](argument)
     return derived(_DERIVED_WORDS[name], argument) if name in _DERIVED_WORDS else apply(name, argument)
+
+
+def _slope(parser: Parser, head: Token, name: str, argument: Expr, primes: int) -> Expr:
+    """σ′(z), entry by entry."""
+    (point,) = fresh_indices(1, argument)
+    slope = reduce(lambda body, _: t.Derivative(body, point), range(primes), _unary(parser, name, point))
+    if argument.shape.is_scalar:
+        return t.At(slope, point, argument)
+    return t.Named(spell_token(head) + "'" * primes, (), (argument,), applied(slope, {point: argument}))
 
 
 def _polygamma(

@@ -143,6 +143,9 @@ def _only_over(parser: Parser, law: t.Law, below: Tokens) -> t.Law:
     if all(map(context.is_random, items)):
         varied = {symbol for item in [*items, *law.observed] for symbol in item.free}
         fixed = tuple(symbol for symbol in inside if symbol not in varied)
+        are_parameters = any(not varied.isdisjoint(context.draws[each].distribution.free) for each in fixed)
+        if are_parameters and not context.choose_once("the subscript is averaged over", "the subscript is given"):
+            return replace(law, observed=(*law.observed, *items), at=(*law.at, *items))
         return replace(law, observed=law.observed + fixed, at=law.at + fixed)
     named = unnamed(items[0])
     if isinstance(named, t.Distribution) or (named.shape.is_vector and is_on_simplex(parser, named)):

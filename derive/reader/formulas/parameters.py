@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from derive.reader.formulas.fitting import demand_array
+from derive.reader.formulas.fitting import as_variances, demand_array
 from derive.reader.formulas.names import whole_name
 from derive.reader.inference import stem
 from derive.reader.tokens import Token, Tokens, error, split
@@ -62,6 +62,8 @@ def normal_parameters(parser: Parser, mean: Expr, spread: Expr, point: Expr | No
     is_sigma = (root := root_symbol(spread)) is not None and root.name.startswith(r"\Sigma")
     if is_sigma or mean.shape.is_vector or (point is not None and point.shape.is_vector):
         demand_array(context, spread, 2)
+    if mean.shape.is_vector and (diagonal := as_variances(context, spread)):
+        spread = diagonal
     if spread.shape.is_matrix:
         demand_array(context, mean, 1)
         mean = zeros(t.Shape(spread.shape.rows, ONE)) if mean == ZERO else mean

@@ -206,6 +206,9 @@ class Parser:
             self.note_integers(power, least=None, undeclared_only=True)
         if base.shape.is_matrix and isinstance(power, Symbol):
             self.note_integers(power, least=0, undeclared_only=True)
+        if power == t.TWO and base.shape.is_vector:
+            if not self.context.choose_once("x² is taken entry by entry", "the square of a vector x is xᵀx"):
+                return t.Mul((transpose(base), base))
         if base == t.E:
             arrays.doubt_exponential(self, power)
         return fit(self.context, t.Power(base, power), exponent)
@@ -284,6 +287,9 @@ class Parser:
         if arrays_beside > 2 and not self.context.choose(sign, *readings):
             joined = fit(self.context, build(before[-1], after[0]), place)
             return fit_product(self.context, [*before[:-1], joined, *after[1:]], place)
+        if build is t.Kronecker and left.shape.is_vector and right.shape.is_vector:
+            if not self.context.choose_once("u ⊗ v is Kronecker's product", "u ⊗ v is the outer product u vᵀ"):
+                return t.Mul((left, transpose(right)))
         if build is t.Hadamard and (left.shape.is_scalar or right.shape.is_scalar):
             return t.Mul((left, right))
         return fit(self.context, build(left, right), place)
@@ -353,6 +359,7 @@ def unexpected(token: Token) -> ReadError:
         ",": "a comma cannot stand inside a value: give one claim at a time, and write decimals with a point",
         "pm": "± stands for two claims: give one at a time",
         "implies": "write what is assumed as a hypothesis",
+        "remark": "a remark cannot be read here: leave it out",
         "?": "a question mark stands alone on the right, as in … = ?",
     }
     return error(hints.get(token.sign, "this cannot stand here: a number, a name or a bracket should"), token)

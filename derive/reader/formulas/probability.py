@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from derive.printer import latex
 from derive.reader.formulas.distributions import (
     DISTRIBUTION_LETTERS,
     distribution_name,
@@ -13,20 +15,33 @@ from derive.reader.formulas.distributions import (
     read_distribution,
 )
 from derive.reader.formulas.fitting import fit
-from derive.reader.formulas.laws import conditions_or_items, is_condition, law_of, observation, random_items, read_law
+from derive.reader.formulas.laws import (
+    conditions_or_items,
+    is_condition,
+    is_random_name,
+    law_of,
+    observation,
+    random_items,
+    read_law,
+)
 from derive.reader.formulas.moments import DRAW_SOMETHING, read_moment
-from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, error, has, is_just, split
+from derive.reader.formulas.names import whole_name
+from derive.reader.spelling import spell
+from derive.reader.tokeniser import tokenise
+from derive.reader.tokens import BRACKETS, RELATIONS, Cursor, Token, Tokens, cut, error, has, is_just, runs_in, split
 from derive.tree import nodes as t
 from derive.tree.build import conjunction, subtract
+from derive.tree.distributions import support
 from derive.tree.nodes import Expr, Symbol
-from derive.tree.traversal import unnamed
+from derive.tree.traversal import root_symbol, unnamed
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
 
 _OPERATORS = {
     "E": "mean", r"\mathbb{E}": "mean", "var": "variance", "V": "variance", r"\mathbb{V}": "variance",
-    "cov": "variance", "sd": "deviation", "std": "deviation", "corr": "correlation", "cor": "correlation",
+    "cov": "variance", "sd": "deviation", "std": "deviation", "se": "deviation",
+    "corr": "correlation", "cor": "correlation",
     "P": "chance", r"\mathbb{P}": "chance", "pr": "chance", "prob": "chance", "p": "density", "f": "density",
     "F": "cumulative", "H": "entropy", "h": "entropy", r"\mathbb{H}": "entropy", r"\mathcal{H}": "entropy",
     "kl": "divergence", "D": "divergence", r"\mathbb{D}": "divergence", "I": "information",
@@ -43,8 +58,8 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
         return read_density(parser, cursor, "normal", None)
     if (named := distribution_name(head, _DENSITY_LETTERS)) is not None:
         return read_density(parser, cursor, named, namesake)
-    is_posterior = head.is_letter(r"\pi") and namesake is None and has(cursor.peek(1).inside, ["given"])
-    operator = "density" if is_posterior else _OPERATORS.get(head.word or head.text)
+    is_belief = head.is_letter(r"\pi") and namesake is None and _is_prior_or_posterior(parser, cursor.peek(1))
+    operator = "density" if is_belief else _OPERATORS.get(head.word or head.text)
     if operator is None:
         return None
     cursor.next()
@@ -71,10 +86,15 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
     elif operator in ("chance", "density", "cumulative"):
         value = _probability(parser, operator, inside, below, group)
     else:
-        if operator == "mean" and _takes_exponent(parser, group, cursor):
-            inside = (group, cursor.next(), cursor.next())
+        if operator == "mean" and inside and _takes_product(parser, group, cursor):
+            inside, cursor.place = (), cursor.place - 1
         value = read_moment(parser, operator, inside or cursor, below, place)
     return parser.raise_to(value, above) if above else value
+
+
+def _is_prior_or_posterior(parser: Parser, bracket: Token) -> bool:
+    """Of the bracket after an undeclared π."""
+    return has(bracket.inside, ["given"]) or (bracket.sign == "()" and is_random_name(parser, bracket.inside))
 
 
 def _is_bare_mean(parser: Parser, head: Token, cursor: Cursor, namesake: Symbol | None) -> bool:
@@ -85,15 +105,25 @@ def _is_bare_mean(parser: Parser, head: Token, cursor: Cursor, namesake: Symbol 
     return parser.context.choose(head, "E is an expectation", "E is a factor")
 
 
-def _takes_exponent(parser: Parser, group: Token, cursor: Cursor) -> bool:
-    is_difference = group.sign == "()" and has(group.inside[1:], ["+", "-"]) and not has(group.inside, ["given"])
-    if not is_difference or cursor.sign != "^":
+def _takes_product(parser: Parser, group: Token, cursor: Cursor) -> bool:
+    """As in E(x + y)² and E(x − m)(y − n). Also in E[x − m]², unless the same formula has an (x − m)² too."""
+    is_factor = cursor.peek().kind == "letter" and is_random_name(parser, (cursor.peek(),))
+    if not (is_factor or cursor.sign in ("^", "'", "()", "[]")) or has(group.inside, ["given"]):
         return False
-    return not parser.context.choose(group, "E(x − m)² is a squared mean", "E(x − m)² is a mean square")
+    signs = [sign.text for sign in cut(group.inside[1:], ["+", "-"])[1]]
+    if not (signs if group.sign == "()" else signs == ["-"] and not _is_raised_elsewhere(group)):
+        return False
+    return not parser.context.choose(group, "E ends with its bracket", "E takes the whole product, as in E[(x − m)²]")
+
+
+def _is_raised_elsewhere(group: Token) -> bool:
+    pairs = (pair for run in runs_in(tokenise(group.source)) for pair in pairwise(run))
+    text = spell(group.inside)
+    return any(each.sign == "()" and after.sign == "^" and spell(each.inside) == text for each, after in pairs)
 
 
 def _information(parser: Parser, inside: Tokens) -> Expr:
-    left, right = (random_items(parser, side) for side in split(inside, ";"))
+    left, right = (random_items(parser, side) for side in split(inside, ";" if has(inside, [";"]) else ","))
     left_entropy, right_entropy, joint = (t.Entropy(law_of(parser, each)) for each in (left, right, left + right))
     return t.Add((left_entropy, right_entropy, t.Neg(joint)))
 
@@ -106,7 +136,12 @@ def _is_about_chance(parser: Parser, head: Token, group: Token, below: Tokens, n
             context.doubts.append(r"D[…] is read as a product: write a variance as \operatorname{Var}")
         return has(inside, ["against"]) or "".join(token.text for token in below).lower() == "kl"
     if operator == "information":
-        return len(split(inside, ";")) == 2
+        if has(inside, [";"]):
+            return len(split(inside, ";")) == 2
+        if context.draws and namesake is None and whole_name(inside) and not parser.read_ahead(inside).shape.is_matrix:
+            context.doubts.append("I(…) is read as a product: write an information as the expectation that it is")
+        pair = split(inside, ",")
+        return len(pair) == 2 and namesake is None and all(is_random_name(parser, item) for item in pair)
     if head.is_letter("f", "F"):
         is_density = head.text == "f" and namesake is None and has(inside, ["given", ";"]) and bool(context.draws)
         return context.is_random(parser.expression(split(below, "given", ",")[0])) if below else is_density
@@ -146,16 +181,32 @@ def _probability(parser: Parser, operator: str, inside: Tokens, below: Tokens, g
             raise error(r"write this density as p(x \mid y), with the random variables inside", *below)
         if operator == "cumulative":
             return _chance(parser, [fit(context, t.Relation("<=", subject, items[0]), head)], given)
+        _keep_to_support(parser, subject, items[0])
         return fit(context, t.Density(law_of(parser, [subject], given), tuple(items)), inside)
     if not all(map(context.is_random, items)):
         raise error(f"nothing here is random: {DRAW_SOMETHING}", *head)
     pairs = [pair for item in items if (pair := observation(context, item))]
     are_values = len(pairs) == len(items)
+    for variable, point in pairs:
+        _keep_to_support(parser, variable, point)
     if all(map(is_condition, items)) and not (operator == "density" and are_values):
         return _chance(parser, items, given)
     if not are_values:
         raise error("an event and a density cannot stand in one bracket", *head)
     return t.Density(law_of(parser, [value for value, _ in pairs], given), tuple(point for _, point in pairs))
+
+
+def _keep_to_support(parser: Parser, variable: Expr, point: Expr) -> None:
+    """The undeclared x of f_X(x) or of P(X = x) may stand for the values of X only."""
+    context, symbol = parser.context, root_symbol(variable)
+    is_open = point in context.shapeless and point not in context.declared and point not in parser.bound.values()
+    if not (is_open and context.subject and symbol in context.draws):
+        return
+    bounds = support(context.draws[symbol].distribution, point)
+    bounds = tuple(each for each in bounds if each.free.isdisjoint([*context.draws, *context.draws[symbol].indices]))
+    readings = f"{latex(point)} is any number", f"{latex(point)} is a value that {symbol.name} can take"
+    if bounds and not context.choose_once(*readings):
+        context.facts += bounds
 
 
 def _chance(parser: Parser, events: list[Expr], given: list[Tokens]) -> Expr:

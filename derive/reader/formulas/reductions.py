@@ -23,8 +23,9 @@ def read_reduction(parser: Parser, cursor: Cursor) -> Expr:
     start = cursor.place
     sign = cursor.next()
     below, above = cursor.scripts()
-    operation: Literal["sum", "product"] = "sum" if sign.text == "sum" else "product"
-    below = below or _implicit_index(parser, cursor, sign)
+    operation: Literal["sum", "product"] = "product" if sign.text == "prod" else "sum"
+    if not (below := below or implicit_index(parser, cursor.until(("+", "-")))):
+        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
     sides = split(below, "in")
     if len(sides) == 2 and is_just(sides[1], r"\{\}") and not range_of_set(sides[1]) and (name := index_name(sides[0])):
         symbol = index_symbol(parser, name)
@@ -59,17 +60,14 @@ def count(parser: Parser, braces: Token) -> Expr:
     )
 
 
-def _implicit_index(parser: Parser, cursor: Cursor, sign: Token) -> Tokens:
-    """For a bare ∑: the one index in its term that nothing else accounts for."""
-    term = cursor.until(("+", "-"))
+def implicit_index(parser: Parser, term: Tokens) -> Tokens:
+    """For a bare ∑ or max: the one index in its term that nothing else accounts for, if there is one."""
     subscripts = (after for run in runs_in(term) for before, after in pairwise(run) if before.sign == "_")
     letters = {
         token.text: token for subscript in subscripts for token in subscript.contents if token.is_letter(*"ijknt")
     }
     found = [token for name, token in letters.items() if name not in parser.bound and not parser.context.knows(name)]
-    if len(found) != 1:
-        raise error(r"say what this runs over, as in \sum_{i=1}^n", sign)
-    return (found[0],)
+    return (found[0],) if len(found) == 1 else ()
 
 
 def _unit_like(value: Expr) -> Expr:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
 from derive.reader.formulas import builtins, definitions, derivatives
-from derive.reader.formulas.customs import by_custom, doubt_custom
+from derive.reader.formulas.customs import by_custom, doubt_custom, moment_by_custom, one_of_sample
 from derive.reader.formulas.indexing import index_into
 from derive.reader.formulas.names import (
     Found,
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 def read_reference(parser: Parser, cursor: Cursor) -> Expr:
     start = cursor.place
     written, exponent = take_name(cursor)
+    if moment := moment_by_custom(parser, cursor, written, exponent):
+        return moment
     if builtins.may_be_built_in(written.letter):
         end, after, cursor.place = cursor.place, cursor.peek(), start
         if builtin := builtins.read_builtin(parser, cursor, written, after):
@@ -58,7 +60,7 @@ def read_reference(parser: Parser, cursor: Cursor) -> Expr:
             exponent = cursor.script("^")
         if has(exponent, ["-"]):
             raise error("the inverse of a function cannot be read: define it under a name of its own", *exponent)
-    value = _value(parser, cursor, found, cursor.since(start))
+    value = one_of_sample(parser, found, cursor) or _value(parser, cursor, found, cursor.since(start))
     if cursor.sign == "[]" and not exponent and _is_indexed_as_in_code(parser, value, cursor.peek()):
         value = index_into(parser, value, split(cursor.next().inside, ","))
     return parser.raise_to(value, exponent) if exponent else value

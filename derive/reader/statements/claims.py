@@ -1,5 +1,6 @@
 """A claim: a chain of relations, which may end in a question."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,19 +11,18 @@ from derive.reader.formulas.laws import read_law
 from derive.reader.formulas.numbers import decimals_shown
 from derive.reader.formulas.parser import Parser
 from derive.reader.statements.constants import varying_variables, without_constant, without_variable
+from derive.reader.statements.doubts import doubt_differentials, doubt_unexplained
 from derive.reader.statements.finishing import finish
 from derive.reader.statements.provisos import without_provisos
-from derive.reader.tokeniser import tokenise
+from derive.reader.tokeniser import tokenise, with_one_digit_exponents
 from derive.reader.tokens import (
     RELATIONS,
-    Cursor,
     Token,
     Tokens,
     cut,
     error,
     has,
     is_just,
-    runs_in,
     span_of,
     split,
 )
@@ -32,7 +32,7 @@ from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Problem, Question
 from derive.tree.traversal import children, contains, unnamed, walk
 
-_D = Symbol("d")
+_LONG_EXPONENT = re.compile(r"\^[0-9]{2}")
 _TAKE_FAMILIES = (t.Index, t.Law, t.Density, t.Optimum, t.Named, t.Draw, t.At)
 _TAKE_DISTRIBUTIONS = (t.Density, t.Draw, t.Entropy, t.Divergence)
 
@@ -49,7 +49,7 @@ def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Prob
     context, resolve = parser.context, parser.context.sizes.resolve
     claims, question = _chain(parser, tokens, [tokenise(name) for name in varying])
     sides = [side for each in claims for side in (each.left, each.right, *each.variables)]
-    _doubt_differentials(parser, tokens, sides)
+    doubt_differentials(context, tokens, sides)
     hypotheses = finish(parser, sides + ([question.subject] if question else []))
     claims = [
         replace(each, left=resolve(each.left), right=resolve(each.right), variables=tuple(map(resolve, each.variables)))
@@ -65,18 +65,16 @@ def read_problem(parser: Parser, tokens: Tokens, varying: Sequence[str]) -> Prob
     )
 
 
-def _doubt_differentials(parser: Parser, tokens: Tokens, sides: list[Expr]) -> None:
-    """As in d(xy) = x dy + y dx, where each d stands before a value."""
-    context = parser.context
-    if "d" not in context.survey.letters or context.is_spoken_for("d") or all(_D not in side.free for side in sides):
-        return
-    uses = [Cursor(run, at) for run in runs_in(tokens) for at, token in enumerate(run) if token.is_letter("d")]
-    if len(uses) > 1 and all(use.peek(1).kind != "sign" for use in uses):
-        context.doubts.append(r"d is read as a number: write differentials as derivatives, with \frac{d}{dx}")
+def _with_digits_as_meant(parser: Parser, tokens: Tokens) -> Tokens:
+    r"""10^12 is a power of ten, but ∫_0^12x ends at 1."""
+    if not tokens or not _LONG_EXPONENT.search(tokens[0].source):
+        return tokens
+    is_whole = parser.context.choose_once("^12 is ^{12}", "^12 is ^{1} 2, as in TeX")
+    return tokens if is_whole else with_one_digit_exponents(tokens)
 
 
 def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[list[Claim], Question | None]:
-    tokens, named = without_variable(without_provisos(parser, tokens))
+    tokens, named = without_variable(without_provisos(parser, _with_digits_as_meant(parser, tokens)))
     varying = named or varying
     runs, signs = cut(tokens, RELATIONS)
     if not signs:
@@ -84,6 +82,7 @@ def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[l
     for run, sign in zip(runs, [*signs, signs[-1]], strict=True):
         if not run:
             raise error("this relation lacks a side", sign)
+    parser.context.subject = runs[0]
     if len(signs) == 1 and signs[0].text in ("=", "~") and _equates_density_and_law(parser, *runs):
         tokens = (*runs[0][1].inside, signs[0].standing_for("sign", "~"), *runs[1])
         runs, signs = cut(tokens, RELATIONS)
@@ -93,6 +92,8 @@ def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[l
     if asks:
         runs, signs = runs[:-1], signs[:-1]
     sides = _sides(parser, runs)
+    if signs and signs[0].text == "=":
+        doubt_unexplained(parser.context, runs, [side.value for side in sides])
     claims = [
         _claim(parser, sign, left, right, sides, varying)
         for sign, left, right in zip(signs, sides, sides[1:], strict=False)
@@ -192,6 +193,7 @@ def _distributed(
         if not parser.context.sizes.unify_shapes(law, distribution):
             raise mismatch(parser.context, (*left, *runs[-1]), law, distribution)
     fit(parser.context, t.Relation("=", law, distribution), (*left, *runs[-1]))
+    doubt_unexplained(parser.context, [left, runs[-1]], [law, distribution])
     return [Claim("distributed", law, distribution, span=span_of([signs[place]]))], None
 
 

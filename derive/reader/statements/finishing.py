@@ -9,6 +9,7 @@ from derive.reader.formulas.definitions import pattern
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.sets import integer_between
 from derive.reader.inference import Reshape, is_unknown
+from derive.reader.statements.doubts import doubt_imaginary_unit
 from derive.tree import nodes as t
 from derive.tree.build import number
 from derive.tree.distributions import draw_support
@@ -17,7 +18,6 @@ from derive.tree.problem import Hypotheses
 from derive.tree.traversal import fresh_name, walk
 
 _SIZED = (Symbol, t.Identity, t.Filled, t.Function)
-_UNIT = Symbol("i")
 
 
 def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
@@ -25,7 +25,7 @@ def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
     context = parser.context
     definitions = _patterns(parser)
     _refuse_truncation(context, exprs)
-    _doubt_imaginary_unit(context, exprs)
+    doubt_imaginary_unit(context, exprs)
     stated = [*context.facts, *context.implied]
     entries = [each for each in context.entries.values() if isinstance(each, Symbol)]
     everything = [*context.draws.values(), *stated, *exprs, *(each for each in entries if each in context.hypothesised)]
@@ -46,13 +46,6 @@ def finish(parser: Parser, exprs: Sequence[Expr]) -> Hypotheses:
         tuple(map(resolve, definitions)),
         context.shapes_are_declared(),
     )
-
-
-def _doubt_imaginary_unit(context: Context, exprs: Sequence[Expr]) -> None:
-    if "i" in context.survey.indices or not any(_UNIT in expr.free for expr in exprs):
-        return
-    if not any(_UNIT in each for each in (context.declared, context.free_indices, context.counts)):
-        context.doubts.append("i is read as a real number: complex numbers are not read")
 
 
 def _refuse_truncation(context: Context, exprs: Sequence[Expr]) -> None:

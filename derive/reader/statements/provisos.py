@@ -1,6 +1,7 @@
 """The conditions that are written beside a claim, which are hypotheses."""
 
 from derive.reader.formulas.commas import statements
+from derive.reader.formulas.names import whole_name
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import ranges_in
 from derive.reader.statements.constraints import constrain
@@ -11,21 +12,29 @@ from derive.reader.tokens import (
     cut,
     error,
     has,
+    is_just,
+    letters_in,
     span_of,
+    split,
     unwrapped,
 )
 
 
 def without_provisos(parser: Parser, tokens: Tokens) -> Tokens:
     """`…, i = 1, …, n` and `… for x > 0` after a claim are hypotheses."""
+    if is_just(tokens[-1:], "remark"):
+        tokens, remark = tokens[:-1], tokens[-1].source[tokens[-1].start : tokens[-1].end]
+        parser.context.assuming.append(f"the remark {remark} adds no condition")
+        parser.context.doubts.append(f"the remark {remark} is not read: leave it out, or make it a hypothesis")
     tokens = trimmed(tuple(token for token in unwrapped(tokens) if token.sign not in ("&", "row")))
     if not tokens:
         raise error("the claim is empty")
-    tokens = _with_conditions_last(_without_remark(tokens))
+    tokens = _with_conditions_last(_with_limit_first(_without_remark(tokens)))
     claim, *later = statements(tokens)
     is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
     for statement in later:
-        is_bound = has(claim, ["=", "~"]) and not has(statement, ["=", "~", "approx", "propto", ":="])
+        is_apart = has(claim, ["=", "~"]) or _bounds_a_letter_of(claim, statement)
+        is_bound = is_apart and not has(statement, ["=", "~", "approx", "propto", ":="])
         if not (is_quantified or (has(statement, RELATIONS) and (is_bound or ranges_in(statement)))):
             raise error("give one claim at a time, and its conditions as hypotheses", *statement)
         if has(statement, RELATIONS) or not ranges_in(statement):
@@ -33,6 +42,24 @@ def without_provisos(parser: Parser, tokens: Tokens) -> Tokens:
             if not is_quantified and not ranges_in(statement):
                 parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
+
+
+def _bounds_a_letter_of(claim: Tokens, statement: Tokens) -> bool:
+    """As the k > 0 after an inequality in k does, which is then no second claim."""
+    are_plain = all(whole_name(side) or not letters_in(side) for side in split(statement, ",", *RELATIONS))
+    is_plain_claim = all(len(side) == 1 for side in split(claim, *RELATIONS))
+    return are_plain and not is_plain_claim and letters_in(statement) <= letters_in(claim) | {r"\mathbb{R}"}
+
+
+def _with_limit_first(tokens: Tokens) -> Tokens:
+    """`a → b as n → ∞` as `lim a = b`."""
+    place = next((at for at, token in enumerate(tokens) if token.word == "as"), 0)
+    sides, arrows = cut(trimmed(tokens[:place]), ["to"])
+    if len(arrows) != 1 or not all(sides) or has(tokens, RELATIONS):
+        return tokens
+    new = arrows[0].standing_for
+    limit = new("word", "lim"), new("sign", "_"), new("group", "{}", tokens[place + 1 :])
+    return *limit, new("group", "()", sides[0]), new("sign", "="), *sides[1]
 
 
 def _with_conditions_last(tokens: Tokens) -> Tokens:
