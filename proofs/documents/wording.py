@@ -52,7 +52,8 @@ SOLVES = _words(
 DIFFERENTIATES = _words(r"differentiat\w+|tak\w+ (?:the |its )?(?:partial )?(?:derivative|gradient)s?")
 CONSTRAINS = _words(
     r"subject to|s\.t\.|such that|constrain\w+|satisf\w+|suppos\w+|assum\w+|requir\w+|impos\w+|need|must|provided"
-    r"|want|conditions?|given that|obey\w*|restrict\w+|normali[sz]ed so|(?<=[\w⟧] )so that|equation|boundary"
+    r"|want|conditions?|given that|obey\w*|restrict\w+|normali[sz]ed so|(?<=[\w⟧] )so that|boundary"
+    r"|(?<!previous )(?<!last )(?<!above )(?<!this )equation(?! \(?\w*[\d:]| above)"
     r"|there exists?"
 )
 SUPPOSES = _words(r"if|when|whenever|in case|in the (?:special )?case|for|at|iff|unless|e\.g\.|say|example")
@@ -132,6 +133,9 @@ AT_SOLUTION = _words(
 CASE_IN_WORDS = re.compile(
     r"\W*(?:(?P<sure>If|When|Whenever|Provided|As long as)|For|Where|On|Inside|Outside|In) (?!we|you|one)[^⟦,]{9,}"
 )
+ARGUES_FROM = re.compile(
+    r"\W*(?:(?:Since|Because) (?P<first>[^⟦,]+),|(?P<last>[^⟦]+), (?:so|hence|thus)(?: that)?\W*$)"
+)
 FIXES_ANOTHER = re.compile(r"\b(?:for|at|of) (?:an?|any|some|each|every) fixed\b")
 NAMES_INDEX = re.compile(r"\b(?:class|label|index|component|cluster|category|state)(?: is| be)? ⟦(\d+)⟧")
 CENTRES = _words(
@@ -192,7 +196,7 @@ _TRADE_WORDS = r"""add\w* appl\w+ arriv\w+ becom\w+ calculat\w+ cancel\w* chain 
     matrix maximum maximi[sz]\w+ means? mgf minimum minimi[sz]\w+ mle mode moments? mse negative norm
     normali[sz](?:er|ing) objective partial posterior precision predictive priors? probability risk score solution
     squared total trace update vector variance weights? parameters? joint law conditioning
-    difference prediction residuals? noise numerator denominator"""
+    difference prediction residuals? noise numerator denominator average needs sigmoid latent"""
 _PROPERTY_WORDS = r"""positive negative non definite semi symmetric invertible real scalars? numbers? constants? fixed
     integers? one hot labels? class(?:es)? true binary independent iid gaussian normal standard unit ortho\w+ columns
     rows entries rate shape scale drawn random variables? noise data points? inputs? outputs? targets? suppose assume
@@ -216,7 +220,7 @@ RESTRICTS_AFTERWARDS = re.compile(
 
 def unfamiliar_word(words: str, relations: Collection[str] = ()) -> str:
     """The first that is neither read nor usual in a derivation. A clause with one of `relations` is said by that."""
-    for understood in (_CITES_RESULT, SETS_TO_ZERO, EVEN_PRIOR, EQUAL_CLASSES):
+    for understood in (_CITES_RESULT, SETS_TO_ZERO, DROPS_CONSTANTS, EVEN_PRIOR, EQUAL_CLASSES):
         words = understood.sub(" ", words)
     for clause in re.split(r"[,;:]|\. ", words):
         if not any(mark in clause for mark in relations):
@@ -272,14 +276,15 @@ COPULA = re.compile(
     r"|contains?|satisf\w+)\b"
     r"| between\b| of (?:mean|zero mean|unit|variance)\b|,? (?:all |both )?in ⟦"
     r"|,? (?:the|an?|its|their|equal to|i\.i\.d|iid|drawn|sampled|independent|with (?:rows|columns|eigenvalues"
-    r"|orthonormal|mean"
+    r"|orthonormal|mean|rate|parameters?"
     r"|zero|unit|entries))\b"
     r"| (?:positive|non-?negative|symmetric|lower|upper|diagonal|orthogonal|orthonormal|invertible|binary|Gaussian"
     r"|standard)\b"
 )
-LAW_FOLLOWS = re.compile(
+VERB_FOLLOWS = re.compile(
     r"(?: (?!and|so|then|is|are)[\w-]+){1,7}?(?= (?:is|are|follows|has) (?:an? |then |independent )?(?:[Gg]aussian"
     r"|[Nn]ormal|Poisson|[Bb]inomial|Bernoulli|[Gg]eometric|[Ee]xponential|[Uu]niform))"
+    r"| (?:of|from|in)(?: (?!and|so|then|is|are|that|which)[\w-]+){1,5}(?= (?:is|are) )"
 )
 OWN_SUBJECT = re.compile(r", (?:the|an?) (?:(?!that|which|who)[\w-]+ ){1,4}(?:is|are|becomes?|has|have)\b")
 NEXT_CLAUSE = re.compile(

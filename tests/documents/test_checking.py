@@ -84,6 +84,12 @@ NO_SLIPS = {
     "an equation with a common factor": r"$$u^2 - 3 u = 2 u - 6$$",
     "two names that coincide": r"Let $k_0 > 0$ and $v = k_0 - k_1^2 / (k_0 + 1)$. At the twin input, "
     r"$$v = k_0 - k_0^2 / (k_0 + 1) = k_0 / (k_0 + 1)$$",
+    "a reason in words": r"Let $u \in \mathbb{R}^n$. The columns were rescaled beforehand, so "
+    r"$$\|c u\|^2 + u_1 = c^2 u^\top u + u_1 = c^2 + u_1$$",
+    "a subject far from its verb": r"The residual $r$ of a fit is orthogonal to $f$. Expanding, "
+    r"$$\|f + r\|^2 = f^\top f + 2 f^\top r + r^\top r = f^\top f + r^\top r$$",
+    "a symmetric Dirichlet": r"Let $a \in \mathbb{R}_+^K$ and $w \sim \mathrm{Dir}(a)$. For a symmetric prior, "
+    r"$$\mathbb{E}[w_k] = 1 / K$$",
     "a solution of another model": r"Let $J(a, b) = (y - a - b x)^2$. $$\frac{\partial J}{\partial b} = "
     r"-2 x (y - a - b x)$$ A line through the origin gives $$\hat b = y / x$$",
     "a solution of all cases": r"Let $c > 0$ and $h(w) = (w - z)^2 / 2 + c |w|$. For $w < 0$, $$h'(w) = w - z - c$$ "
@@ -279,6 +285,19 @@ LAST_STEPS = {
         "-",
         "+",
     ),
+    "a value at one point": (
+        r"Let $s(z) = 1 / (1 + e^{-z})$. When $z = 0$, $s(z) = 1/2$. Differentiating, $$s'(z) = s(z) (1 @ s(z))$$",
+        "-",
+        "+",
+    ),
+    "rows that are counted by n": (
+        r"Let $X$ be the matrix with rows $x_n^\top$. Expanding, $$\sum_{n=1}^N (w^\top x_n)^2 = @ w^\top X^\top X w$$",
+        "",
+        "2",
+    ),
+    "a product that is no new name": (r"$$\frac{d}{du} (c^2 u^2 + c^2 u) = c^2 (@ u + 1)$$", "2", "3"),
+    "a law before its name": (r"Take a Poisson count $X$ with mean $r$. Then $$\mathbb{E}[X^2] = r @ r^2$$", "+", "-"),
+    "a cited equation": (r"From equation (2), $$\frac{d}{du} u^3 = @ u^2$$", "3", "2"),
     "an identity without words": (r"$$a^3 - b^3 = (a - b) (a^2 @ a b + b^2)$$", "+", "-"),
     "a small slip among unfamiliar words": (
         r"Let $x \sim \mathcal{N}(m, v)$. A drunken walker has $$\mathbb{E}[x^2] = m^2 @ v$$",
@@ -336,6 +355,12 @@ def test_the_last_step_is_decided(verdicts, text, right, slip):
 
 def test_an_inequality_the_wrong_way_round_is_a_slip_among_any_words(verdicts):
     assert verdicts(r"Every schoolchild has seen $$a^2 + c^2 \le 2 a c$$") == ["wrong"]
+
+
+@pytest.mark.parametrize(("words", "verdict"), [("By the previous equation,", "confirmed"), ("In general", "unknown")])
+def test_an_imposed_equation_confirms_only_a_step_that_cites_it(verdicts, words, verdict):
+    model = r"Let $m \in \mathbb{R}$ and $x \sim \mathcal{N}(m, 1)$. Under the null, $$\mathbb{E}[x^2] = 1$$"
+    assert verdicts(rf"{model} {words} $$\mathbb{{E}}[x^2 + 1] = m^2 + 2 = 2$$") == ["unknown", "confirmed", verdict]
 
 
 def test_a_name_after_a_gap_explains_the_step_before_it(verdicts):

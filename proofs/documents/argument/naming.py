@@ -16,6 +16,7 @@ from proofs.documents.context.expansion import written_out
 from proofs.documents.context.scope import Fact, Scope
 from proofs.documents.context.terms import has_constant, is_number, tokens_of
 
+_FRACTION = re.compile(r"(?:[-+\d.,/\s{}]|\\[dt]?frac|\\mathbf)+")
 _STANDARD_NORMAL = re.compile(r"2\s*\\pi|mathcal\{N\}|\\phi")
 
 
@@ -50,6 +51,8 @@ def names_result(draft: Draft, scope: Scope) -> bool:
         return False
     if has_density(tokens_of(right), draft.lexicon) or is_number(tokens_of(left)):
         return False
+    if has(target.call.arguments or (), ["+", "-"]):
+        return False  # a product, such as σ²(1 + θ)
     name = target.call.name
     is_known = any(fact.is_hypothesis for fact in view.about(name)) or name.base in draft.passage.sizes
     is_known = is_known or any(name.base in draft.lexicon.bases(fact.latex) for fact in draft.provisional)
@@ -76,9 +79,10 @@ def _defined_name(draft: Draft, target: Target, fact: Fact, old: Fact, thread: T
         thread.suppose(fact, explains=True)
     elif is_fresh and names_result(draft, thread.scope):
         pass
-    elif is_number(tokens_of(right)) and (draft.inline or wording.SUPPOSES.search(draft.last_words(2))):
+    elif _FRACTION.fullmatch(right) and (draft.inline or wording.SUPPOSES.search(draft.last_words(2))):
         draft.label("condition", SPECIAL_CASE, tentative=True)
-        thread.suppose(fact)
+        if fact.parameters is None:  # a function's value at one point says nothing of it elsewhere
+            thread.suppose(fact)
     elif target.wrapper == "inverse" and old.problem == view.problem and not _gives_new_meaning(draft, old, thread):
         pass  # the inverse of what is defined is worked out
     elif is_fresh or _gives_new_meaning(draft, old, thread) or not _is_restated(draft, target, old, thread):

@@ -28,7 +28,8 @@ class Outline:
         customs.join_acronyms(units)
         formulas = list(formulas_of(units))
         chosen, primed = customs.named_indices(units), customs.primed_letters(units)
-        self._scope = Scope(Lexicon(index_letters(formulas), usual_sizes(formulas), chosen, primed))
+        letters = (index_letters(formulas) | chosen, usual_sizes(formulas), chosen, primed)
+        self._scope = Scope(Lexicon(*map(frozenset, letters)))
         self._thread = Thread(self._scope)
         self._steps = Steps(self._thread)
         self._headings: list[Unit] = []

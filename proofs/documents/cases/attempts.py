@@ -35,6 +35,8 @@ class Attempt:
     """Why a counterexample would not show that the author is wrong."""
     is_exact: bool = True
     """Whether a proof of the case is a proof of the step."""
+    is_consequence: bool = False
+    """Whether the case is that the step follows from its premise, and not that it is an identity."""
 
     @property
     def relation(self) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from derive.reader.survey import mentions_freely, survey
 from proofs.documents import wording
 from proofs.documents.argument.drafts import Doubt, Draft
+from proofs.documents.cases.attempts import Attempt
+from proofs.documents.cases.borrowing import borrowed
 from proofs.documents.cases.named_laws import with_named_laws
 from proofs.documents.context.densities import densities_in, is_abstract
 from proofs.documents.context.draws import spread_noun
@@ -25,14 +27,17 @@ _SIDE_REMARK = re.compile(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0
 _OFTEN_STRUCTURED = frozenset([*"UVQWPDuvqe", r"\Lambda"])
 
 
-def doubts_about(draft: Draft) -> Iterator[Doubt]:
-    """Why the step may be true in a way that was not read. The first is the one that is reported."""
-    for source in (
+def with_doubts(draft: Draft, failed: Attempt) -> Attempt:
+    """With each way in which the step may be true that was not read. The first is the one that is reported."""
+    if failed.is_consequence:
+        return failed
+    if failed.problem is None and not draft.earlier and draft.lexicon.call(tokens_of(draft.left.string)):
+        failed = failed.doubting(Doubt("the name may have a new meaning here"))
+    sources = (
         _other_role, _unread_structure, _hidden_dependence, _chosen_index, _no_general_claim, _unread_case,
-        _unread_remarks, _unrelated_names, _unread_facts,
-        _unread_words, _unread_descriptions,
-    ):  # fmt: skip
-        yield from source(draft)
+        _unread_remarks, _unrelated_names, _unread_facts, _unread_words, _unread_descriptions,
+    )  # fmt: skip
+    return failed.doubting(*(doubt for source in sources for doubt in source(draft)), *borrowed(draft, failed))
 
 
 def _other_role(draft: Draft) -> Iterator[Doubt]:
@@ -219,8 +224,10 @@ def _hidden_dependence(draft: Draft) -> Iterator[Doubt]:
 
 
 def _unread_words(draft: Draft) -> Iterator[Doubt]:
-    """The words before a chain may restrict its first step to a case. Its later steps only rearrange."""
-    if not draft.earlier and (word := draft.unfamiliar_word):
+    """The words before a chain may restrict its first step to a case. The later ones rest only on a stated reason."""
+    reason = wording.ARGUES_FROM.match(draft.words)
+    in_reason = wording.unfamiliar_word(reason["first"] or reason["last"]) if reason else ""
+    if word := in_reason if draft.earlier else draft.unfamiliar_word:
         yield Doubt(f"no small edit mends it, and the words around it (“{word}”) may suppose something", is_weak=True)
 
 

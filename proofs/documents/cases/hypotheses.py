@@ -176,12 +176,13 @@ def remember_shapes(found: Attempt, draft: Draft) -> None:
             shape = "matrix" if len(symbol.axes) == 2 else "vector"
             fact = shaped(name, shape, assumed=f"{name.latex} is a {shape}")
             key = (name.base, len(name.indices))
-            draft.passage.shapes[key] = _sized(name, symbol, found) or draft.passage.shapes.get(key, fact)
+            draft.passage.shapes[key] = _sized(name, symbol, found, draft) or draft.passage.shapes.get(key, fact)
 
 
-def _sized(name: Name, symbol: t.Symbol, found: Attempt) -> Fact | None:
+def _sized(name: Name, symbol: t.Symbol, found: Attempt, draft: Draft) -> Fact | None:
     """If the document itself has letters for all the sizes."""
     stated = {letter for each in found.case.given for letter in letters_in(tokens_of(each))}
+    stated -= draft.lexicon.indices - draft.passage.sizes
     sizes = [latex(size) for size in symbol.axes]
     if not stated.issuperset(sizes):
         return None

@@ -11,9 +11,7 @@ from proofs.documents.argument import constants
 from proofs.documents.argument.drafts import SOLUTION, UPDATE, Doubt, Draft
 from proofs.documents.cases.arbitrary import abstract_attempts
 from proofs.documents.cases.attempts import Attempt, Plan, attempt
-from proofs.documents.cases.borrowing import borrowed
 from proofs.documents.cases.consequences import consequence_attempts
-from proofs.documents.cases.doubts import doubts_about
 from proofs.documents.cases.hypotheses import facts_for, over_members, remember_shapes
 from proofs.documents.cases.named_laws import with_named_laws, with_points
 from proofs.documents.context.densities import densities_in, is_abstract
@@ -59,12 +57,9 @@ def plan(draft: Draft) -> Plan:
 def all_attempts(draft: Draft) -> Iterator[Attempt | Doubt]:
     """Each says the same, so the step holds if one of them does."""
     if draft.reason not in (SOLUTION, UPDATE):
-        is_restated = not draft.earlier and draft.lexicon.call(tokens_of(draft.left.string))
-        for found in attempts_at(draft, *draft.sides):
-            if isinstance(found, Attempt) and is_restated and found.problem is None:
-                found = found.doubting(Doubt("the name may have a new meaning here"))
-            yield found.doubting(*doubts_about(draft), *borrowed(draft, found)) if isinstance(found, Attempt) else found
-    yield from consequence_attempts(draft)
+        yield from attempts_at(draft, *draft.sides)
+    for found in consequence_attempts(draft):
+        yield replace(found, is_consequence=True) if isinstance(found, Attempt) else found
 
 
 def attempts_at(draft: Draft, left: str, right: str, instead: Sequence[Fact] = ()) -> Iterator[Attempt | Doubt]:

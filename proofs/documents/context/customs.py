@@ -103,12 +103,12 @@ def named_indices(units: Sequence[Unit]) -> set[str]:
     if not letters:
         return letters
     sides = {side.string.strip(" .,") for chain in chains_of(units) for side in chain.sides} - letters
-    return letters - {name.stem for side in sides for name in Lexicon(letters).names(side)}
+    return letters - {name.stem for side in sides for name in Lexicon(frozenset(letters)).names(side)}
 
 
 def primed_letters(units: Sequence[Unit]) -> set[str]:
     """Those that are given a value with a prime on, and are no functions: their prime is no derivative."""
-    lexicon = Lexicon(())
+    lexicon = Lexicon()
     calls = [(lexicon.call(tokens_of(chain.sides[0].string)), chain) for chain in chains_of(units) if chain.signs]
     defined = {
         call.name.stem
@@ -129,7 +129,9 @@ def primed_letters(units: Sequence[Unit]) -> set[str]:
 def inner_products(problem: Sequence[Unit], lexicon: Lexicon) -> dict[tuple[str, int], Fact]:
     """Both small letters of a term that ends in uᵀv are vectors, if nothing else is said of them."""
     vectors: list[Name] = []
-    for run in (run for side in sides_of(problem) for run in runs_in(tokens_of(side))):
+    for run in (
+        run for side in sides_of(problem) if re.search("T|top|intercal", side) for run in runs_in(tokens_of(side))
+    ):
         at = 0
         while at < len(run):
             first, (exponent, _), at = lexicon.take(run, at) or (None, ((), ()), at + 1)

@@ -12,6 +12,11 @@ from proofs.documents.context.view import View
 
 _DENSITIES = frozenset(["p", "q", "P", r"\mathbb{P}", "Pr", "Prob"])
 _DENSITIES_WITH_BAR = frozenset(["f", r"\pi", "Q", "g", "r"])
+_HEADS = {
+    spelling: letter
+    for letter in _DENSITIES | _DENSITIES_WITH_BAR
+    for spelling in (letter, rf"\hat{{{letter}}}", rf"\tilde{{{letter}}}")[: 3 if len(letter) == 1 else 1]
+}
 
 
 class Item(NamedTuple):
@@ -44,8 +49,7 @@ class Density(NamedTuple):
 
 def density_at(tokens: Tokens, at: int, lexicon: Lexicon) -> Density | None:
     token = tokens[at]
-    letter = re.sub(r"\\(?:hat|tilde)\{(\w)\}", r"\1", token.text)
-    if letter not in _DENSITIES | _DENSITIES_WITH_BAR or token.bold:
+    if (letter := _HEADS.get(token.text)) is None or token.bold:
         return None
     taken = (
         lexicon.take((*tokens[:at], token._replace(kind="letter"), *tokens[at + 1 : at + 8]), at)
@@ -81,7 +85,7 @@ def items_in(tokens: Tokens, lexicon: Lexicon) -> list[Item] | None:
 
 def densities_in(tokens: Tokens, lexicon: Lexicon) -> Iterator[Density]:
     for run in runs_in(tokens):
-        yield from filter(None, (density_at(run, at, lexicon) for at in range(len(run))))
+        yield from filter(None, (density_at(run, at, lexicon) for at, token in enumerate(run) if token.text in _HEADS))
 
 
 def has_density(tokens: Tokens, lexicon: Lexicon) -> bool:

@@ -39,7 +39,9 @@ def draw(name: Call | Name, law: str, ranges: Mapping[str, str], given: str = ""
 def draws_from(mention: Mention, sentence: Unit, scope: Scope, ranges: Mapping[str, str]) -> Iterator[Fact]:
     ranges = {**ranges, **mention.ranges}
     words = wording.GIVEN_ITS_LABEL.sub("", mention.after) if "with probability" in mention.after else mention.after
-    noise = mention.before if wording.RANDOM_NOUN.search(mention.before) else ""
+    noise = (
+        mention.before if wording.RANDOM_NOUN.search(mention.before) or wording.NAMES_LAW.match(mention.before) else ""
+    )
     for call in (call for call in mention.calls if call.arguments is None):
         name = call.name
         chance = wording.WITH_PROBABILITY.search(words)

@@ -13,7 +13,7 @@ from proofs.documents.context.terms import Lexicon, Name, is_transpose, tokens_o
 from proofs.documents.source.sentences import Unit, chains_of, formulas_of, sides_of, without_formulas
 from proofs.documents.wording import F
 
-_INDEXED = Lexicon("ijkn")
+_INDEXED = Lexicon(frozenset("ijkn"))
 _QR = re.compile(r"(Q|\\[a-z]+\{Q\})\s*(?:R|\\[a-z]+\{R\})")
 _PRODUCT_OF_THREE = re.compile(
     r"(?P<left>[UVQPWE])\}?\s*(?P<middle>(?:\\[a-z]+\s*\{)?(?:[DSL]|\\Sigma|\\Lambda))\}?\s*(?:\\[a-z]+\s*\{)?"
@@ -106,11 +106,12 @@ def _with_diagonal(name: Name, entries: str) -> list[Fact]:
 
 def _slice(name: Name, matrix: str, kind: str) -> Fact:
     """Filed under the matrix: without it, the rows are any vectors."""
-    index = name.indices[0]
-    body = rf"({matrix}_{{{index},:}})^\top" if kind == "row" else rf"{matrix}_{{:,{index}}}"
-    return Fact(
-        "constraint", _INDEXED.names(matrix)[:1] or (name,), for_all(f"{name.latex} := {body}", [name], {}), body
-    )
+    (index,) = name.indices
+    member = re.sub(
+        rf"(?<![A-Za-z]){re.escape(index)}(?=\)?\}}$)", "i", name.latex
+    )  # n may also become the name of a size
+    body = rf"({matrix}_{{i,:}})^\top" if kind == "row" else rf"{matrix}_{{:,i}}"
+    return Fact("constraint", _INDEXED.names(matrix)[:1] or (name,), rf"{member} := {body}, \quad \forall i", body)
 
 
 def facts_about_parts(sentence: Unit, lexicon: Lexicon) -> Iterator[Fact]:

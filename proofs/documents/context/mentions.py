@@ -88,7 +88,7 @@ def _said_of(group: Mention, words: str) -> str:
     if wording.OWN_SUBJECT.match(words, start):
         return ""
     if not wording.COPULA.match(words, start):
-        if not (later := wording.LAW_FOLLOWS.match(words, start)):
+        if not (later := wording.VERB_FOLLOWS.match(words, start)):
             return ""
         start = later.end()
     return wording.NEXT_CLAUSE.split(words[start:], maxsplit=1)[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -233,23 +234,19 @@ def has_operator(tokens: Tokens) -> bool:
     return has_derivative(tokens) or has_chance(tokens) or any(found)
 
 
+@dataclass(frozen=True)
 class Lexicon:
     """Knows which letters a document uses as indices: those tell `x_i`, one of a family, from a name like `σ_x`."""
 
-    def __init__(
-        self, indices: Iterable[str], sizes: Iterable[str] = (), chosen: Iterable[str] = (), primed: Iterable[str] = ()
-    ) -> None:
-        self.primed = frozenset(primed)
-        """The letters whose prime makes another name, as in α' = α + 1."""
-        self.chosen = frozenset(chosen)
-        """The indices that the words single out, such as a true class."""
-        self.indices, self.sizes = frozenset(indices) | self.chosen, frozenset(sizes)
-        self._names: dict[str, tuple[Name, ...]] = {}
+    indices: frozenset[str] = frozenset()
+    sizes: frozenset[str] = frozenset()
+    chosen: frozenset[str] = frozenset()
+    """The indices that the words single out, such as a true class."""
+    primed: frozenset[str] = frozenset()
+    """The letters whose prime makes another name, as in α' = α + 1."""
 
     def names(self, latex: str) -> tuple[Name, ...]:
-        if latex not in self._names:
-            self._names[latex] = tuple(dict.fromkeys(self.names_in(tokens_of(latex))))
-        return self._names[latex]
+        return _names(self, latex)
 
     def bases(self, *formulas: str) -> set[str]:
         return {name.base for formula in formulas for name in self.names(formula)}
@@ -350,3 +347,9 @@ class Lexicon:
 
     def _is_index(self, item: Tokens) -> bool:
         return any(token.kind == "letter" and token.text in self.indices for token in every_token(item))
+
+
+@lru_cache(maxsize=8192)
+def _names(lexicon: Lexicon, latex: str) -> tuple[Name, ...]:
+    """Shared between documents, since those of a class have most formulas in common."""
+    return tuple(dict.fromkeys(lexicon.names_in(tokens_of(latex))))

@@ -8,6 +8,7 @@ from derive.reader.tokens import Tokens, has, split
 from proofs.documents import wording
 from proofs.documents.argument.drafts import Doubt, Draft
 from proofs.documents.cases.attempts import Attempt, attempt
+from proofs.documents.cases.doubts import with_doubts
 from proofs.documents.cases.planning import first_attempt
 from proofs.documents.context.terms import derivative_variables, has_derivative, rewritten_latex, tokens_of, written
 from proofs.documents.model import Document, JudgeAll
@@ -100,6 +101,11 @@ def with_conventions(document: Document, outcomes: list[Outcome], judge_all: Jud
             found, before = found.provided(assumed), outcomes[number].result
             if result.accepted and not before.accepted:
                 outcomes[number] = passing(found, result)
-            elif result.verdict == "wrong" and is_set and not found.doubts and before.verdict != "unknown":
+            elif (
+                result.verdict == "wrong"
+                and is_set
+                and not with_doubts(document.steps[number].plan.draft, found).doubts
+                and before.verdict != "unknown"
+            ):
                 outcomes[number] = Outcome(replace(result, assuming=(*found.assuming, *result.assuming)), found)
     return outcomes

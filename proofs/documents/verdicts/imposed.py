@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from proofs.documents import wording
-from proofs.documents.argument.drafts import Draft
+from proofs.documents.argument.drafts import Doubt, Draft
 from proofs.documents.cases.attempts import Attempt
 from proofs.documents.cases.hypotheses import facts_for
 from proofs.documents.context.scope import Fact
@@ -43,10 +43,12 @@ def _under(draft: Draft, outcome: Outcome, imposed: list[Draft]) -> Inquiry[Outc
             found = varied(draft, failed, [*facts_for(draft, equation.claim), fact], equation.claim)
             trials += [found] if isinstance(found, Attempt) else []
     judged = list(zip(trials, (yield [found.case for found in trials]), strict=True))
-    if passed := next((pair for pair in judged if pair[1].accepted), None):
-        return passing(*passed)
-    undecided = [found for found, result in judged if result.verdict == "unknown"]
-    if undecided and wording.CITES_EQUATION.search(draft.words):
-        reason = f"false as read, but it could not be decided if {undecided[-1].assuming[-1]}"
-        return Outcome(Result("unknown", reason), failed)
+    is_cited = wording.CITES_EQUATION.search(draft.words)
+    for found, result in sorted(judged, key=lambda pair: not pair[1].accepted):
+        if result.accepted and is_cited:
+            return passing(found, result)
+        if result.accepted or (is_cited and result.verdict == "unknown"):
+            verb = "holds" if result.accepted else "could not be decided"
+            doubt = Doubt(f"false as read, but it {verb} if {found.assuming[-1]}", found.assuming[-1])
+            return Outcome(Result("unknown", doubt.reason), failed, doubt)
     return outcome

@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 from proofs.documents.argument.drafts import Doubt, Draft
 from proofs.documents.cases.attempts import Attempt, Plan
+from proofs.documents.cases.doubts import with_doubts
 from proofs.documents.cases.planning import all_attempts
 from proofs.documents.model import JudgeAll
 from proofs.documents.verdicts import loose, recalled, unstated
@@ -76,41 +77,52 @@ def judge_step(plan: Plan) -> Inquiry[Outcome]:
         tried += zip(batch, (yield [each.case for each in batch]), strict=True)
         if passed := next((pair for pair in tried if pair[1].accepted), None):
             return passing(*passed)
-    failures = sorted((pair for pair in tried if pair[1].verdict == "wrong"), key=lambda pair: bool(pair[0].doubts))
-    if not tried or (draft.tentative and not draft.premises and not failures):
+    if failures := [(with_doubts(draft, each), result) for each, result in tried if result.verdict == "wrong"]:
+        failed, result = min(failures, key=lambda pair: bool(pair[0].doubts))
+        options = list(_alternatives(draft, failed))
+    elif tried and (draft.premises or not draft.tentative):
+        failed, result = tried[0]
+        options = list(unstated.with_signs(draft, failed))
+    else:
         return _undecided(plan, plan.obstacle or Doubt("it could not be decided"))
-    failed, result = (failures or tried)[0]
-    options = list(_alternatives(draft, failed) if failures else unstated.with_signs(draft, failed))
     readable = [(each, each.attempt) for each in options if isinstance(each.attempt, Attempt)]
-    judged = list(zip(readable, (yield [found.case for _, found in readable]), strict=True))
-    doubts = [each.excuse for (each, _), other in judged if other.accepted and each.excuse] + list(failed.doubts)
+    results = yield [found.case for _, found in readable]
+    judged = [(each, found, other) for (each, found), other in zip(readable, results, strict=True)]
+    rescue = next(((each, found, other) for each, found, other in judged if other.accepted and not each.excuse), None)
+    if rescue and rescue[0].chain is None:
+        return passing(*rescue[1:])
+    if failures:
+        outcome = yield from _false_as_read(plan, failed, result, _doubts(failed, options, judged))
+    else:
+        outcome = _undecided(plan, Doubt(result.reason), failed)
+    return replace(passing(*rescue[1:]), uses=rescue[0].chain, otherwise=outcome) if rescue else outcome
+
+
+def _doubts(
+    failed: Attempt, options: list[Alternative], judged: list[tuple[Alternative, Attempt, Result]]
+) -> list[Doubt]:
+    """The weak ones last."""
+    doubts = [each.excuse for each, _, other in judged if other.accepted and each.excuse] + list(failed.doubts)
     doubts += [each.attempt for each in options if each.is_needed and isinstance(each.attempt, Doubt)]
     doubts += [
         Doubt(f"it could not be decided if {found.assuming[-1] if found.assuming else 'read otherwise'}")
-        for (each, found), other in judged
+        for each, found, other in judged
         if each.is_needed and other.verdict == "unknown"
     ]
-    is_rescued = any(other.accepted and not each.excuse for (each, _), other in judged)
-    if failures and doubts and all(doubt.is_weak for doubt in doubts) and not is_rescued:
+    return sorted(doubts, key=lambda doubt: doubt.is_weak)
+
+
+def _false_as_read(plan: Plan, failed: Attempt, result: Result, doubts: list[Doubt]) -> Inquiry[Outcome]:
+    if doubts and doubts[0].is_weak:
         (diagnosed,) = yield [replace(failed.case, mend=True)]
-        doubts = [] if is_small_slip(draft, failed, diagnosed) else doubts
-    doubts.sort(key=lambda doubt: doubt.is_weak)
-    if not failures:
-        outcome = _undecided(plan, Doubt(result.reason), failed)
-    elif doubts:
-        outcome = _undecided(
-            plan, doubts[0]._replace(reason=f"false as read, but {doubts[0].reason}"), failed, is_false=True
-        )
-    else:
-        outcome = Outcome(_assuming(result, failed), failed)
-    for (each, found), other in judged:
-        if other.accepted and not each.excuse:
-            return replace(passing(found, other), uses=each.chain, otherwise=outcome)
-    return outcome
+        doubts = [] if is_small_slip(plan.draft, failed, diagnosed) else doubts
+    if not doubts:
+        return Outcome(_assuming(result, failed), failed)
+    return _undecided(plan, doubts[0]._replace(reason=f"false as read, but {doubts[0].reason}"), failed, is_false=True)
 
 
 def _alternatives(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
-    is_consequence = draft.premises and failed.sides != draft.sides
+    is_consequence = failed.is_consequence and failed.sides != draft.sides
     for source in (unstated.with_signs, recalled.with_new_meanings) if is_consequence else _READINGS:
         yield from source(draft, failed)
 

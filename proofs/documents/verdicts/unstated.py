@@ -124,15 +124,22 @@ def _has_total(name: Name, failed: Attempt) -> bool:
 
 
 def with_even_prior(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
-    """The words may call a Beta(a, b) prior uniform or symmetric."""
-    even = wording.EVEN_PRIOR.search(draft.words)
-    for tokens in (tokens_of(fact.body) for fact in failed.facts if fact.kind == "draw"):
-        parameters = split(tokens[1].inside, ",") if len(tokens) == 2 and tokens[0].word == "beta" else []
-        if even and len(parameters) == 2 and (last := draft.lexicon.plain(parameters[1])):
-            values = [written(parameters[0])] + ["1"] * ("symmetric" not in even[0])
-            statements = [f"{last.latex} = {value}" for value in values]
-            more = [bounded(last.name, each) for each in statements]
-            yield Alternative(varied(draft, failed, more, *statements), is_needed=True)
+    """The words may call a prior uniform or symmetric, which is read for a Beta(a, b)."""
+    if not (even := wording.EVEN_PRIOR.search(draft.words)):
+        return
+    laws = [tokens_of(fact.body) for fact in failed.facts if fact.kind == "draw"]
+    betas = [split(law[1].inside, ",") for law in laws if len(law) == 2 and law[0].word == "beta"]
+    if betas and len(betas[0]) == 2 and (last := draft.lexicon.plain(betas[0][1])):
+        values = [written(betas[0][0])] + ["1"] * ("symmetric" not in even[0])
+        statements = [f"{last.latex} = {value}" for value in values]
+        more = [bounded(last.name, each) for each in statements]
+        yield Alternative(varied(draft, failed, more, *statements), is_needed=True)
+    else:
+        yield Alternative(_unread(even), is_needed=True)
+
+
+def _unread(words: re.Match[str]) -> Doubt:
+    return Doubt(f"what the text supposes (“{words[0]}”) was not read", is_weak=True)
 
 
 def with_equal_classes(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
@@ -142,6 +149,8 @@ def with_equal_classes(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
         statement = f"{priors[0].latex} = {priors[1].latex if priors[1:] else '1/2'}"
         excuse = None if wording.EQUAL_CLASSES.search(draft.words) else Doubt(f"it holds if {statement}", statement)
         yield Alternative(varied(draft, failed, [bounded(priors[0], statement)], statement), excuse)
+    elif said := wording.EQUAL_CLASSES.search(draft.words):
+        yield Alternative(_unread(said), is_needed=True)
 
 
 def with_centred_data(draft: Draft, failed: Attempt) -> Iterator[Alternative]:
