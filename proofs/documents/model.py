@@ -46,9 +46,6 @@ class Step:
     varying: tuple[str, ...]
     problem: tuple[str, ...]
     """The headings above it, outermost first."""
-    boxed: bool
-    source: str
-    """What the user wrote, from the sign on."""
     plan: Plan = field(repr=False)
     traced: Text = field(repr=False)
     sources: Sources = field(repr=False)

@@ -43,7 +43,7 @@ def read_document(path: Path | str, given: Sequence[str] = ()) -> Document:
     plans = sorted(
         zip(map(plan, drafts), _offsets(drafts), strict=True), key=lambda each: (each[0].draft.formula.block, each[1])
     )
-    steps = tuple(_step(number, each, offset, shown, boxes, sources) for number, (each, offset) in enumerate(plans))
+    steps = tuple(_step(number, each, offset, shown, sources) for number, (each, offset) in enumerate(plans))
     answers = tuple(_answers(boxes, steps, outline, sources))
     blocks = tuple(_block(pieces[at], sources) for at in shown)
     return Document(
@@ -82,9 +82,7 @@ def _offsets(drafts: Sequence[Draft]) -> Iterator[int]:
         yield firsts[draft.formula.block].get(draft.sign.text.starts[0], 0)
 
 
-def _step(
-    number: int, planned: Plan, offset: int, shown: dict[int, int], boxes: dict[int, list[Text]], sources: Sources
-) -> Step:
+def _step(number: int, planned: Plan, offset: int, shown: dict[int, int], sources: Sources) -> Step:
     draft = planned.draft
     sign, first = draft.sign.text, planned.first
     traced = Text.join(
@@ -105,8 +103,6 @@ def _step(
         given=first.case.given if first and is_own else draft.view.hypotheses(draft.left.string, draft.right.string),
         varying=first.case.varying if first and is_own else (),
         problem=draft.titles,
-        boxed=any(_overlap(box, draft.right) for box in boxes[draft.formula.block]),
-        source=sources.excerpt(Text.join([sign, draft.right])),
         plan=planned,
         traced=traced,
         sources=sources,

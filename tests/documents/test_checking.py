@@ -359,8 +359,12 @@ def test_an_inequality_the_wrong_way_round_is_a_slip_among_any_words(verdicts):
 
 @pytest.mark.parametrize(("words", "verdict"), [("By the previous equation,", "confirmed"), ("In general", "unknown")])
 def test_an_imposed_equation_confirms_only_a_step_that_cites_it(verdicts, words, verdict):
-    model = r"Let $m \in \mathbb{R}$ and $x \sim \mathcal{N}(m, 1)$. Under the null, $$\mathbb{E}[x^2] = 1$$"
-    assert verdicts(rf"{model} {words} $$\mathbb{{E}}[x^2 + 1] = m^2 + 2 = 2$$") == ["unknown", "confirmed", verdict]
+    model = r"Let $m, c \in \mathbb{R}$. Under the null, we have $$2 m + c = 3 c$$"
+    assert verdicts(rf"{model} {words} $$(m + c)^2 = m^2 + 2 m c + c^2 = m^2 + 3 m c$$") == [
+        "unknown",
+        "confirmed",
+        verdict,
+    ]
 
 
 def test_a_name_after_a_gap_explains_the_step_before_it(verdicts):

@@ -111,13 +111,6 @@ class Sources:
     def region(self, text: Text) -> Region | None:
         return Region(self.place(min(text.starts)), self.place(max(text.ends))) if text else None
 
-    def excerpt(self, text: Text) -> str:
-        """What the user wrote for `text`."""
-        if not text:
-            return ""
-        source, offset = self._find(start := min(text.starts))
-        return source.string[offset : offset + max(text.ends) - start]
-
     def line(self, place: Place) -> str:
         source = self._by_name[place.file, place.cell]
         end = source.lines[place.line] - 1 if place.line < len(source.lines) else len(source.string)

@@ -38,7 +38,7 @@ def _under(draft: Draft, outcome: Outcome, imposed: list[Draft]) -> Inquiry[Outc
     assert failed is not None
     trials: list[Attempt] = []
     for equation in imposed:
-        if equation.chain != draft.chain and draft.view.depends(*equation.sides).keys() <= known:
+        if equation.chain != draft.chain and draft.view.depends(*equation.sides).keys() & known:
             fact = Fact("constraint", draft.lexicon.names(equation.claim), equation.claim)
             found = varied(draft, failed, [*facts_for(draft, equation.claim), fact], equation.claim)
             trials += [found] if isinstance(found, Attempt) else []
