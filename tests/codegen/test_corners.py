@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from derive.errors import DeriveError
 from numeric.codegen import TARGETS
 from proofs import generate
 
@@ -157,3 +158,29 @@ def test_an_indicator_hides_what_is_undefined_or_overflows(target):
     np.testing.assert_allclose(np.asarray(function([-1e3, -1, 4, 9])), [0, 0, 0.4 * np.exp(-4), 0], rtol=1e-14)
     total = generate(r"f(x) := \sum_{i=1}^n \mathbb{1}[x_i > 0] \log x_i", SQUARE, target)
     assert float(total([-1, 0, 2, 3])) == pytest.approx(np.log(6))
+
+
+@on_each_target
+def test_terms_that_are_left_out_do_not_set_the_shift(target):
+    given = [r"x, t \in \mathbb{R}^n", r"k \in \{1, \dots, n\}"]
+    at_risk = r"\sum_{j=1}^n \mathbb{1}[t_j \ge t_k] e^{x_j}"
+    function = generate(rf"f(x, t) := (\log {at_risk}, \frac{{e^{{x_k}}}}{{\sum_{{j=k}}^n e^{{x_j}}}})", given, target)
+    logs, shares = map(np.asarray, function([3000, 1, 1], [1, 2, 3]))
+    np.testing.assert_allclose(logs, [3000, 1 + np.log(2), 1], rtol=1e-14)
+    np.testing.assert_allclose(shares, [1, 0.5, 1], rtol=1e-14)
+
+
+@pytest.mark.filterwarnings("ignore::proofs.generation.InaccuracyWarning")
+def test_a_root_brings_a_sum_of_powers_back_into_range():
+    function = generate(r"f(x, s) := (\|x\|_s, (\frac{1}{n} \sum_{i=1}^n |x_i|^s)^{1/s})", [*SQUARE, r"s \ge 1"])
+    assert function([-1e3, 0, 1e3, 1], 500) == pytest.approx([1e3 * 2**0.002, 1e3 * 0.5**0.002], rel=1e-13)
+    assert function([0, 0], 3) == (0, 0)
+
+
+def test_the_root_of_a_symmetric_product():
+    given = [r"S, T \in \mathbb{R}^{d \times d}", r"S \succ 0", r"T \succ 0"]
+    fidelity = generate(r"f(S, T) := \operatorname{tr}((S^{1/2} T S^{1/2})^{1/2})", given)
+    s, t = np.array([[2, 1], [1, 3]]), np.array([[5, -2], [-2, 1]])
+    assert fidelity(s, t) == pytest.approx(np.sqrt(np.linalg.eigvals(s @ t)).sum())
+    with pytest.raises(DeriveError, match="symmetric"):
+        generate(r"f(S, T) := (S T)^{1/2}", given)

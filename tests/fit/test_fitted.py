@@ -212,3 +212,15 @@ def test_the_callers_error_state_does_not_matter(model):
         fitted = fit(model("gaussian-mixture"), {"x": CLOUD * [1, 30]}, {"K": 3}, restarts=1)
         assert fitted.converged and "BIC" in repr(fitted)
         assert fitted.responsibilities({"x": [[1e4, 0]]}).sum() == pytest.approx(1)
+
+
+def test_a_model_with_many_scalar_unknowns():
+    u, orders = 3 * X[:, 1], range(1, 31)
+    mean = " + ".join(rf"a_{{{j}}} \cos({j} u_i)" for j in orders)
+    design, y = np.cos(np.outer(u, orders)), rng.poisson(np.exp(np.cos(u)))
+    given = [r"u_i \in \mathbb{R}" + EACH, rf"y_i \sim \mathrm{{Poisson}}(\exp({mean}))" + EACH]
+    fitted = fit(given, {"u": u, "y": y}, restarts=1)
+    rates = np.exp(design @ [fitted.parameters[f"a_{j}"] for j in orders])
+    assert design.T @ (y - rates) == pytest.approx(np.zeros(30), abs=1e-3)
+    errors = np.diag(np.linalg.inv(design.T * rates @ design)) ** 0.5
+    assert [fitted.standard_errors[f"a_{j}"] for j in orders] == pytest.approx(errors, rel=1e-4)

@@ -21,6 +21,8 @@ from derive.tree.problem import Hypotheses
 from derive.tree.traversal import rewrite, walk
 
 Outputs = tuple[Quantity, ...]
+_MOST_IN_A_HESSIAN = 10
+"""Symbols. Each pair of them has a formula of its own, so beyond this differences are quicker than deriving."""
 _KINKS = ("abs", "max", "min", "sign", "floor", "ceil")
 
 
@@ -69,7 +71,8 @@ class Algorithm:
     @cached_property
     def has_hessian(self) -> bool:
         """Under a sum over components or a matrix unknown, differences of the gradient are the cheaper way to it."""
-        flat = all(not each.family and len(each.axes) < 2 for each in self.estimated)
+        flat = len(self.estimated) <= _MOST_IN_A_HESSIAN
+        flat &= all(not each.family and len(each.axes) < 2 for each in self.estimated)
         flat &= all(self.model.domain(each).structure == "entries" for each in self.estimated)
         return flat and self.is_smooth and self.likelihood.hidden in ("nothing", "censored")
 

@@ -8,10 +8,10 @@ from derive.tree import nodes as t
 from derive.tree.build import rational_value
 from derive.tree.distributions import support
 from derive.tree.nodes import Expr, Symbol
-from derive.tree.traversal import substitute
+from derive.tree.traversal import substitute, unnamed
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.lowering.context import Lowering, Place, Rule
-from numeric.codegen.stability.shifts import logarithm, normalised
+from numeric.codegen.stability.shifts import logarithm, normalised, raised
 from numeric.codegen.terms import matrices
 from numeric.codegen.terms.core import (
     HALF,
@@ -29,7 +29,6 @@ from numeric.codegen.terms.core import (
     entry,
     multiply,
     number,
-    rename,
     standard,
     where,
 )
@@ -104,7 +103,7 @@ def _power(low: Lowering, expr: t.Power, place: Place) -> Term:
         base, power = low.value(expr.base, place), low.value(expr.exponent, place)
         if "product" in base.ops and not power.bounds.integer:  # a root brings a long product back into range
             return multiply(*(call("power", each, power) for each in _with_magnitude_apart(base)))
-        return call("power", base, power)
+        return raised(base, power, low.rows)
     exponent, row, column = rational_value(expr.exponent), place.row, place.column
     if exponent == 0:
         return delta(row, column)
@@ -117,9 +116,24 @@ def _power(low: Lowering, expr: t.Power, place: Place) -> Term:
     power = low.scalar(expr.exponent, place)
     if power.bounds.integer:
         return bind("matrix_power", (matrix,), (row, column), (row, column), power)
-    if rename(matrix, {row: column, column: row}) != matrix:
+    if not _is_symmetric(low, expr.base, place):
         raise GenerationError("a matrix has a power that is not an integer only if it is declared symmetric")
     return matrices.spectral_power(matrix, row, column, power)
+
+
+def _is_symmetric(low: Lowering, expr: Expr, place: Place) -> bool:
+    """As it stands, or as a product that reads the same backwards, such as B S Bᵀ."""
+    match unnamed(expr):
+        case t.Mul(factors) if matrices_in := [each for each in factors if not each.shape.is_scalar]:
+            pairs = zip(matrices_in, reversed(matrices_in), strict=True)
+            if all(_are_transposes(low, one, other, place) for one, other in pairs):
+                return True
+    return _are_transposes(low, expr, expr, place)
+
+
+def _are_transposes(low: Lowering, one: Expr, other: Expr, place: Place) -> bool:
+    inner = low.anywhere(one, place)
+    return one.shape == t.Transpose(other).shape and low.value(one, inner) == low.value(t.Transpose(other), inner)
 
 
 def _binomial(n: Term, k: Term) -> Term:

@@ -4,6 +4,7 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.lowering.context import Lowering, Place, Rule
+from numeric.codegen.stability.shifts import raised
 from numeric.codegen.terms import matrices
 from numeric.codegen.terms.core import (
     INFINITY,
@@ -67,7 +68,7 @@ def _norm(low: Lowering, expr: t.Norm, place: Place) -> Term:
     size, order = call("abs", low.value(expr.operand, inner)), low.scalar(expr.order, place)
     if order == INFINITY:
         return largest(inner.axes, size)
-    return call("power", total(inner.axes, call("power", size, order)), 1 / order)
+    return raised(total(inner.axes, call("power", size, order)), 1 / order, low.rows)
 
 
 RULES: dict[type[Expr], Rule] = {

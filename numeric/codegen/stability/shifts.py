@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from numeric.codegen.stability.logspace import EXPONENTIAL, Scaled, scaled
 from numeric.codegen.terms.core import (
+    INFINITY,
     ONE,
     ZERO,
     Axis,
@@ -59,7 +60,11 @@ def _shifted(term: Term, rows: Term | None) -> Shifted | None:
     varying = add(*(addend for addend in exponent.addends if not set(axes).isdisjoint(addend.axes)))
     if varying == ZERO:
         return None
-    shift = bind("shift", (varying,), tuple(axis for axis in varying.axes if axis in axes))
+    counted = varying
+    for base, _ in mantissa.factors:  # a term that an indicator leaves out must not set the shift
+        if base.op == "where" and base.args[1:] == (ONE, ZERO) and not set(axes).isdisjoint(base.axes):
+            counted = where(base.args[0], counted, -INFINITY)
+    shift = bind("shift", (counted,), tuple(axis for axis in counted.axes if axis in axes))
     return Shifted(axes, body, mantissa / positive * call("exp", varying - shift), exponent - varying + shift)
 
 
@@ -103,6 +108,13 @@ def logarithm(term: Term, rows: Term | None) -> Term:
     term = substitute(term, {part: found.value for part, found in _shifts(term, rows).items()})
     masses = [(base, power) for base, power in term.factors if _is_mass(base)]
     return add(call("log", term / product(masses)), *(_log_of_mass(base) * power for base, power in masses))
+
+
+def raised(base: Term, exponent: Term, rows: Term | None) -> Term:
+    """A root brings a sum of exponentials back into range, as in a power mean."""
+    if base.bounds.nonnegative and not exponent.bounds.integer and exponent.bounds.nonzero and _shifts(base, rows):
+        return call("exp", exponent * logarithm(base, rows))
+    return call("power", base, exponent)
 
 
 def _is_mass(term: Term) -> bool:
