@@ -184,3 +184,11 @@ def test_the_root_of_a_symmetric_product():
     assert fidelity(s, t) == pytest.approx(np.sqrt(np.linalg.eigvals(s @ t)).sum())
     with pytest.raises(DeriveError, match="symmetric"):
         generate(r"f(S, T) := (S T)^{1/2}", given)
+
+
+@on_each_target
+def test_a_long_linear_predictor_is_one_variable(target):
+    predictor = "a + b x + c x^2 + g x^3 + h x^4 + k x^5"
+    function = generate(rf"f(x, a, b, c, g, h, k) := \log \operatorname{{sigmoid}}({predictor})", target=target)
+    found = np.asarray(function([-10, 0, 2], 1, 1, 1, 1, 1, 1))
+    np.testing.assert_allclose(found, -np.logaddexp(0, [90909, -1, -63]), rtol=1e-13)

@@ -11,6 +11,7 @@ from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import substitute, unnamed
 from numeric.codegen.errors import GenerationError
 from numeric.codegen.lowering.context import Lowering, Place, Rule
+from numeric.codegen.stability.logspace import EXPONENTIAL
 from numeric.codegen.stability.shifts import logarithm, normalised, raised
 from numeric.codegen.terms import matrices
 from numeric.codegen.terms.core import (
@@ -27,8 +28,10 @@ from numeric.codegen.terms.core import (
     call,
     delta,
     entry,
+    inputs_of,
     multiply,
     number,
+    opaque,
     standard,
     where,
 )
@@ -36,6 +39,7 @@ from numeric.codegen.terms.kernels import normal_density
 from numeric.codegen.terms.sums import gather, total
 
 _LONGEST_MATRIX_PRODUCT = 8
+_LONGEST_OPEN_SUM = 5
 
 
 def _symbol(low: Lowering, symbol: Symbol, place: Place, member: tuple[Axis, ...] = ()) -> Term:
@@ -64,6 +68,15 @@ def _index(low: Lowering, expr: t.Index, place: Place) -> Term:
 def _named(low: Lowering, expr: t.Named, place: Place) -> Term:
     result = low.value(expr.body, place)
     low.names.setdefault(standard(result), expr.name)
+    return result
+
+
+def _add(low: Lowering, expr: t.Add, place: Place) -> Term:
+    """A long linear predictor stays in one piece, as wᵀx does: no search could try so many variables apart."""
+    result = add(*(low.value(term, place) for term in expr.terms))
+    is_long = expr.shape.is_scalar and _LONGEST_OPEN_SUM < len(result.addends) <= len(inputs_of(result))
+    if is_long and not result.bounds.integer and result.ops.isdisjoint((*EXPONENTIAL, "log", "sum")):
+        return opaque(result)
     return result
 
 
@@ -193,7 +206,7 @@ RULES: dict[type[Expr], Rule] = {
     t.Constant: lambda low, expr, place: _CONSTANTS[expr.name],
     t.Symbol: _symbol,
     t.Named: _named,
-    t.Add: lambda low, expr, place: add(*(low.value(term, place) for term in expr.terms)),
+    t.Add: _add,
     t.Neg: lambda low, expr, place: -low.value(expr.operand, place),
     t.Mul: _mul,
     t.Div: _div,

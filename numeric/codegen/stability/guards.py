@@ -32,7 +32,7 @@ def _selected(term: Term) -> Term:
 
 def _may_be_undefined(term: Term) -> bool:
     """Or infinite. The condition of a selection is neither."""
-    parts = walk(term, into=lambda each: each.op in ELEMENTWISE and each.op not in CONDITIONS)
+    parts = walk(term, into=lambda each: each.op in ELEMENTWISE - CONDITIONS or each.op == "opaque")
     safe = ARITHMETIC | CONDITIONS | {"where"}
     return any(
         each.op in ELEMENTWISE - safe or any(power < 0 or power % 1 for _, power in each.factors)

@@ -12,6 +12,7 @@ from numeric.codegen.terms.core import (
     add,
     call,
     hold,
+    multiply,
     number,
     product,
     rebuild,
@@ -162,7 +163,7 @@ class _Field:
         return self.generators[place] * self._factored(quotient) + self._nested(remainder)
 
     def _monomial(self, powers: tuple[int, ...]) -> Term:
-        return product(zip(self.generators, (Fraction(int(power)) for power in powers), strict=False))
+        return multiply(*(each ** int(power) for each, power in zip(self.generators, powers, strict=False) if power))
 
 
 def _fraction(value: Any) -> Term:

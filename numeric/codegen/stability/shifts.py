@@ -12,6 +12,7 @@ from numeric.codegen.terms.core import (
     add,
     bind,
     call,
+    opaque,
     product,
     rename,
     rewrite,
@@ -145,15 +146,11 @@ def with_exponents_whole(term: Term) -> Term:
 
     def rule(each: Term) -> Term:
         if each.op == "shift":
-            return Term("shift", (_opaque(each.args[0]),), bound=each.bound)
+            return Term("shift", (opaque(each.args[0]),), bound=each.bound)
         shifts = [addend for addend in each.addends if [base.op for base, _ in addend.factors] == ["shift"]]
         if each.op != "add" or not shifts:
             return each
         later = [addend for addend in each.args if addend not in shifts and addend.depth > shifts[0].depth]
-        return add(call("hold", _opaque(each - add(*shifts, *later)) + add(*shifts)), *later)
+        return add(call("hold", opaque(each - add(*shifts, *later)) + add(*shifts)), *later)
 
     return rewrite(term, rule)
-
-
-def _opaque(term: Term) -> Term:
-    return Term("opaque", (term,)) if term.args and term.op != "opaque" and not term.is_constant else term

@@ -276,6 +276,11 @@ def hold(term: Term) -> Term:
     return Term("hold", (term,)) if term.args and term.op != "hold" else term
 
 
+def opaque(term: Term) -> Term:
+    """As `hold`, and to the search for stable forms around it, the term is one variable."""
+    return Term("opaque", (term,)) if term.args and term.op != "opaque" and not term.is_constant else term
+
+
 def entry(source: Input, *indices: Axis) -> Term:
     if source.symmetric:
         indices = (*indices[:-2], *sorted(indices[-2:], key=lambda axis: axis.number))
