@@ -5,7 +5,6 @@ from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
 from derive.algebra import Facts, Stuck, collect, differentiate, equal, expand, focus, simplify, terms
-from derive.algebra.writing.writer import Writer
 from derive.printer import latex
 from derive.reader import read
 from derive.tree import nodes as t
@@ -178,8 +177,7 @@ def is_smooth(expr):
 
 
 def thorough(expr, facts):
-    reader = facts.reader(thorough=True)
-    return Writer(reader.ring, [expr, *facts.conditions])(reader.reduced(expr), expr.shape)
+    return expand(expr, facts, thorough=True)
 
 
 @EXAMPLES

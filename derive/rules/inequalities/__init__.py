@@ -34,8 +34,7 @@ from derive.tree.build import apply, number, subtract
 from derive.tree.problem import Claim
 
 SCALAR_TACTICS: tuple[Tactic, ...] = (
-    by_structure, by_common_map, by_triangle, by_witness, by_both_signs, by_cases,
-    by_extreme_eigenvalues,
+    by_structure, by_common_map, by_triangle, by_witness, by_both_signs, by_cases, by_extreme_eigenvalues,
     by_determinant_tangent, by_jensen, by_shares, by_tangent, by_root_counting, by_discriminant,
     by_unfolding, by_coefficient, by_eigenvalues,
     by_squares, by_standardising, by_generalising, by_induction, by_convexity, by_pairs_of_terms, by_one_term,
