@@ -93,13 +93,13 @@ class Context:
         """As `choose`, with one answer for the whole case."""
         return self._takes_likely(("", 0, likely), unlikely)
 
-    def has_other_meaning(self, name: str) -> bool:
-        """Whether another reading gives the undeclared name a customary meaning."""
-        return ("", 0, f"{name} is a name") in self.choices
-
     def choose_name(self, name: str, meaning: str) -> bool:
         """Whether this attempt takes an undeclared name as just a name, and not in its customary meaning."""
         return self.choose_once(f"{name} is a name", f"{name} is {meaning}")
+
+    def has_other_meaning(self, name: str) -> bool:
+        """Whether the readings of the case part over what the name is."""
+        return any(likely.startswith(f"{name} is ") for _, _, likely in (*self.choices, *self.flipped))
 
     def _takes_likely(self, choice: Choice, unlikely: str) -> bool:
         self.choices[choice] = unlikely

@@ -149,6 +149,7 @@ def test_verdict(given, claim, verdict):
 
 
 VECTORS = [r"x, y \in \mathbb{R}^n", r"A \in \mathbb{R}^{n \times n}"]
+SMOOTH = [*VECTORS, r"f : \mathbb{R}^n \to \mathbb{R}"]
 BINOMIAL = [r"X \sim \mathrm{Bin}(n, p)"]
 SAMPLE = [r"X_1, \dots, X_n \sim \mathcal{N}(\mu, \sigma^2)"]
 BAYES = [r"\theta \sim \mathcal{N}(0, 1)", r"y_i \mid \theta \sim \mathcal{N}(\theta, 1), \quad i = 1, \dots, n"]
@@ -183,6 +184,21 @@ ENCODER = [r"m, s \in \mathbb{R}_+^d", r"u \sim \mathcal{N}(0, I_d)"]
         (DATA, r"\min(x_i) \le \bar x \le \max x_i", r"\max x_i \le \bar x"),
         (DATA, r"\Sigma x_i = n \bar x", r"\Sigma_i x_i^2 = n \bar x^2"),
         (ENCODER, r"m + s \odot u \sim \mathcal{N}(m, s^2 I)", r"m + s \odot u \sim \mathcal{N}(m, s)"),
+        (BINOMIAL, r"E[X^2] = \sigma^2 + \mu^2", r"E[X^2] = \mu^2"),
+        ([r"X \sim \mathrm{Exp}(a)"], r"p(x \mid a) = a e^{-a x}", r"p(x \mid \theta) = e^{-a x}"),
+        (VECTORS, r"\frac{\partial}{\partial y_j} x^T y = x^j", r"\frac{\partial}{\partial y_j} x^T y = y^j"),
+        (VECTORS, r"\nabla \|A x\|^2 = 2 A^T A x", r"\nabla (x^T A x) = 2 A x"),
+        (SMOOTH, r"\nabla [f(A x)] = A^T \nabla f(A x)", r"\nabla [f(A x)] = \nabla f(A x)"),
+        (DATA, r"n \bar x = k \text{ where } k = \sum_i x_i", r"\bar x = k, \quad k := \sum_i x_i"),
+        (PAIR, r"\sigma(X) \sigma(Y) = 1", r"E[\sigma(X)] = 1"),
+        (VECTORS, r"(A x)(i) = \sum_j A(i, j) x(j)", r"(A x)[i] = \sum_j A[j, i] x[j]"),
+        (VECTORS, r"A^2_{ij} = \sum_k A_{ik} A_{kj}", r"A_{ij}^2 = \sum_k A_{ik} A_{kj}"),
+        (BINOMIAL, r"\sum_x x P(X = x) = n p", r"\sum_x x p_X(x) = p"),
+        (
+            [r"\Phi \in \mathbb{R}^{N \times M}"],
+            r"\Phi^T \Phi = \sum_n \phi_n \phi_n^T",
+            r"\Phi^T \Phi = 2 \sum_n \phi_n \phi_n^T",
+        ),
         ([], r"\int_0^12x \, dx = 1", r"2^10 = 1000"),
         ([], r"\pdv[2]{x^3}{x} + \pdv{x y}{x}{y} = 6x + 1", r"\dv{x} x^3 = 3x"),
         ([], r"(1 + 1/n)^n \to e \text{ as } n \to \infty", r"1/n \to 1 \text{ as } n \to \infty"),
@@ -202,6 +218,9 @@ def test_a_custom_is_read_and_hides_no_slip(given, true, slip):
         (PAIR, r"p(X) = \frac{1}{Z} e^{-X^2 / 2}", "what Z is"),
         (BAYES, r"\theta \mid y \sim \mathcal{N}(m_n, 1 / (n + 1))", "what m_n is"),
         (BAYES, r"\operatorname{Var}(\theta \mid Y) = 1 / (n + 1)", "what Y is"),
+        (VECTORS, r"x^T A x \le \lambda_{\max} x^T x", r"what \lambda_{\mathrm{max}} is"),
+        (DATA, r"\|X\|_F^2 = \sum_i x_i^2", "what X is"),
+        (SMOOTH, r"\sum_i \partial_i f(x) = \mathbf{1}^T \nabla f(x)", "name the entry"),
         (BINOMIAL, r"I(p) = \frac{n}{p (1 - p)}", "I(…) is read as a product"),
         (VECTORS, r"A^T e = 0", "Euler's number"),
         (VECTORS, r"\Delta_x \|x\|^2 = 2 n", r"what \Delta_x is"),

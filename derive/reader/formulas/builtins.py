@@ -88,7 +88,7 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
             cursor.next()
             return t.Neg(apply("polygamma", ZERO, ONE))
         case r"\pi" | "e" if written.is_bare and not head.bold:
-            if head.text == "e" and _may_be_residual(parser, cursor):
+            if head.text == "e" and _may_be_vector(parser, cursor):
                 context.doubts.append("e is read as Euler's number: define it with :=, or declare it")
             return _constant(cursor)
         case letter if letter in _CONSTANT_ARRAYS and not (written.label or written.bracketed):
@@ -109,10 +109,11 @@ def _letter(parser: Parser, cursor: Cursor, written: Written, after: Token) -> E
     return None
 
 
-def _may_be_residual(parser: Parser, cursor: Cursor) -> bool:
-    """As in Xᵀe and eᵀe, but not in eˣ or 2πe."""
+def _may_be_vector(parser: Parser, cursor: Cursor) -> bool:
+    """As in Xᵀe, P e and eᵀe, but not in eˣ or 2πe."""
     is_transposed = cursor.peek(1).sign == "^" and cursor.peek(2).contents[-1].text in ("top", "T")
-    follows_array = cursor.peek(-1).text in ("top", "T", "'") and cursor.peek(1).sign != "^"
+    before = cursor.peek(-1).text
+    follows_array = (before in ("top", "'") or before.isupper()) and cursor.peek(1).sign != "^"
     return (is_transposed or follows_array) and any(each.axes for each in parser.context.hypothesised)
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from derive.reader.context import Definition
 from derive.reader.formulas import functions
 from derive.reader.formulas.definitions import pattern
 from derive.reader.formulas.indexing import index_into
-from derive.reader.formulas.laws import is_random_name
+from derive.reader.formulas.laws import is_random_name, law_of
 from derive.reader.formulas.moments import read_moment
 from derive.reader.formulas.names import (
     Found,
@@ -17,9 +18,10 @@ from derive.reader.formulas.names import (
     subscript_items,
 )
 from derive.reader.spelling import spell
-from derive.reader.tokens import Cursor, Token, Tokens, is_just, letters_in, split
+from derive.reader.tokeniser import tokenise
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, is_just, letters_in, runs_in, split
 from derive.tree import nodes as t
-from derive.tree.build import entry, multiply, subtract, total
+from derive.tree.build import apply, entry, multiply, subtract, total
 from derive.tree.nodes import ONE, Expr, Symbol
 from derive.tree.traversal import fresh_indices
 
@@ -48,6 +50,8 @@ def by_custom(parser: Parser, written: Written) -> Found | None:
         value = _sample_mean(parser, written)
     elif letter.is_letter("q") and not below:
         value = _complement(parser)
+    elif letter.is_letter(r"\mu", r"\sigma") and not below:
+        value = _moment_of_only_draw(parser, letter)
     elif is_just(below, "+", "-"):
         value = _signed_part(parser, letter, below[0])
     elif below and letter.text != (capital := letter.text.title()):
@@ -74,12 +78,19 @@ def moment_by_custom(parser: Parser, cursor: Cursor, written: Written, exponent:
     meaning = f"{written.name()}{'(…)' * (not written.below)} is the {'co' * (operator == 'variance')}{operator}"
     if len(items) == 2 or written.below:
         context.assuming.append(meaning)
-    elif context.choose_once(f"{letter.text}(…) is no moment", meaning):
+    elif _is_in_argument(letter) or context.choose_once(f"{letter.text}(…) is no moment", meaning):
         return None
     cursor.place = ahead.place
     inside = (*items[0], letter.standing_for("sign", ","), *items[1]) if len(items) == 2 else items[0]
     value = read_moment(parser, operator, inside, (), (letter,))
     return parser.raise_to(value, exponent) if exponent else value
+
+
+def _is_in_argument(letter: Token) -> bool:
+    """As the σ of E[σ(X)] is, where a moment would be a constant and a sigmoid is meant."""
+    pairs = (pair for run in runs_in(tokenise(letter.source)) for pair in pairwise(run))
+    calls = (group for before, group in pairs if group.sign in BRACKETS and before.kind != "sign")
+    return any(group.start < letter.start < group.end for group in calls)
 
 
 def _mentions_random(parser: Parser, item: Tokens) -> bool:
@@ -92,7 +103,7 @@ def one_of_sample(parser: Parser, found: Found, cursor: Cursor) -> Expr | None:
     if found.indices or found.primes or not (isinstance(sample, Symbol) and sample.name.isupper() and context.subject):
         return None
     draw = context.draws.get(sample)
-    if not draw or len(draw.indices) != 1 or draw.indices[0] in draw.distribution.free or sample.family:
+    if not draw or len(draw.indices) != 1 or not _is_drawn_alike(draw) or sample.family:
         return None
     if cursor.sign == "^" and cursor.peek(1).contents[-1].text in ("top", "T"):
         return None
@@ -121,6 +132,25 @@ def _may_be_custom(parser: Parser, written: Written) -> bool:
     return is_quantile or is_derivative or any(each.name == first.text for each in context.draws)
 
 
+def _moment_of_only_draw(parser: Parser, letter: Token) -> Expr | None:
+    """The μ and σ of E[X²] = σ² + μ²."""
+    context, operator = parser.context, _MOMENTS[letter.text][1]
+    if len(context.draws) != 1 or not context.subject:
+        return None
+    (draw,) = context.draws.values()
+    if not (draw.distribution.shape.is_scalar and _is_drawn_alike(draw)):
+        return None
+    if context.choose_name(letter.text, f"the {operator} of {draw.symbol.name}"):
+        return None
+    value = entry(draw.symbol, *[ONE for _ in draw.indices]) if draw.indices else draw.symbol
+    law = law_of(parser, [value])
+    return t.Expectation(law) if operator == "mean" else apply("sqrt", t.Covariance(law))
+
+
+def _is_drawn_alike(draw: t.Draw) -> bool:
+    return draw.distribution.free.isdisjoint(draw.indices)
+
+
 def _complement(parser: Parser) -> Expr | None:
     """The q of npq."""
     context, chance = parser.context, Symbol("p")
@@ -142,10 +172,10 @@ def _matrix(parser: Parser, letter: Token) -> Symbol | t.Named | None:
 
 def _in_matrix(parser: Parser, letter: Token, items: list[Tokens], matrix: Symbol | t.Named) -> Expr | None:
     """a_ij as an entry of A, and x_i as a row or a column of X, either of them standing upright."""
-    choose, is_latin = parser.context.choose_once, len(letter.text) == 1
+    choose, may_be_row = parser.context.choose_once, len(letter.text) == 1 or letter.is_letter(r"\phi", r"\psi")
     are_indices = [len(item) == 1 and (item[0].text in parser.bound or item[0].text in "ijk") for item in items]
     is_entry = len(items) == 2 and all(are_indices)
-    if not (is_entry or (are_indices == [True] and is_latin)):
+    if not (is_entry or (are_indices == [True] and may_be_row)):
         return None
     if not choose(f"{letter.text} is part of {matrix.name}", f"{letter.text} is apart from {matrix.name}"):
         return None

@@ -118,12 +118,27 @@ def read_gradient(parser: Parser, cursor: Cursor) -> Expr:
     variables = [read_variable(parser, item, sign) for item in items] if below else []
     if not below and sign.text == "partial":
         raise error(r"write a derivative as \frac{\partial f}{\partial x} or \partial_x f", sign)
-    body = (_call_alone(parser, cursor, order) or _body(parser, cursor, variables)) if below else parser.primary(cursor)
-    if not below:
-        return _gradient_of_call(parser, body, order, cursor.since(start))
+    if below:
+        body = _call_alone(parser, cursor, order) or _body(parser, cursor, variables)
+    elif cursor.peek().kind == "group" and order == 1:
+        body = parser.factor(cursor)
+        variables = [_only_vector(body, cursor.since(start))]
+    else:
+        return _gradient_of_call(parser, parser.primary(cursor), order, cursor.since(start))
+    if len(below) == 1 and below[0].is_letter("i", "j", "k") and variables[0] not in body.free:
+        raise error(r"name the entry, as in \partial_{x_i}", *below)
     for variable in reversed(variables * order if len(variables) == 1 else variables):
         body = differentiate(parser, body, variable, cursor.since(start))
     return body
+
+
+def _only_vector(body: Expr, place: Tokens) -> Expr:
+    """The x of ∇‖x‖² and of ∇[f(Ax)]."""
+    parts = body.arguments if isinstance(body, t.Call | t.Named) and body.arguments else (body,)
+    vectors = {symbol for part in parts for symbol in part.free if symbol.shape.is_vector}
+    if len(vectors) != 1:
+        raise error(r"name the variable, as in \nabla_w", *place)
+    return vectors.pop()
 
 
 def read_variable(parser: Parser, tokens: Tokens, around: Token, transposed_too: bool = False) -> Expr:

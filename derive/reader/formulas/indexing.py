@@ -48,6 +48,19 @@ def index_into(parser: Parser, base: Expr, items: list[Tokens] | tuple[Tokens, .
     return fit(parser.context, t.Index(base, tuple(indices)), items[0])
 
 
+def is_indexed_as_in_code(parser: Parser, value: Expr, bracket: Token) -> bool:
+    """As in x[i] and A[i, j], and less often in v(s) and A(i, j)."""
+    items = split(bracket.inside, ",")
+    if len(items) != len((isinstance(value, Symbol) and value.family) or value.shape.axes):
+        return False
+    heads = [item[0] for item in items if len(item) == 1 or is_just(item[1:], "'")]
+    if len(heads) < len(items) or not all(each.kind == "number" or each.text in "ijklmnst:" for each in heads):
+        return False
+    if bracket.sign == "[]":
+        return parser.context.choose(bracket, "x[i] is an entry", "x[i] is a product")
+    return not parser.context.choose_once("x(i) is a product", "x(i) is an entry")
+
+
 def _order_statistic(parser: Parser, data: Expr, rank: Token, origin: int) -> Expr | None:
     """x₍₁₎ is the least entry and x₍ₙ₎ the greatest."""
     context, (size,) = parser.context, data.shape.axes

@@ -10,7 +10,9 @@ from derive.reader.context import Context
 from derive.reader.formulas import series
 from derive.reader.formulas.conditions import read_conditions
 from derive.reader.formulas.names import look_up, whole_name
+from derive.reader.inference import stem
 from derive.reader.tokens import BRACKETS, RELATIONS, Token, Tokens, cut, error, has, split, unwrapped
+from derive.reader.vocabulary import GREEK
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 
@@ -46,8 +48,10 @@ def law_of(parser: Parser, values: Sequence[Expr], given: Sequence[Tokens] = ())
 
 def _is_foreign(context: Context, item: Expr, values: Sequence[Expr]) -> bool:
     """Whether it is a name that nothing else mentions, and so may be meant for some of the draws."""
-    is_new = item in context.shapeless and item not in context.declared
-    return is_new and not any(item in each.free for each in (*values, *context.draws.values()))
+    if not isinstance(item, t.Symbol) or item not in context.shapeless or item in context.declared:
+        return False
+    is_parameter = stem(item.name) in GREEK
+    return not is_parameter and not any(item in each.free for each in (*values, *context.draws.values()))
 
 
 def is_random_name(parser: Parser, tokens: Tokens) -> bool:

@@ -13,7 +13,7 @@ from derive.reader.context import Context, Definition, Entry
 from derive.reader.formulas import arrays, conditions, derivatives, functions, integrals, numbers, reductions, series
 from derive.reader.formulas.definitions import elaborate
 from derive.reader.formulas.fitting import demand_array, fit, fit_product, fit_sum
-from derive.reader.formulas.indexing import index_into
+from derive.reader.formulas.indexing import index_into, is_indexed_as_in_code
 from derive.reader.formulas.names import is_sign_of_part, subscript_items, two_digits
 from derive.reader.formulas.references import read_reference
 from derive.reader.inference import is_unknown
@@ -167,9 +167,13 @@ class Parser:
     def factor(self, cursor: Cursor) -> Expr:
         start = cursor.place
         value = self.primary(cursor)
-        while cursor.sign in _POSTFIX:
-            value = self._postfix(value, cursor, start)
-        return located(value, cursor, start)
+        while True:
+            if (sign := cursor.sign) in _POSTFIX:
+                value = self._postfix(value, cursor, start)
+            elif sign in ("[]", "()") and is_indexed_as_in_code(self, value, cursor.peek()):
+                value = index_into(self, value, split(cursor.next().inside, ","))
+            else:
+                return located(value, cursor, start)
 
     def _postfix(self, value: Expr, cursor: Cursor, start: int) -> Expr:
         sign = cursor.next().text
@@ -209,6 +213,9 @@ class Parser:
         if power == t.TWO and base.shape.is_vector:
             if not self.context.choose_once("x² is taken entry by entry", "the square of a vector x is xᵀx"):
                 return t.Mul((transpose(base), base))
+        if base.shape.is_vector and len(exponent) == 1 and exponent[0].is_letter("i", "j", "k"):
+            if not self.context.choose_once("x^j is a power", "x^j is an entry of the vector x"):
+                return index_into(self, base, [exponent])
         if base == t.E:
             arrays.doubt_exponential(self, power)
         return fit(self.context, t.Power(base, power), exponent)

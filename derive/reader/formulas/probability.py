@@ -64,6 +64,8 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
         return None
     cursor.next()
     below, above = cursor.scripts()
+    if operator == "density" and not below and namesake is None and parser.context.draws:
+        below = _variable_of_value(parser, head, cursor.peek())
     is_plain_letter = len(head.text) == 1 and not head.upright
     inside: Tokens
     if cursor.sign not in (*BRACKETS, "{}"):
@@ -94,7 +96,18 @@ def read_operator(parser: Parser, cursor: Cursor, namesake: Symbol | None) -> Ex
 
 def _is_prior_or_posterior(parser: Parser, bracket: Token) -> bool:
     """Of the bracket after an undeclared π."""
-    return has(bracket.inside, ["given"]) or (bracket.sign == "()" and is_random_name(parser, bracket.inside))
+    if bracket.sign == "()" and is_random_name(parser, bracket.inside):
+        return parser.context.choose(bracket, "π(…) is a density", "π(…) is a product")
+    return has(bracket.inside, ["given"])
+
+
+def _variable_of_value(parser: Parser, head: Token, bracket: Token) -> Tokens:
+    """The X of p(x) and of f(x; θ), where X is drawn and x is not. A plain f(x) may be any function."""
+    point, *given = split(bracket.inside, "given", ";")
+    if len(point) != 1 or not point[0].text.islower() or not (given or head.is_letter("p")):
+        return ()
+    variable = (point[0]._replace(text=point[0].text.upper()),)
+    return variable if is_random_name(parser, variable) and not is_random_name(parser, point) else ()
 
 
 def _is_bare_mean(parser: Parser, head: Token, cursor: Cursor, namesake: Symbol | None) -> bool:

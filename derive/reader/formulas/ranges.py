@@ -189,7 +189,8 @@ def _ends(parser: Parser, each: Range, index: Symbol) -> tuple[Expr, Expr]:
         parser.note_integers(lower, least=None)
         parser.note_integers(upper, least=1)
         return lower, upper
-    if index in context.draws and DISTRIBUTIONS[(law := context.draws[index].distribution).name].discrete:
+    draw = context.draws.get(index) or (context.draws.get(Symbol(each.name.upper())) if each.name in "xyz" else None)
+    if draw and DISTRIBUTIONS[(law := draw.distribution).name].discrete:
         bounds = [fact for fact in support(law, index) if isinstance(fact, t.Relation)]
         lowers = [fact.right if fact.operator == ">=" else fact.left for fact in bounds[:1]]
         return (lowers[0], bounds[1].right if len(bounds) > 1 else INFINITY) if bounds else (ZERO, number(1))

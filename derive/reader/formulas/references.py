@@ -17,7 +17,7 @@ from derive.reader.formulas.names import (
     undeclared_symbol,
 )
 from derive.reader.inference import stem
-from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has, split
+from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has
 from derive.tree import nodes as t
 from derive.tree.build import apply, number, rational_value, transpose
 from derive.tree.nodes import Expr, Symbol
@@ -61,8 +61,6 @@ def read_reference(parser: Parser, cursor: Cursor) -> Expr:
         if has(exponent, ["-"]):
             raise error("the inverse of a function cannot be read: define it under a name of its own", *exponent)
     value = one_of_sample(parser, found, cursor) or _value(parser, cursor, found, cursor.since(start))
-    if cursor.sign == "[]" and not exponent and _is_indexed_as_in_code(parser, value, cursor.peek()):
-        value = index_into(parser, value, split(cursor.next().inside, ","))
     return parser.raise_to(value, exponent) if exponent else value
 
 
@@ -84,12 +82,20 @@ def _entry_of_power(parser: Parser, found: Found, exponent: Tokens, place: Token
     if len(indices) != 2 or _is_callable(found) or found.primes or place[-2].sign != "_":
         return None
     marks, choose = [token.text for token in exponent], parser.context.choose
-    if marks[-1] not in ("top", "T"):
-        readings = "the subscript picks an entry of the inverse", "the entry is inverted"
-        if marks != ["-", "1"] or not choose(exponent[0], *readings):
+    if marks == ["-", "1"]:
+        if not choose(exponent[0], "the subscript picks an entry of the inverse", "the entry is inverted"):
             return None
+    elif marks[-1] not in ("top", "T") and not _is_entry_of_matrix_power(parser, found):
+        return None
     matrix = _value(parser, Cursor(()), found._replace(indices=own), place)
     return index_into(parser, parser.raise_to(matrix, exponent), indices) if matrix.shape.is_matrix else None
+
+
+def _is_entry_of_matrix_power(parser: Parser, found: Found) -> bool:
+    """As P²_{ij} may be."""
+    is_square = isinstance(found.entry, Symbol) and found.entry.shape.rows == found.entry.shape.columns
+    readings = "A²_{ij} is the square of an entry", "A²_{ij} is an entry of A²"
+    return is_square and not parser.context.choose_once(*readings)
 
 
 def _is_callable(found: Found) -> bool:
@@ -130,16 +136,6 @@ def _square_as_name(parser: Parser, cursor: Cursor, written: Written, exponent: 
     if power is not None and power % 2 == 0:
         return square if power == 2 else t.Power(square, number(power // 2))
     return parser.raise_to(apply("sqrt", square), exponent) if exponent else apply("sqrt", square)
-
-
-def _is_indexed_as_in_code(parser: Parser, value: Expr, bracket: Token) -> bool:
-    """As in x[i] and A[i, j]."""
-    items = split(bracket.inside, ",")
-    if not isinstance(value, Symbol) or len(items) != len(value.family or value.shape.axes):
-        return False
-    if not all(len(item) == 1 and (item[0].kind == "number" or item[0].text in "ijklmnt:") for item in items):
-        return False
-    return parser.context.choose(bracket, "x[i] is an entry", "x[i] is a product")
 
 
 def _undeclared(parser: Parser, cursor: Cursor, written: Written) -> Found:

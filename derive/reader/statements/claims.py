@@ -92,8 +92,8 @@ def _chain(parser: Parser, tokens: Tokens, varying: Sequence[Tokens]) -> tuple[l
     if asks:
         runs, signs = runs[:-1], signs[:-1]
     sides = _sides(parser, runs)
-    if signs and signs[0].text == "=":
-        doubt_unexplained(parser.context, runs, [side.value for side in sides])
+    if signs:
+        doubt_unexplained(parser.context, runs[0], [side.value for side in sides])
     claims = [
         _claim(parser, sign, left, right, sides, varying)
         for sign, left, right in zip(signs, sides, sides[1:], strict=False)
@@ -193,7 +193,7 @@ def _distributed(
         if not parser.context.sizes.unify_shapes(law, distribution):
             raise mismatch(parser.context, (*left, *runs[-1]), law, distribution)
     fit(parser.context, t.Relation("=", law, distribution), (*left, *runs[-1]))
-    doubt_unexplained(parser.context, [left, runs[-1]], [law, distribution])
+    doubt_unexplained(parser.context, left, [law, distribution])
     return [Claim("distributed", law, distribution, span=span_of([signs[place]]))], None
 
 

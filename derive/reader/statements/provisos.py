@@ -1,10 +1,12 @@
 """The conditions that are written beside a claim, which are hypotheses."""
 
 from derive.reader.formulas.commas import statements
-from derive.reader.formulas.names import whole_name
+from derive.reader.formulas.names import look_up, whole_name
 from derive.reader.formulas.parser import Parser
 from derive.reader.formulas.ranges import ranges_in
+from derive.reader.spelling import spell
 from derive.reader.statements.constraints import constrain
+from derive.reader.statements.declarations import define
 from derive.reader.statements.splitting import Statement, trimmed, with_bracket_as_range
 from derive.reader.tokens import (
     RELATIONS,
@@ -33,6 +35,8 @@ def without_provisos(parser: Parser, tokens: Tokens) -> Tokens:
     claim, *later = statements(tokens)
     is_quantified = has(tokens[len(claim) : len(claim) + 2], ["forall"])
     for statement in later:
+        if _is_abbreviation(parser, claim, statement) and define(parser, Statement(statement, ()), set()):
+            continue
         is_apart = has(claim, ["=", "~"]) or _bounds_a_letter_of(claim, statement)
         is_bound = is_apart and not has(statement, ["=", "~", "approx", "propto", ":="])
         if not (is_quantified or (has(statement, RELATIONS) and (is_bound or ranges_in(statement)))):
@@ -42,6 +46,14 @@ def without_provisos(parser: Parser, tokens: Tokens) -> Tokens:
             if not is_quantified and not ranges_in(statement):
                 parser.context.assuming.append(statement[0].source[slice(*span_of(statement))])
     return claim
+
+
+def _is_abbreviation(parser: Parser, claim: Tokens, statement: Tokens) -> bool:
+    """As `where k = Σ x_i` is, for a k that the claim uses and nothing declares."""
+    name, *body = split(statement, "=", ":=")
+    if len(body) != 1 or not (named := whole_name(name)) or look_up(parser, named[0]):
+        return False
+    return name[0].text in letters_in(claim) and spell(name) != spell(split(claim, *RELATIONS)[0])
 
 
 def _bounds_a_letter_of(claim: Tokens, statement: Tokens) -> bool:
