@@ -195,8 +195,8 @@ _TRADE_WORDS = r"""add\w* appl\w+ arriv\w+ becom\w+ calculat\w+ cancel\w* chain 
     hessian information inverse jacobian kl lagrangian likelihood log logs logarithms? loss lower map marginal\w*
     matrix maximum maximi[sz]\w+ means? mgf minimum minimi[sz]\w+ mle mode moments? mse negative norm
     normali[sz](?:er|ing) objective partial posterior precision predictive priors? probability risk score solution
-    squared total trace update vector variance weights? parameters? joint law conditioning
-    difference prediction residuals? noise numerator denominator average needs sigmoid latent"""
+    squared total trace update vector variance weights? parameters? joint law conditioning difference prediction
+    residuals? noise numerator denominator impl(?:y|ies) equivalently average needs sigmoid latent"""
 _PROPERTY_WORDS = r"""positive negative non definite semi symmetric invertible real scalars? numbers? constants? fixed
     integers? one hot labels? class(?:es)? true binary independent iid gaussian normal standard unit ortho\w+ columns
     rows entries rate shape scale drawn random variables? noise data points? inputs? outputs? targets? suppose assume

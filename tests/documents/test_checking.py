@@ -90,6 +90,8 @@ NO_SLIPS = {
     r"$$\|f + r\|^2 = f^\top f + 2 f^\top r + r^\top r = f^\top f + r^\top r$$",
     "a symmetric Dirichlet": r"Let $a \in \mathbb{R}_+^K$ and $w \sim \mathrm{Dir}(a)$. For a symmetric prior, "
     r"$$\mathbb{E}[w_k] = 1 / K$$",
+    "all vanishes in words": r"Let $a, c \in \mathbb{R}$. Randomisation removes the confounder: "
+    r"$$(a + c) - a = 2 c - c = 0$$",
     "a solution of another model": r"Let $J(a, b) = (y - a - b x)^2$. $$\frac{\partial J}{\partial b} = "
     r"-2 x (y - a - b x)$$ A line through the origin gives $$\hat b = y / x$$",
     "a solution of all cases": r"Let $c > 0$ and $h(w) = (w - z)^2 / 2 + c |w|$. For $w < 0$, $$h'(w) = w - z - c$$ "
@@ -298,6 +300,23 @@ LAST_STEPS = {
     "a product that is no new name": (r"$$\frac{d}{du} (c^2 u^2 + c^2 u) = c^2 (@ u + 1)$$", "2", "3"),
     "a law before its name": (r"Take a Poisson count $X$ with mean $r$. Then $$\mathbb{E}[X^2] = r @ r^2$$", "+", "-"),
     "a cited equation": (r"From equation (2), $$\frac{d}{du} u^3 = @ u^2$$", "3", "2"),
+    "a solution after an arrow": (
+        r"Let $c > 1$ and $R(u) = e^u - c u$ for $u > 0$. $$R'(u) = e^u - c = 0 \implies \hat u = @ \log c$$",
+        "",
+        "2",
+    ),
+    "a definition that is inverted": (r"Let $s = 2 r + 1$. Inverting, $$r = (s @ 1) / 2$$", "-", "+"),
+    "a letter that becomes a size": (
+        problems(r"Let $r = a^2$.", r"Let $B \in \mathbb{R}^{d \times r}$. $$\nabla_B \|B\|_F^2 = @ B$$"),
+        "2",
+        "3",
+    ),
+    "strata": (
+        r"Stratum $h$ has mean $m_h$ and standard deviation $s_h$. Expanding, "
+        r"$$\sum_{h=1}^H (m_h + s_h)^2 = \sum_{h=1}^H (m_h^2 + @ m_h s_h + s_h^2)$$",
+        "2",
+        "m_h",
+    ),
     "an identity without words": (r"$$a^3 - b^3 = (a - b) (a^2 @ a b + b^2)$$", "+", "-"),
     "a small slip among unfamiliar words": (
         r"Let $x \sim \mathcal{N}(m, v)$. A drunken walker has $$\mathbb{E}[x^2] = m^2 @ v$$",

@@ -7,7 +7,7 @@ from derive.reader.tokens import BRACKETS, Tokens, has
 from proofs.documents import wording
 from proofs.documents.argument import equations
 from proofs.documents.argument.constants import is_objective
-from proofs.documents.argument.drafts import ASKED, SOLUTION, SPECIAL_CASE, Draft
+from proofs.documents.argument.drafts import ASKED, CIRCULAR, SOLUTION, SPECIAL_CASE, Draft
 from proofs.documents.argument.targets import Target, target_of
 from proofs.documents.argument.thread import Thread
 from proofs.documents.context.densities import has_density
@@ -123,7 +123,7 @@ def _is_restated(draft: Draft, target: Target, old: Fact, thread: Thread) -> boo
 def _new_name(draft: Draft, target: Target, fact: Fact, thread: Thread) -> None:
     name, right = target.call.name, tokens_of(draft.right.string)
     if _is_circular(draft, target):
-        draft.label("condition", "an equation", tentative=True)
+        draft.label("condition", CIRCULAR, tentative=True)
     elif wording.ASKS.search(draft.words):
         draft.label("skipped", ASKED, tentative=True)
     elif thread.scope.current(name.base, "draw") and wording.SUBSTITUTES.search(draft.words):

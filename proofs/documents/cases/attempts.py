@@ -108,7 +108,7 @@ def _without(dropped: Fact, error: ReadError, draft: Draft) -> Iterator[Doubt]:
     is_inherited = GIVEN < dropped.problem < draft.view.problem
     is_outdated = is_inherited and (dropped.kind not in ("definition", "draw") or "do not fit" in error.message)
     if not is_outdated and not (dropped.assumed and dropped.kind != "draw"):
-        yield Doubt(f"the hypothesis `{shortened(dropped.latex)}` cannot be read: {error.message}")
+        yield Doubt(f"the hypothesis `{shortened(dropped.latex)}` cannot be read: {error.message}", is_weak=True)
 
 
 def _outdated_shapes(facts: Sequence[Fact], draft: Draft) -> list[Fact]:

@@ -9,7 +9,7 @@ from proofs.documents.argument.targets import target_of
 from proofs.documents.cases.attempts import Attempt, attempt
 from proofs.documents.cases.hypotheses import facts_for
 from proofs.documents.context.scope import Fact, is_same
-from proofs.documents.context.terms import has_operator, is_number, tokens_of
+from proofs.documents.context.terms import has_branches, has_operator, is_number, tokens_of
 
 _MULTIPLIERS = frozenset([r"\lambda", r"\nu", r"\eta", r"\gamma", r"\alpha", r"\beta", r"\kappa", r"\Lambda"])
 
@@ -69,7 +69,7 @@ def _doubts_about_solution(draft: Draft, premise: Premise, solved: Fact, others:
         yield Doubt("it is said of a special case")
     if (word := draft.unfamiliar_word) and not wording.SETS_TO_ZERO.search(draft.words):
         yield Doubt(f"the words around it (“{word}”) may suppose something")
-    if any(fact.is_case for fact in view.about(variable)):
+    if has_branches(solved.body) and any(fact.is_case for fact in view.about(variable)):
         yield Doubt("the equation is that of one case among several")
     if premise.variable is None and lost - {variable.base}:
         yield Doubt("it may use a second equation")

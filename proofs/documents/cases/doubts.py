@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from derive.reader.survey import mentions_freely, survey
 from proofs.documents import wording
-from proofs.documents.argument.drafts import Doubt, Draft
+from proofs.documents.argument.drafts import CIRCULAR, Doubt, Draft
 from proofs.documents.cases.attempts import Attempt
 from proofs.documents.cases.borrowing import borrowed
 from proofs.documents.cases.named_laws import with_named_laws
@@ -13,16 +13,17 @@ from proofs.documents.context.densities import densities_in, is_abstract
 from proofs.documents.context.draws import spread_noun
 from proofs.documents.context.terms import (
     Name,
+    has_branches,
     has_constant,
     has_derivative,
     has_operator,
     integration_variables,
+    is_number,
     tokens_of,
     without_constant,
 )
 from proofs.documents.source.sentences import chains_of
 
-_BRANCHES = re.compile(r"(?i)(?:max|min)\s*(?:\\left)?\\?[({]|sign|sgn|relu|cases|_\{?\+|(?<![\\|])\|[^|]+\|(?![|^])")
 _SIDE_REMARK = re.compile(r"\\(?:under|over)brace.*[_^]\{\s*(?:=|\\approx|\\to|0)|\\cancel")
 _OFTEN_STRUCTURED = frozenset([*"UVQWPDuvqe", r"\Lambda"])
 
@@ -44,7 +45,7 @@ def _other_role(draft: Draft) -> Iterator[Doubt]:
     if draft.doubt:
         yield draft.doubt
     if draft.tentative:
-        yield Doubt(f"it may be {draft.reason or 'a definition'}")
+        yield Doubt(f"it may be {draft.reason or 'a definition'}", is_weak=draft.reason == CIRCULAR)
 
 
 def _no_general_claim(draft: Draft) -> Iterator[Doubt]:
@@ -195,9 +196,9 @@ def _unread_case(draft: Draft) -> Iterator[Doubt]:
         yield Doubt(f"what the text supposes (“{match[1]}”) was not read")
     if match := wording.CASE_IN_WORDS.match(draft.words):
         bodies = [fact.body for fact in draft.view.select(draft.left.string)]
-        has_branches = _BRANCHES.search(" ".join([draft.left.string, *bodies]))
-        if match["sure"] or has_branches:
-            yield Doubt("it is said of a case that was not read", is_weak=not has_branches)
+        is_branched = has_branches(" ".join([draft.left.string, *bodies]))
+        if match["sure"] or is_branched:
+            yield Doubt("it is said of a case that was not read", is_weak=not is_branched)
 
 
 def _chosen_index(draft: Draft) -> Iterator[Doubt]:
@@ -224,10 +225,11 @@ def _hidden_dependence(draft: Draft) -> Iterator[Doubt]:
 
 
 def _unread_words(draft: Draft) -> Iterator[Doubt]:
-    """The words before a chain may restrict its first step to a case. The later ones rest only on a stated reason."""
+    """The words before a chain may restrict its first step, or make all vanish. Other steps rest only on a reason."""
     reason = wording.ARGUES_FROM.match(draft.words)
     in_reason = wording.unfamiliar_word(reason["first"] or reason["last"]) if reason else ""
-    if word := in_reason if draft.earlier else draft.unfamiliar_word:
+    is_rearranged = draft.earlier and not is_number(tokens_of(draft.right.string), "0", "1")
+    if word := in_reason if is_rearranged else draft.unfamiliar_word:
         yield Doubt(f"no small edit mends it, and the words around it (“{word}”) may suppose something", is_weak=True)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from derive.reader.tokens import has, runs_in, split
 from proofs.documents import wording
-from proofs.documents.context.ranges import index_letters, stated_ranges, usual_sizes
+from proofs.documents.context.ranges import declared_sizes, index_letters, stated_ranges, usual_sizes
 from proofs.documents.context.scope import Fact, Scope, shaped
 from proofs.documents.context.terms import Lexicon, Name, every_token, is_number, is_transpose, tokens_of
 from proofs.documents.source.sentences import Unit, chains_of, formulas_of, sides_of
@@ -52,8 +52,9 @@ def start_problem(problem: Sequence[Unit], scope: Scope, ranges: Mapping[str, st
         for fact in scope.about(size):
             if fact.kind in ("definition", "draw") or re.search(r"\^|matrix|succ|symmetric", fact.latex):
                 scope.change(fact, None)
-    for index in (letter for formula in formulas_of(problem) for letter, _ in stated_ranges(formula)):
-        for fact in scope.about(index):
+    indices = {letter for formula in formulas_of(problem) for letter, _ in stated_ranges(formula)}
+    for letter in sorted(indices | declared_sizes(formulas_of(problem))):
+        for fact in scope.about(letter):
             if fact.kind in ("definition", "draw") and not (
                 fact.subject.indices or fact.subject.bold or fact.parameters
             ):

@@ -85,7 +85,7 @@ def _said_of(group: Mention, words: str) -> str:
     if wording.TAKES_OBJECT.search(words, 0, group.start) and "entr" not in words[: group.start][-20:]:
         return ""
     start = group.end
-    if wording.OWN_SUBJECT.match(words, start):
+    if wording.OWN_SUBJECT.match(words, start) or (len(group.calls) == 1 and words.startswith(", both", start)):
         return ""
     if not wording.COPULA.match(words, start):
         if not (later := wording.VERB_FOLLOWS.match(words, start)):

@@ -12,6 +12,7 @@ _BOUND = re.compile(
     r"|\\ell)(?![a-z])(?:\s*,\s*([a-z]))?"
 )
 _KRONECKER = re.compile(r"\\delta_\{\s*([a-z])[\s,]*([a-z])\s*\}")
+_SPACE = re.compile(r"\\mathbb\s*\{?R\}?\s*\^\s*(\w|\{[^{}]*\})")
 _SCRIPT_K = re.compile(r"_\s*(?:\{[^{}]*)?k|\^\s*\{\s*\(k")
 _SUMMED = re.compile(r"_\s*\{\s*([a-z])\s*=\s*1\s*\}\s*\^\s*(?:\{\s*([A-Za-z])\s*\}|([A-Za-z]))")
 _LISTED = re.compile(rf"(?<![\w\\])([a-z])\s*(?:=|\\in\s*\\\{{)\s*1\s*,(?:\s*2\s*,)?\s*{_DOTS}\s*,?\s*{_END}")
@@ -26,7 +27,8 @@ def index_letters(formulas: Iterable[str]) -> set[str]:
         for letter, end in stated_ranges(formula):
             letters.add(letter)
             ends.add(end)
-    return (letters | ({"k"} - ends if has_k else set())) - set("xyzwh")
+    values = set("xyzw" if "H" in ends else "xyzwh")  # what a sum over a variable's values runs over
+    return (letters | ({"k"} - ends if has_k else set())) - values
 
 
 def stated_ranges(formula: str) -> list[tuple[str, str]]:
@@ -37,6 +39,12 @@ def stated_ranges(formula: str) -> list[tuple[str, str]]:
 
 def usual_sizes(formulas: Iterable[str]) -> set[str]:
     return {end for formula in formulas for _, end in stated_ranges(formula)}
+
+
+def declared_sizes(formulas: Iterable[str]) -> set[str]:
+    """The letters in ℝ^d and ℝ^{n × d}."""
+    exponents = (match[1] for formula in formulas for match in _SPACE.finditer(formula))
+    return {letter for exponent in exponents for letter in re.findall(r"\b[A-Za-z]\b", exponent)}
 
 
 def usual_ranges(formulas: Iterable[str]) -> dict[str, str]:

@@ -37,6 +37,7 @@ REDEFINABLE = frozenset(["erf", "erfc", "softmax", "sigmoid", "logit", "relu", "
 """Built-in functions that authors define for themselves, not always in the usual way."""
 _CHANCE_WORDS = frozenset(["var", "cov", "pr", "prob", "kl", "sd", "corr"])
 _CHANCE_LETTERS = (r"\mathbb{E}", r"\mathbb{P}", r"\mathbb{V}", r"\mathbb{H}")
+_BRANCHES = re.compile(r"(?i)(?:max|min)\s*(?:\\left)?\\?[({]|sign|sgn|relu|cases|_\{?\+|(?<![\\|])\|[^|]+\|(?![|^])")
 _CONSTANT = re.compile(
     r"\s*[-+]\s*(?:(?:\\[a-z]+\s*\{|\{\\rm)\s*)?(?:[cC]onst(?:ants?)?|cst)\.?\s*\}?\.?\s*$|\s*\+\s*C\s*$"
 )
@@ -128,6 +129,10 @@ def is_number(tokens: Tokens, *values: str) -> bool:
 
 def is_transpose(exponent: Tokens) -> bool:
     return written(exponent) in ("T", r"\mathrm{T}", r"\top")
+
+
+def has_branches(latex: str) -> bool:
+    return bool(_BRANCHES.search(latex))
 
 
 def has_constant(side: str) -> bool:
