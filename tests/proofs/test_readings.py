@@ -199,6 +199,8 @@ ENCODER = [r"m, s \in \mathbb{R}_+^d", r"u \sim \mathcal{N}(0, I_d)"]
             r"\Phi^T \Phi = \sum_n \phi_n \phi_n^T",
             r"\Phi^T \Phi = 2 \sum_n \phi_n \phi_n^T",
         ),
+        (["p = N(m, 1)", "q = N(0, 1)"], r"KL(p \| q) = m^2 / 2", r"KL(p \| q) = m^2"),
+        (["q := N(m, 1)"], r"\int x q(x) \, dx = m", r"q(m) = 1"),
         ([], r"\int_0^12x \, dx = 1", r"2^10 = 1000"),
         ([], r"\pdv[2]{x^3}{x} + \pdv{x y}{x}{y} = 6x + 1", r"\dv{x} x^3 = 3x"),
         ([], r"(1 + 1/n)^n \to e \text{ as } n \to \infty", r"1/n \to 1 \text{ as } n \to \infty"),

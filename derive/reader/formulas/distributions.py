@@ -94,7 +94,9 @@ def names_distribution(parser: Parser, tokens: Tokens) -> str | None:
 def distribution_or_expression(parser: Parser, tokens: Tokens) -> Expr:
     """The right side of a definition, as in q := N(m, s²)."""
     is_call = len(tokens) == 2 and tokens[1].sign == "()" and not has(tokens[1].inside, ["given", ";"])
-    if is_call and distribution_name(tokens[0], DISTRIBUTION_LETTERS) and tokens[0].word not in _ALSO_FUNCTIONS:
+    is_normal = is_call and tokens[0].is_letter("N") and len(split(tokens[1].inside, ",")) == 2
+    is_named = is_call and distribution_name(tokens[0], DISTRIBUTION_LETTERS) and tokens[0].word not in _ALSO_FUNCTIONS
+    if is_named or (is_normal and not look_up(parser, Written(tokens[0]))):
         return read_distribution(parser, tokens, tokens[0])
     return parser.expression(tokens)
 
@@ -126,12 +128,16 @@ def read_density(parser: Parser, cursor: Cursor, name: str, namesake: Symbol | N
     distribution, point = read_named(parser, cursor, name)
     if point is None:
         raise error("a density needs the point at which it is taken", *cursor.since(start))
+    return density_at(parser, distribution, point, cursor.since(start))
+
+
+def density_at(parser: Parser, distribution: t.Distribution, point: Expr, place: Tokens) -> Expr:
     if not distribution.shape.is_scalar:
         demand_array(parser.context, point, len(distribution.shape.axes))
         point = zeros(distribution.shape) if point == ZERO else point
-    elif name == "categorical" and point.shape.is_vector:  # one-hot
+    elif distribution.name == "categorical" and point.shape.is_vector:  # one-hot
         distribution = t.Distribution("multinomial", (ONE, *distribution.parameters))
-    return fit(parser.context, t.Density(distribution, (point,)), cursor.since(start))
+    return fit(parser.context, t.Density(distribution, (point,)), place)
 
 
 def read_named(parser: Parser, cursor: Cursor, name: str) -> tuple[t.Distribution, Expr | None]:

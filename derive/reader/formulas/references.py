@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from derive.reader.context import Definition
 from derive.reader.formulas import builtins, definitions, derivatives
 from derive.reader.formulas.customs import by_custom, doubt_custom, moment_by_custom, one_of_sample
+from derive.reader.formulas.distributions import density_at
 from derive.reader.formulas.indexing import index_into
 from derive.reader.formulas.names import (
     Found,
@@ -21,6 +22,7 @@ from derive.reader.tokens import BRACKETS, Cursor, Token, Tokens, error, has
 from derive.tree import nodes as t
 from derive.tree.build import apply, number, rational_value, transpose
 from derive.tree.nodes import Expr, Symbol
+from derive.tree.traversal import unnamed
 
 if TYPE_CHECKING:
     from derive.reader.formulas.parser import Parser
@@ -111,6 +113,8 @@ def _value(parser: Parser, cursor: Cursor, found: Found, place: Tokens) -> Expr:
         value, indices = definitions.use(parser, cursor, meaning, found, place), indices[found.own :]
         if meaning.parameters is not None:
             return index_into(parser, value, indices) if indices else value
+        if cursor.sign == "()" and isinstance(distribution := unnamed(value), t.Distribution):
+            return density_at(parser, distribution, parser.expression(cursor.next().inside, place[0]), place)
     else:
         value = meaning
     value = index_into(parser, value, indices) if indices else value
