@@ -317,6 +317,7 @@ LAST_STEPS = {
         "2",
         "m_h",
     ),
+    "an editor's dash": (r"Let $g(\pi) = \ln(1 – \pi)$. $$g’(\pi) = @ 1 / (1 – \pi)$$", "-", ""),
     "an identity without words": (r"$$a^3 - b^3 = (a - b) (a^2 @ a b + b^2)$$", "+", "-"),
     "a small slip among unfamiliar words": (
         r"Let $x \sim \mathcal{N}(m, v)$. A drunken walker has $$\mathbb{E}[x^2] = m^2 @ v$$",

@@ -41,6 +41,8 @@ _UNSEEN = re.compile(
     r"|\\(?:begin|end)\s*\{(?:align|aligned|alignedat|alignat|split|gather|gathered|equation|eqnarray|multline|multlined)\*?\}"
     r"(?:\[[tbc]\])?(?:\{\d\})?|(?<=[=&+\-])\{\}|\{\}(?=[=&+\-])"
 )
+_TYPOGRAPHY = re.compile("[–−’′]")
+"""What an editor puts for a minus and a prime."""
 _WHOLE_ARRAY = re.compile(rf"\A\s*\\begin\{{array\}}\s*{_GROUP}|\\end\{{array\}}[\s.,]*\Z")
 _BROKEN_BRACKET = re.compile(r"\\right\s*\.(?:\s|&|\\\\|\\q?quad\b|\\[,;! ]){0,60}\\left\s*\.")
 _BARE_LABEL = re.compile(
@@ -100,6 +102,7 @@ def boxes_in(formula: Text) -> Iterator[Text]:
 
 
 def chains_in(formula: Text) -> list[Chain]:
+    formula = formula.sub(_TYPOGRAPHY, lambda match: "'" if match[0] in "’′" else "-")
     formula = formula.sub(_UNSEEN, lambda match: r"\\" if match[0].startswith(r"\\") else " ")
     if formula.string.lstrip().startswith(r"\begin{array}") and formula.string.rstrip(" \n.,").endswith(r"\end{array}"):
         formula = formula.sub(_WHOLE_ARRAY, " ")
