@@ -11,21 +11,20 @@ import sympy as sp
 from sympy.core.cache import clear_cache
 
 from derive.algebra.facts import Facts
-from derive.algebra.normal.ring import BUDGET
 
 _Result = TypeVar("_Result")
-_CALLS = 600_000
-_PRICE = 4000
-"""In the algebra's steps. It is fixed, since the calls vary a little with the order of SymPy's deductions."""
+_CALLS, _HURRIED_CALLS = 600_000, 100_000
+_PRICE, _PRICE_OF_FAILURE = 4000, 30_000
+"""In the algebra's steps. They are fixed, since the calls vary a little with the order of SymPy's deductions."""
 
 
 class _Spent(BaseException):
     """Not an `Exception`, which SymPy would swallow."""
 
 
-def limited(work: Callable[[], _Result], facts: Facts) -> _Result | None:
+def limited(work: Callable[[], _Result], facts: Facts, is_hurried: bool = False) -> _Result | None:
     """None once it has made too many calls, or where SymPy gives up, which it does by raising almost anything."""
-    left = _CALLS
+    left = _HURRIED_CALLS if is_hurried else _CALLS
 
     def count(frame: FrameType, *_: object) -> None:
         nonlocal left
@@ -43,7 +42,7 @@ def limited(work: Callable[[], _Result], facts: Facts) -> _Result | None:
         return None
     finally:
         sys.settrace(previous)
-        facts.charge(_PRICE if left >= 0 else BUDGET)
+        facts.charge(_PRICE if left >= 0 else _PRICE_OF_FAILURE)
 
 
 @cache

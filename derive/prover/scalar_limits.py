@@ -32,7 +32,7 @@ def limit(node: t.Limit, body: Expr, point: Expr, near: Facts, context: Context)
         found = {_sure_limit(value, symbol, target, direction, bridge) for direction in directions}
         return bridge.from_sympy(found.pop()) if len(found) == 1 and None not in found else None
 
-    if (result := limited(from_each_side, near)) is not None:
+    if (result := limited(from_each_side, near, context.is_hurried)) is not None:
         context.step(node, result, "take the limit")
     return result
 

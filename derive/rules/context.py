@@ -56,6 +56,8 @@ class Context:
     local: tuple[Expr, ...] = ()
     ranges: tuple[tuple[Symbol, Expr, Expr], ...] = ()
     """Of the enclosing sums."""
+    is_hurried: bool = False
+    """Where the result would serve only one branch of a search."""
 
     def given(self, *conditions: Expr) -> Context:
         if not conditions:

@@ -1,5 +1,6 @@
 """One variable at a time: a value at a point or a limit at an end, and the sign of the derivative from there on."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from derive.algebra import differentiate, expand, is_zero
@@ -145,6 +146,5 @@ class _Curve:
 
 
 def _limit(expr: Expr, x: Symbol, end: Expr, side: int, ctx: Context) -> Expr | None:
-    return ctx.attempt(
-        lambda: ctx.close(t.Limit(expr, x, end, "both" if is_infinite(end) else "above" if side > 0 else "below"))
-    )
+    limit = t.Limit(expr, x, end, "both" if is_infinite(end) else "above" if side > 0 else "below")
+    return ctx.attempt(lambda: replace(ctx, is_hurried=True).close(limit))
