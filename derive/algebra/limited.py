@@ -13,7 +13,7 @@ from sympy.core.cache import clear_cache
 from derive.algebra.facts import Facts
 
 _Result = TypeVar("_Result")
-_CALLS, _HURRIED_CALLS = 600_000, 100_000
+_CALLS = 3_000_000
 _PRICE, _PRICE_OF_FAILURE = 4000, 30_000
 """In the algebra's steps. They are fixed, since the calls vary a little with the order of SymPy's deductions."""
 
@@ -22,9 +22,9 @@ class _Spent(BaseException):
     """Not an `Exception`, which SymPy would swallow."""
 
 
-def limited(work: Callable[[], _Result], facts: Facts, is_hurried: bool = False) -> _Result | None:
+def limited(work: Callable[[], _Result], facts: Facts, calls: int = _CALLS) -> _Result | None:
     """None once it has made too many calls, or where SymPy gives up, which it does by raising almost anything."""
-    left = _HURRIED_CALLS if is_hurried else _CALLS
+    left = calls
 
     def count(frame: FrameType, *_: object) -> None:
         nonlocal left

@@ -104,8 +104,7 @@ class _Growth:
             case t.Power(base, exponent):
                 return self.power(base, exponent)
             case t.Apply("max" | "min" as name, (a, b)):
-                is_first_larger = self.sign(self.lead(subtract(a, b)).coefficient) > 0
-                return self.lead(a if is_first_larger == (name == "max") else b)
+                return self.extreme(name, a, b)
             case t.Apply(name, (argument,)):
                 return self.function(name, argument)
         raise Stuck("no leading term")
@@ -114,6 +113,13 @@ class _Growth:
         if direction := self.direction(Scale(*map(subtract, left.scale, right.scale))):
             return left if direction > 0 else right
         return Lead(add(left.coefficient, right.coefficient), left.scale)
+
+    def extreme(self, name: str, a: Expr, b: Expr) -> Lead:
+        if sign := self.facts.sign(self.lead(subtract(a, b)).coefficient):
+            return self.lead(a if (sign > 0) == (name == "max") else b)
+        if any(map(is_infinite, ends := (self.limit(a), self.limit(b)))):
+            raise Stuck("either may be the larger")
+        return Lead(apply(name, *ends))
 
     def power(self, base: Expr, exponent: Expr) -> Lead:
         coefficient, scale = self.lead(base)

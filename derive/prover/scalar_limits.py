@@ -16,7 +16,7 @@ from derive.tree import nodes as t
 from derive.tree.nodes import Expr
 from derive.tree.traversal import contains
 
-_LARGEST = 80
+_LARGEST, _HURRIED_CALLS = 80, 100_000
 
 
 def limit(node: t.Limit, body: Expr, point: Expr, near: Facts, context: Context) -> Expr | None:
@@ -32,7 +32,8 @@ def limit(node: t.Limit, body: Expr, point: Expr, near: Facts, context: Context)
         found = {_sure_limit(value, symbol, target, direction, bridge) for direction in directions}
         return bridge.from_sympy(found.pop()) if len(found) == 1 and None not in found else None
 
-    if (result := limited(from_each_side, near, context.is_hurried)) is not None:
+    result = limited(from_each_side, near, _HURRIED_CALLS) if context.is_hurried else limited(from_each_side, near)
+    if result is not None:
         context.step(node, result, "take the limit")
     return result
 

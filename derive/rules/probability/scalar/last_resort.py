@@ -20,6 +20,8 @@ from derive.tree.build import rational_value, subtract
 from derive.tree.nodes import INFINITY, ZERO, Expr, Symbol
 from derive.tree.traversal import walk
 
+_CALLS = 600_000
+"""Fewer than for a limit, since one mean may ask for many integrals."""
 _INWARDS: tuple[Literal["above", "below"], ...] = ("above", "below")
 
 
@@ -52,7 +54,7 @@ def _by_antiderivative(body: Expr, x: Symbol, interval: Interval, ctx: Context) 
         is_plain = not found.has(sympy.Integral, sympy.Piecewise, sympy.I)
         return found if is_plain and sympy.simplify(found.diff(variable) - integrand) == 0 else None
 
-    if (found := limited(antiderivative, ctx.facts)) is None:
+    if (found := limited(antiderivative, ctx.facts, _CALLS)) is None:
         return None
     if not is_smooth(primitive := bridge.from_sympy(found), [x], ctx.facts):
         return None
@@ -85,7 +87,7 @@ def _by_meijer(body: Expr, x: Symbol, interval: Interval, ctx: Context) -> Expr 
     require(ctx, *[t.Relation("!=", bridge.from_sympy(each), ZERO) for each in scales])
     # SymPy fills its table of G-functions on first use, which must be neither counted nor cut short.
     meijerint_definite(sympy.exp(-(probe := sympy.Dummy(positive=True))), probe, 0, sympy.oo)
-    if (found := limited(integral, ctx.facts)) is None or found.has(sympy.Piecewise):
+    if (found := limited(integral, ctx.facts, _CALLS)) is None or found.has(sympy.Piecewise):
         return None
     require(ctx, *implied(value := bridge.from_sympy(found)))
     return value
