@@ -22,6 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
+from numeric.fit.compiling import LARGE_PASS
 from proofs import fit
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -101,11 +102,21 @@ def mixture(_):
             for target in ("numpy", "numba")
         ]
         times, likelihoods = race_iterations([peer, *ours], 1, many, rounds)
-        default = fit(model("gaussian-mixture"), {"x": x}, {"K": count}, start=start, iterations=0).task.is_compiled
-        return f"{rows:,}", d, count, *against_first(times), "Numba" if default else "NumPy", gap(likelihoods)
+        work = fit(model("gaussian-mixture"), {"x": x}, {"K": count}, start=start, iterations=0).task.work
+        first = "Numba" if work >= LARGE_PASS else "NumPy"
+        return f"{rows:,}", d, count, *against_first(times), first, gap(likelihoods)
 
     shapes = [(400, 2, 4, 101, 7), (8000, 2, 4, 41, 5), (100_000, 10, 8, 9, 3), (20_000, 64, 10, 6, 3)]
-    heads = ["n", "d", "K", "scikit-learn", "NumPy target", "Numba target", "default", "relative gap in log L"]
+    heads = [
+        "n",
+        "d",
+        "K",
+        "scikit-learn",
+        "NumPy target",
+        "Numba target",
+        "default for one fit",
+        "relative gap in log L",
+    ]
     table("An iteration for a Gaussian mixture", heads, (row(*shape) for shape in shapes))
 
 

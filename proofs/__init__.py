@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from proofs.fitting import fit
     from proofs.generation import generate
     from proofs.result import Result
-    from proofs.testing import assert_identity, assert_implements, values
+    from proofs.testing.identities import assert_identity
+    from proofs.testing.implementations import assert_implements
+    from proofs.testing.strategies import values
 
 __all__ = [
     "DeriveError",
@@ -30,9 +32,9 @@ _HOMES = {
     "check_all": "proofs.checking",
     "fit": "proofs.fitting",
     "generate": "proofs.generation",
-    "assert_identity": "proofs.testing",
-    "assert_implements": "proofs.testing",
-    "values": "proofs.testing",
+    "assert_identity": "proofs.testing.identities",
+    "assert_implements": "proofs.testing.implementations",
+    "values": "proofs.testing.strategies",
 }
 
 

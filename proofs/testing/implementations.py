@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from derive.errors import DeriveError
-from derive.prover import closed_form
 from derive.reader import read_function
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr
@@ -71,6 +70,8 @@ def _quick_form(expr: Expr, formula: Formula) -> Expr:
     """A confirmed closed form reaches further into the tails than quadrature or an optimiser does."""
     if not contains(expr, t.Integral, t.Law, t.Optimum, t.Limit, t.Entropy, t.Divergence):
         return expr
+    from derive.prover import closed_form
+
     closed = closed_form(expr, formula.hypotheses)
     return closed if closed and examine(Claim("=", expr, closed), formula.hypotheses).status == "holds" else expr
 
