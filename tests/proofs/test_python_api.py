@@ -35,3 +35,9 @@ def test_a_notebook_shows_typeset_verdicts():
 )
 def test_agreement_says_nothing_where_a_tail_is_beyond_any_precision(claim, verdict):
     assert check(claim, given="x > 1000").verdict == verdict
+
+
+def test_a_series_that_cannot_be_summed_at_the_end_of_its_range_is_not_accepted():
+    series = r"\sum_{k=1}^\infty \frac{(-1)^{k+1} \sin(k x)}{k} = \frac{x}{2}"
+    assert check(series, given=r"-\pi \le x \le \pi").verdict == "unknown"
+    assert check(series, given=r"-2 \le x \le 2").accepted

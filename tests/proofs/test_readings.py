@@ -201,6 +201,7 @@ ENCODER = [r"m, s \in \mathbb{R}_+^d", r"u \sim \mathcal{N}(0, I_d)"]
         ),
         (["p = N(m, 1)", "q = N(0, 1)"], r"KL(p \| q) = m^2 / 2", r"KL(p \| q) = m^2"),
         (["q := N(m, 1)"], r"\int x q(x) \, dx = m", r"q(m) = 1"),
+        ([r"u \in \mathbb{R}^d", r"J := \exp(u^\top c)"], r"\nabla_c J = J u", r"\nabla_c J = u"),
         ([], r"\int_0^12x \, dx = 1", r"2^10 = 1000"),
         ([], r"\pdv[2]{x^3}{x} + \pdv{x y}{x}{y} = 6x + 1", r"\dv{x} x^3 = 3x"),
         ([], r"(1 + 1/n)^n \to e \text{ as } n \to \infty", r"1/n \to 1 \text{ as } n \to \infty"),
@@ -258,3 +259,15 @@ def test_a_bounded_scalar_is_not_taken_for_a_matrix():
 
 def test_the_report_says_which_reading_held():
     assert "a/bc is (a/b)c" in judge(Case(r"1 / 2 x = \frac{x}{2}")).assuming
+
+
+@pytest.mark.parametrize(
+    ("given", "claim"),
+    [
+        ([r"x \sim \mathcal{N}(m, 1)", r"\mathbb{E}[x^2] = 1"], "m^2 + 2 = 2"),
+        ([r"E[X] = \mu", r"E[Y] = \nu"], r"E[X + Y] = \mu + \nu"),
+        ([r"E[X] = \mu"], r"E[2 X] = 2 \mu"),
+    ],
+)
+def test_a_stated_mean_does_not_define_the_letter_e(given, claim):
+    assert judge(Case(claim, tuple(given), mend=False)).verdict != "wrong"

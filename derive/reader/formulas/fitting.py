@@ -129,7 +129,9 @@ def _guess_factors(context: Context, factors: Sequence[Expr]) -> None:
         name = _name(factor)
         is_capital = customary_rank(name) == 2
         if stem(name) in _USUALLY_SCALAR:
-            continue
+            ends_inner_product = before.shape.is_row and after is ONE and factor in context.shapeless
+            if not (ends_inner_product and context.choose_once(f"{name} is a vector", f"{name} is a scalar")):
+                continue
         if before.shape.columns != ONE or (is_capital and after.shape.rows != ONE):
             demand_array(context, factor, firm=False)
 

@@ -45,6 +45,8 @@ def _is_fresh(parser: Parser, target: Target, left: Tokens, body: Tokens, introd
     written = target.written
     if target.key in introduced or target.key in parser.context.entries:
         return False
+    if _states_a_mean(left, body):
+        return False
     if written.letter.word and not _is_own_word(written.letter, left, body):
         return False
     is_entry = written.letter.text in parser.context.survey.subscripted and not target.ranges
@@ -53,6 +55,12 @@ def _is_fresh(parser: Parser, target: Target, left: Tokens, body: Tokens, introd
     if target.name.endswith("^2") and stem(target.name) not in (r"\sigma", "s", "S"):
         return False
     return len(left) > 1 or left[0].text not in letters_in(body)
+
+
+def _states_a_mean(left: Tokens, body: Tokens) -> bool:
+    """As `E[x] = μ` does, while `E(w) = ‖y − Xw‖²` defines an error function."""
+    is_mean = left[0].is_letter(r"\mathbb{E}", "E") and left[-1].sign in BRACKETS
+    return is_mean and not letters_in(left[-1].inside) & letters_in(body)
 
 
 def _is_own_word(word: Token, left: Tokens, body: Tokens) -> bool:

@@ -1,6 +1,7 @@
 """Whether conditions hold (1 true, 0 false, 0.5 too close to tell, NaN undefined), and values that branch on them."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from derive.tree.traversal import walk
 from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, every, frozen, some
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Rule
+from numeric.oracle.rules.algebra import times
 from numeric.oracle.rules.reductions import sweep_of
 
 UNSURE = 0.5
@@ -41,6 +43,10 @@ def truth(evaluator: Evaluator, condition: Expr, *, ties: bool) -> Array:
             return _definite(arithmetic, evaluator.value(left) - evaluator.value(right), operator == "succ", ties)
         case t.Relation(operator, left, right):
             sides = evaluator.value(left), evaluator.value(right)
+            if arithmetic.for_balls:
+                # What rounding leaves of 0.1 + 0.2 − 0.3 must not decide a whole term of a sum over counts.
+                noise = ROUNDING * (_magnitude(evaluator, left) + _magnitude(evaluator, right))
+                sides = np.where(np.abs(sides[0] - sides[1]) < noise, sides[1], sides[0]), sides[1]
             if _plainly_holds(arithmetic, operator, *sides):
                 return _TRUE
             return _all(_compare(arithmetic, operator, *sides, ties))
@@ -89,6 +95,20 @@ def _all(truths: Array) -> Array:
     if truths.shape[1] == 1:
         return truths[:, 0]
     return np.where((truths == 0).any(axis=1), 0.0, truths.min(axis=1, initial=1.0))
+
+
+def _magnitude(evaluator: Evaluator, expr: Expr) -> Array:
+    """In floats, the size that the value would have if nothing in it cancelled."""
+    match expr:
+        case t.Named(body=operand) | t.Neg(operand):
+            return _magnitude(evaluator, operand)
+        case t.Add(terms):
+            return reduce(np.add, (_magnitude(evaluator, term) for term in terms))
+        case t.Mul(factors):
+            return reduce(times, (_magnitude(evaluator, factor) for factor in factors))
+        case t.Div(numerator, denominator):
+            return _magnitude(evaluator, numerator) / np.abs(evaluator.value(denominator))
+    return np.abs(evaluator.value(expr))
 
 
 def _plainly_holds(arithmetic: Arithmetic, operator: str, left: Array, right: Array) -> bool:

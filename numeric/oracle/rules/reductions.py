@@ -37,7 +37,9 @@ def _whole_limit(evaluator: Evaluator, limit: Expr, rounding: Literal["floor", "
     """As floats, and where a ball is too wide to tell: ⌊√3 √3⌋ may be 2 or 3 at any precision."""
     arithmetic, values = evaluator.arithmetic, evaluator.spread(evaluator.value(limit)).ravel()
     nearest = np.rint(arithmetic.floats(values))
-    settled = np.isinf(nearest) | arithmetic.negligible(values - arithmetic.array(nearest), values)
+    settled = np.isinf(nearest)
+    if evaluator.log.ties or not arithmetic.rigorous:
+        settled |= arithmetic.negligible(values - arithmetic.array(nearest), values)
     rounded = arithmetic.apply(rounding, values)
     unsure = ~settled & ~np.isnan(nearest) & (arithmetic.radii(rounded) > 0)
     return np.where(settled, nearest, arithmetic.floats(rounded)), unsure

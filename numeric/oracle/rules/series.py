@@ -76,6 +76,8 @@ def _converges(places: list[int], runs: Array) -> bool | None:
     sizes = [sum((term.abs_upper() for term in run), arb(0)).mid() for run in runs]
     if sizes[-1].is_zero() or sizes[-2].is_zero():
         return sizes[-1].is_zero() or None
+    if all(term.contains(0) for term in runs[-1]):
+        return sizes[-1] * places[-1] < 1e-20 or None  # the terms may be nothing but rounding, as sin kπ is
     decay = float((sizes[-2] / sizes[-1]).log()) / np.log(places[-1] / places[-2])
     far = places[-1] > 2**30
     alternates = any(term > 0 for term in runs[-1]) and any(term < 0 for term in runs[-1])

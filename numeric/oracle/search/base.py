@@ -32,8 +32,8 @@ class Search(ABC):
         """The sizes at which nothing could be computed, and why."""
         self.touching: list[Point] = []
         """Where the sides of a strict inequality seem to meet."""
-        self.too_fine = False
-        """The sides agree, but may differ by less than any affordable precision shows."""
+        self.blind_spot = ""
+        """Where the claim may well fail without the search being able to see it."""
         self._switches = switches(self.test, frozenset(self.sampler.symbols))
         self._satisfiable = False
         self._smallest = self.sampler.chooser.near([1] * len(self.sampler.chooser.symbols))

@@ -36,6 +36,13 @@ class Point:
     """It was chosen to be easy to check by hand, so as a counterexample it needs no shrinking."""
 
     @property
+    def is_simple(self) -> bool:
+        """Its values are near 1, or are modest counts: sides that seem equal here are so, and not by underflow."""
+        if self.temper <= ROUND or self.is_extreme:
+            return self.temper <= ROUND
+        return all(((values % 1 == 0) & (np.abs(values) <= 1000)).all() for values in self.raw.values())
+
+    @property
     def is_extreme(self) -> bool:
         """Floats cannot hold it."""
         return any(values.dtype == object for values in self.raw.values())
@@ -72,10 +79,10 @@ class Judge:
             trials = self.test.judge(evaluator)
             trials[0].sampled = self.log.statistical
             if bits >= _TIE_BITS and trials[0].outcome in _UNDECIDED and self._is_moderate(evaluator):
+                if trials[0].outcome is Outcome.VAGUE and not self.test.mentions(t.Derivative):
+                    trials = self._on_the_boundary(self.evaluator(balls, sizes, raw))
                 if trials[0].outcome is Outcome.TIE:
                     trials[0].outcome, trials[0].note = Outcome.FAILS, _EQUAL
-                elif not self.test.mentions(t.Derivative):
-                    trials = self._on_the_boundary(self.evaluator(balls, sizes, raw))
         return [trial if holds else None for trial, holds in zip(trials, allowed, strict=True)]
 
     def _on_the_boundary(self, evaluator: Evaluator) -> list[Trial]:
@@ -116,7 +123,7 @@ class Judge:
                 continue
             single = {symbol: values[row : row + 1] for symbol, values in raw.items()}
             points.append(point := Point(sizes, single, tempers.item(row), self.log.functions, trial))
-            promising, used = trial.outcome is Outcome.TIE and point.temper <= ROUND, bits
+            promising, used = trial.outcome is Outcome.TIE and point.is_simple, bits
             if trial.outcome in _UNDECIDED and sharpened < (4 if promising else 2):
                 sharpened += 1
                 used = self._sharpen(point, bits)
@@ -130,7 +137,7 @@ class Judge:
         """Returns the precision that it took."""
         if point.trial.sampled or self.test.mentions(t.Optimum):
             return bits
-        ceiling = 512 if self.test.heavy else _TIE_BITS if point.temper <= ROUND else 1024
+        ceiling = 512 if self.test.heavy else _TIE_BITS if point.is_simple else 1024
         while point.trial.outcome in _UNDECIDED and bits < ceiling * (1 if point.raw else 4):
             bits *= 4
             point.trial = self._again(point, bits)

@@ -18,6 +18,7 @@ from numeric.oracle.sampling.sizes import Sizes
 from numeric.oracle.sampling.space import Chart
 from numeric.oracle.search.base import Search
 from numeric.oracle.search.coverage import Coverage
+from numeric.oracle.search.ends import changes_regime, end_points
 from numeric.oracle.search.judging import Judge, Point
 
 _TEMPERS = (ROUND, TAME, BROAD, TAME, BROAD, ROUND, BROAD, TAME)
@@ -58,6 +59,7 @@ class Probing(Search):
         if self.sampler.symbols:
             self._try_coincidences(first.sizes)
             self._try_far_away(first.sizes)
+            self._try_ends(next((point for point in self.tally(Outcome.AGREES) if point.plain), first))
         if self.test.is_order and not self.sampler.space.equations:
             budget = self.log.work + _DEAR
             for point in sorted((point for point in self.points if point.raw), key=self._slack)[:2]:
@@ -98,6 +100,17 @@ class Probing(Search):
         for _ in range(2 if smooth else 5):
             if self._coverage.unseen and self.log.work < 5 * _CHEAP:
                 self._probe(small, ROUND, optional=True)
+
+    def _try_ends(self, anchor: Point) -> None:
+        """From round values if possible, so that an end such as 2 / λ is met exactly."""
+        budget, self.log.functions = self.log.work + _DEAR, anchor.functions
+        fragile = changes_regime(self.test)
+        for raw, is_closed in end_points(self.judge, anchor, open_too=fragile):
+            if self.log.work < budget:
+                with suppress(Inconclusive):
+                    self._record(points := self.judge.points(anchor.sizes, raw, np.array([ROUND])))
+                    if fragile and is_closed and any(point.trial.outcome is Outcome.VAGUE for point in points):
+                        self.blind_spot = "the sides could not be computed accurately enough at the end of a range"
 
     def _try_far_away(self, small: Sizes) -> None:
         """An equation between smooth sides that holds near 1 holds far away too. A bound or a branch need not."""

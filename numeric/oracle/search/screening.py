@@ -184,7 +184,8 @@ class Screening(Search):
             elif point.trial.left is not None and point.trial.right is not None:
                 # A huge factorial is no sign that something tiny was dropped, as a tail is.
                 is_tail = functions.isdisjoint(("gamma", "factorial"))
-                self.too_fine = is_tail and overlap(point.trial.left, point.trial.right)
+                if is_tail and overlap(point.trial.left, point.trial.right):
+                    self.blind_spot = "the sides agree to hundreds of digits, but a tail in them is smaller still"
         return int(bits)
 
     def _screen(self, batch: Batch, *, hunt: bool = False, branches: bool = False, sparing: bool = False) -> None:

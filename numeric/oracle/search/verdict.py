@@ -29,7 +29,6 @@ from numeric.oracle.search.shrinking import shrink
 from numeric.oracle.search.vacuity import confinement
 
 UNSATISFIABLE = "no values were found that satisfy the hypotheses; check that they do not contradict each other"
-_TOO_FINE = "the sides agree to hundreds of digits, but a tail or an exponential in them is smaller still"
 
 
 def examine(
@@ -140,8 +139,7 @@ def _conclude(search: Search, special: str | None) -> Finding:
         assuming.append("the data are not so degenerate that the estimate lies on the edge of its domain")
     several = any(point.trial.note == SEVERAL for point in agreeing if point.temper == TAME)
     reason = "no counterexample was found" + f"; {SEVERAL}" * several
-    blind_spot = _TOO_FINE * search.too_fine
-    return Finding("holds", reason, tuple(assuming), None, _evidence(search), tuple(sides), blind_spot)
+    return Finding("holds", reason, tuple(assuming), None, _evidence(search), tuple(sides), search.blind_spot)
 
 
 def _longest_decimal(search: Search) -> int:
