@@ -168,7 +168,8 @@ def _are_counts(evaluator: Evaluator, expr: Expr) -> Array:
     """Where all of its symbols are integers of moderate size."""
     result = np.ones(1, dtype=bool)
     for symbol in expr.free:
-        numbers, whole = evaluator.arithmetic.integers(evaluator.value(symbol))
+        numbers, whole = evaluator.arithmetic.integers(values := evaluator.value(symbol))
+        whole = whole & ~(values != numbers)  # a node of a quadrature can lie within 10⁻⁴⁰ of an integer
         result = result & (whole & (np.abs(numbers) <= 10**6)).reshape(len(whole), -1).all(axis=1)
     return result
 
