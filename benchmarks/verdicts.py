@@ -18,8 +18,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from proofs.result import Case
-from proofs.running.batch import judge_within_limits
+from proofs import check
 from proofs.running.pool import POOL
 
 CASES = Path(__file__).parents[1] / "tests" / "cases"
@@ -101,12 +100,12 @@ def run_peer(peer: Callable[[str, str], bool | None], cases: list[dict[str, Any]
     return outcomes
 
 
-def run_derive(cases: list[dict[str, Any]], mend: bool) -> list[Outcome]:
-    judge_within_limits(Case(r"\int_0^1 \sin x \, dx = 1 - \cos 1"))
+def run_derive(cases: list[dict[str, Any]], fix: bool) -> list[Outcome]:
+    check(r"\int_0^1 \sin x \, dx = 1 - \cos 1")
     outcomes: list[Outcome] = []
     for case in cases:
         started = time.perf_counter()
-        result = judge_within_limits(Case(case["claim"], tuple(case["given"]), mend=mend))
+        result = check(case["claim"], case["given"], fix=fix)
         outcomes.append((None if result.verdict == "unknown" else result.accepted, time.perf_counter() - started))
     return outcomes
 
@@ -129,9 +128,9 @@ def main() -> None:
     files = [Path(name) for name in sys.argv[1:]] or sorted(CASES.glob("*.jsonl"))
     cases = [case for file in files for case in map(json.loads, file.read_text().splitlines()) if "truth" in case]
     truths = [case["truth"] for case in cases]
-    ours = run_derive(cases, mend=False)
+    ours = run_derive(cases, fix=False)
     POOL.stop()  # so that the second pass finds nothing cached
-    tools = {"derive": ours, "derive, with fixes": run_derive(cases, mend=True)}
+    tools = {"derive": ours, "derive, with fixes": run_derive(cases, fix=True)}
     peers = {"Math-Verify": run_peer(math_verify, cases), "SymPy": run_peer(sympy, cases)}
 
     print(

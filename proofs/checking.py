@@ -9,21 +9,31 @@ from proofs.running.batch import Checker, judge_within_limits
 
 
 def check(
-    claim: Any, given: Iterable[Any] | str = (), *, steps: bool = False, seed: int = 0, seconds: float = Case.seconds
+    claim: Any,
+    given: Iterable[Any] | str = (),
+    *,
+    steps: bool = False,
+    fix: bool = True,
+    seed: int = 0,
+    seconds: float = Case.seconds,
 ) -> Result:
     """Decide a claim, or answer a question. The claim and each hypothesis are LaTeX or SymPy relations.
 
-    With `steps`, the result has the derivation too.
+    With `steps`, the result has the derivation too. Without `fix`, a wrong claim is not mended, which is quicker.
     """
-    return judge_within_limits(as_case(claim, given, steps=steps, seed=seed, seconds=seconds))
+    return judge_within_limits(as_case(claim, given, steps=steps, mend=fix, seed=seed, seconds=seconds))
 
 
 def check_all(
-    cases: Iterable[tuple[Any, Iterable[Any] | str]], *, executor: Executor | None = None, seconds: float = Case.seconds
+    cases: Iterable[tuple[Any, Iterable[Any] | str]],
+    *,
+    executor: Executor | None = None,
+    fix: bool = True,
+    seconds: float = Case.seconds,
 ) -> Iterator[Result]:
     """Each (claim, given), in order, on all cores or on `executor`."""
     with Checker(executor) as checker:
-        yield from checker.judge_all(as_case(claim, given, seconds=seconds) for claim, given in cases)
+        yield from checker.judge_all(as_case(claim, given, mend=fix, seconds=seconds) for claim, given in cases)
 
 
 def as_case(claim: Any, given: Iterable[Any] | str = (), **options: Any) -> Case:

@@ -10,9 +10,7 @@ from derive.prover import answer
 from derive.tree import nodes as t
 from derive.tree.problem import Claim, Hypotheses, Question
 from derive.tree.traversal import contains, unnamed
-from numeric.oracle import Finding, examine
-
-_INEXACT = (t.Integral, t.Law, t.Entropy, t.Divergence, t.Optimum, t.Limit)
+from numeric.oracle import INEXACT, Finding, examine
 
 
 def refute_in_closed_form(claim: Claim, hypotheses: Hypotheses, *, seed: int, seconds: float) -> Finding | None:
@@ -21,7 +19,7 @@ def refute_in_closed_form(claim: Claim, hypotheses: Hypotheses, *, seed: int, se
         return None
     forms: dict[t.Expr, t.Expr] = {}
     for side in sides:
-        if contains(side, *_INEXACT):
+        if contains(side, *INEXACT):
             if (found := answer(Question(side), hypotheses)) is None or found.assuming:
                 return None
             forms[side] = found.expr

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 Verdict = Literal["proved", "holds", "wrong", "unknown", "definition", "condition", "skipped"]
 """The last three are for the formulas of a document that claim nothing."""
+OTHER_RELATION = "look at the relation sign"
+"""The hint for a claim that is true with another sign between its sides."""
 
 
 @dataclass(frozen=True)

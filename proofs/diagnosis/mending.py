@@ -21,7 +21,7 @@ from proofs.diagnosis.screening import Screen
 from proofs.diagnosis.sites import Site, sites_of
 from proofs.diagnosis.slips import REWRITING, SAME_DOMAIN, Stock, common_edits, rarer_edits
 from proofs.diagnosis.verifying import mends, with_right_side
-from proofs.result import Case, Place, Result
+from proofs.result import OTHER_RELATION, Case, Place, Result
 
 _FEWEST_EDITS, _MOST_EDITS = 40, 2000
 _MOST_WORK = 250_000
@@ -38,7 +38,7 @@ def mend(case: Case, problem: Problem, claim: Claim, result: Result) -> Result:
             result = _corrected(case, problem.hypotheses, claim, step, result)
         elif kind := true_order(problem.hypotheses, claim):
             advice = f"true with {RELATION_SIGNS[kind]} for {RELATION_SIGNS[claim.kind]}"
-            result = replace(result, advice=advice, hint="look at the relation sign")
+            result = replace(result, advice=advice, hint=OTHER_RELATION)
     if missing := missing_hypothesis(problem.hypotheses, claim):
         advice = f"{result.advice}; as it stands, it is true if {missing}" if result.advice else f"true if {missing}"
         return replace(result, advice=advice, hint=result.hint or "a hypothesis is missing")

@@ -13,17 +13,16 @@ from derive.reader.tokens import Tokens, letters_in
 from proofs.documents.argument.drafts import Draft
 from proofs.documents.cases.attempts import Attempt
 from proofs.documents.context.terms import is_transpose, tokens_of, without_constant
-from proofs.result import Result
+from proofs.result import OTHER_RELATION, Result
 
 _MOST_CHANGED = 4
 """Signs and numbers, whether put in or taken out."""
-_OTHER_RELATION = "look at the relation sign"
 
 
 def is_small_slip(draft: Draft, failed: Attempt, diagnosed: Result) -> bool:
     if not diagnosed.fix or failed.problem is None:
         is_transposed = diagnosed.fix and not (_changes(failed.sides[1], diagnosed.fix, set()))
-        return bool(is_transposed) or diagnosed.hint == _OTHER_RELATION
+        return bool(is_transposed) or diagnosed.hint == OTHER_RELATION
     claim, hypotheses = failed.problem.claims[0], failed.problem.hypotheses
     left, right = (latex(side, hypotheses) for side in (claim.left, claim.right))  # printed as the fix is
     fix, sizes = without_constant(diagnosed.fix), draft.passage.sizes & letters_in(tokens_of(right))
