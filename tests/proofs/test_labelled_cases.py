@@ -27,6 +27,7 @@ def results_for(cases):
         ("errata", 0.92, 0.75),
         ("traps", 0.92, 0.75),
         ("other-chapters", 0.92, 0.75),
+        ("other-topics", 0.92, 0.75),
     ],
 )
 def test_claims_get_sound_verdicts(name, right, proved):
