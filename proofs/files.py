@@ -1,5 +1,6 @@
 """Reading and writing users' text files."""
 
+from math import inf
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -7,8 +8,8 @@ from charset_normalizer import from_bytes
 from derive.errors import DeriveError
 
 LARGEST_FILE = 50 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""UTF-16 and UTF-32 need their byte-order mark: without one, a short ASCII file can pass for them."""
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+"""The first that fits, since formulas look like garbled text. UTF-16 and UTF-32 need their byte-order mark."""
 
 
 def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
@@ -20,7 +21,8 @@ def read_text(path: Path, largest: int = LARGEST_FILE) -> str:
         raise DeriveError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > largest:
         raise DeriveError(f"{path} is larger than the limit of {largest / 2**20:g} MB")
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=_ENCODINGS, threshold=inf)
+    decoded = min(readings, key=lambda each: min(map(_ENCODINGS.index, each.could_be_from_charset)), default=None)
     if decoded is None:
         raise DeriveError(f"{path} is not text: save it as UTF-8")
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from derive.tree.conditions import conjuncts
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 from numeric.oracle.arithmetic import Arithmetic, Array
@@ -18,7 +19,6 @@ from numeric.oracle.claims.trial import is_heavy
 from numeric.oracle.errors import Inconclusive, OutOfTime
 from numeric.oracle.evaluator import Evaluator, Log
 from numeric.oracle.floats import Floats
-from numeric.oracle.sampling.facts import conjuncts
 from numeric.oracle.sampling.palette import BROAD, TAME, WILD
 from numeric.oracle.sampling.sampler import Batch, Sampler
 

@@ -102,3 +102,10 @@ def test_control_characters_and_markup_stay_text(capsys, tmp_path):
 def test_a_short_ascii_file_is_not_taken_for_utf_16(tmp_path):
     (path := tmp_path / "macros.tex").write_text(r"\def\sq{(a+b)^2}")
     assert read_text(path) == r"\def\sq{(a+b)^2}"
+
+
+@pytest.mark.parametrize("text", ["$σ > 0$", "∑∫∂≤×²", "é"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_a_formula_is_not_taken_for_garbled_text(tmp_path, text, encoding):
+    (path := tmp_path / "given.txt").write_bytes(text.encode(encoding))
+    assert read_text(path) == text

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from derive.rules.fitting.quantities import dimensions, unindexed
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
+from derive.tree.conditions import conjuncts, unquantified
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import expand_names, walk
 
@@ -40,14 +41,8 @@ class Domain:
 
 def conditions_in(facts: Iterable[Expr]) -> Iterator[tuple[Expr, tuple[t.ForAll, ...]]]:
     """Each plain condition, with the quantifiers around it."""
-    pending: list[tuple[Expr, tuple[t.ForAll, ...]]] = [(expand_names(fact), ()) for fact in facts]
-    for fact, around in pending:
-        if isinstance(fact, t.ForAll):
-            pending.append((fact.condition, (*around, fact)))
-        elif isinstance(fact, t.Logic) and fact.operator == "and":
-            pending += [(operand, around) for operand in fact.operands]
-        else:
-            yield fact, around
+    for around, condition in map(unquantified, conjuncts(map(expand_names, facts))):
+        yield condition, around
 
 
 def find_domains(facts: Iterable[Expr], known: frozenset[Symbol]) -> tuple[dict[Symbol, Domain], list[Expr]]:

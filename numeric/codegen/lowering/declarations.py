@@ -6,6 +6,7 @@ from functools import reduce
 
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
+from derive.tree.conditions import conjuncts, unquantified
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import unnamed
@@ -71,15 +72,9 @@ def _whole(expr: Expr, ranges: Ranges) -> Symbol | None:
 
 def facts_of(hypotheses: Hypotheses) -> Iterator[tuple[Expr, Ranges]]:
     """Each condition that is sure to hold, with the indices that it holds for."""
-    pending: list[tuple[Expr, Ranges]] = [(fact, ()) for fact in (*hypotheses.facts, *hypotheses.supports)]
-    for fact, ranges in pending:
-        match fact:
-            case t.ForAll(index, t.ONE, size, condition):
-                pending.append((condition, (*ranges, (index, size))))
-            case t.Logic("and", operands):
-                pending += [(operand, ranges) for operand in operands]
-            case _:
-                yield fact, ranges
+    for around, fact in map(unquantified, conjuncts((*hypotheses.facts, *hypotheses.supports))):
+        if all(each.lower == t.ONE for each in around):
+            yield fact, tuple((each.index, each.upper) for each in around)
 
 
 def declarations_of(hypotheses: Hypotheses) -> Declarations:

@@ -6,6 +6,7 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.build import like, subtract
+from derive.tree.conditions import conjuncts
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Claim, Hypotheses
 from derive.tree.traversal import fresh_name, names_in, root_symbol, substitute
@@ -14,7 +15,6 @@ from numeric.oracle.claims.trial import Outcome, Test, Trial, digits_needed, dig
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.rules.derivatives import Patched
-from numeric.oracle.sampling.facts import conjuncts
 
 
 class Independence(Test):

@@ -1,35 +1,16 @@
 """Reads a region for each symbol out of the facts. What no region takes is left to equations and to rejection."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
+from derive.tree.conditions import Quantifiers, unquantified
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.traversal import root_symbol, unnamed
 from derive.tree.variables import is_plain
 from numeric.oracle.rules.arrays import indexed_axes
 from numeric.oracle.sampling.regions import Bound, Box, Choice, Definite, Determined, Orthonormal, Region
-
-Quantifiers = tuple[t.ForAll, ...]
-
-
-def conjuncts(facts: Iterable[Expr]) -> Iterator[Expr]:
-    for fact in facts:
-        if isinstance(fact, t.Logic) and fact.operator == "and":
-            yield from conjuncts(fact.operands)
-        elif isinstance(fact, t.ForAll):
-            yield from (replace(fact, condition=each) for each in conjuncts([fact.condition]))
-        else:
-            yield fact
-
-
-def unquantified(fact: Expr) -> tuple[Quantifiers, Expr]:
-    quantifiers = []
-    while isinstance(fact, t.ForAll):
-        quantifiers.append(fact)
-        fact = fact.condition
-    return tuple(quantifiers), fact
 
 
 def operator_of(fact: Expr) -> str | None:

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from derive.tree import nodes as t
+from derive.tree.conditions import conjuncts
 from derive.tree.nodes import Expr, Symbol
 from derive.tree.problem import Hypotheses
 from derive.tree.traversal import contains, walk
@@ -14,7 +15,6 @@ from numeric.oracle.arithmetic import Arithmetic, Array
 from numeric.oracle.descent import newton
 from numeric.oracle.errors import Inconclusive
 from numeric.oracle.evaluator import Evaluator, Log
-from numeric.oracle.sampling.facts import conjuncts
 from numeric.oracle.sampling.palette import BROAD, ROUND, WILD, Palette, constants_in
 from numeric.oracle.sampling.raw import Raw, join, take
 from numeric.oracle.sampling.sizes import SizeChooser, Sizes, size_symbols

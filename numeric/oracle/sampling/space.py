@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from derive.tree.conditions import conjuncts
 from derive.tree.nodes import Expr, Symbol
 from numeric.oracle.arithmetic import Arithmetic, Array, every
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
 from numeric.oracle.rules.conditions import differences
 from numeric.oracle.rules.derivatives import covered
-from numeric.oracle.sampling.facts import Reading, conjuncts, operator_of
+from numeric.oracle.sampling.facts import Reading, operator_of
 from numeric.oracle.sampling.palette import Palette
 from numeric.oracle.sampling.raw import Raw, as_meant, count
 from numeric.oracle.sampling.regions import Region
