@@ -53,10 +53,16 @@ class _Trapezoids:
         self._centre, self._width, self._scales = centre[:, None], width[:, None], scales
 
     def _nodes(self, chosen: Array, shares: Array) -> tuple[Array, Array]:
-        """u at these shares of the range in t, and its derivative."""
+        """u at these evenly spaced shares of the range in t, and its derivative."""
         ar = self._ar
-        length, width = ar.array(self._length[chosen]), ar.array(self._width[chosen] / 2)
-        grown = ar.apply("exp", ar.array(self._first[chosen]) + length * ar.array(shares))
+        first, length, width = (ar.array(each[chosen]) for each in (self._first, self._length, self._width / 2))
+        if ar.rigorous and shares.shape[-1] > 1:
+            # A product takes a tenth of the time of an exponential, and balls keep count of its rounding.
+            steps = ar.apply("exp", length * ar.array(shares[1] - shares[0])).repeat(len(shares), axis=1)
+            steps[:, :1] = ar.apply("exp", first + length * ar.array(shares[0]))
+            grown = np.multiply.accumulate(steps, axis=1)
+        else:
+            grown = ar.apply("exp", first + length * ar.array(shares))
         shrunk = ar.one / grown
         return ar.array(self._centre[chosen]) + width * (grown - shrunk), (width * length) * (grown + shrunk)
 

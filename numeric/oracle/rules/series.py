@@ -17,10 +17,10 @@ from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.rules.extrapolation import extrapolate, levin, narrowest, wynn
 from numeric.oracle.sampling.palette import constants_in
 
-_LENGTHS = (96, 384, 1536, 6144)
+_LENGTHS = (96, 192, 384, 768, 1536, 3072, 6144)
 _RUN = 12
 """So many terms in a row are looked at in each far place, since some of them may vanish."""
-_MOST_SERIES = 500
+_MOST_SERIES, _ROUGH_BITS = 500, 320
 
 
 def element_by_element(evaluator: Evaluator, node: t.Expr, bits: int, compute: Callable[[Evaluator], Array]) -> Array:
@@ -63,7 +63,12 @@ def _far_terms(evaluator: Evaluator, node: t.Reduce, body: t.Expr) -> tuple[list
     """Runs of terms at indices that grow geometrically, as far as they can be computed."""
     costly = contains(body, t.Reduce, t.Integral, t.Law, t.Optimum, t.Limit) or not body.shape.is_scalar
     places = [2**power + 1 for power in ((6, 7, 8, 9) if costly else (8, 11, 14, 17, 20, 26, 34, 42, 50))]
-    terms = _terms(evaluator, node, body, [place + step for place in places for step in range(_RUN)])
+    offsets = [place + step for place in places for step in range(_RUN)]
+    # Only their sizes matter, so the full precision is spent only where they cancel.
+    with Balls(min(evaluator.arithmetic.bits, _ROUGH_BITS)) as rough:
+        terms = _terms(evaluator.detach(node.free, rough), node, body, offsets)
+    if rough.bits < evaluator.arithmetic.bits and any(term.rel_accuracy_bits() < 100 for term in terms.flat):
+        terms = _terms(evaluator, node, body, offsets)
     return places, terms.reshape(len(places), _RUN, -1)
 
 
