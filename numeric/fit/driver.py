@@ -62,6 +62,7 @@ class Outcome:
 
 
 def maximise(task: Task, settings: Settings) -> Outcome:
+    _keep_temporaries_on_the_heap()
     count = _count_starts(task, settings)
     runs, failures = _from_starts(task, settings, count)
     for run in runs:
@@ -78,6 +79,11 @@ def maximise(task: Task, settings: Settings) -> Outcome:
         return Outcome(run, examine(task, run.values, run.point) if run.is_finished else unfinished, count, failures)
     commonest = max(failures, key=lambda each: sum(other[:20] == each[:20] for other in failures))
     raise FitError(commonest if count == 1 else f"all {count} starts failed; {commonest}")
+
+
+def _keep_temporaries_on_the_heap() -> None:
+    """Until it has freed a large block, glibc returns each iteration's arrays to the system, at five times the cost."""
+    np.empty(2**21)
 
 
 def _count_starts(task: Task, settings: Settings) -> int:
