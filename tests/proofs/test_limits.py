@@ -45,9 +45,9 @@ def test_a_huge_claim_ends_in_a_right_verdict_or_a_refusal(given, claim, truth):
 
 
 def test_a_claim_out_of_time_is_unknown_and_the_others_go_on():
-    heavy = (r"\mathbb{E}[\tanh(x y) \mid x + y > 1] = 0", [r"x \sim t_3", r"y \mid x \sim \mathrm{Laplace}(x, 1)"])
+    heavy = ("P(0.1 X + 0.2 Y - 0.3 Z > 0) = P(X + 2Y > 3Z)", [rf"{x} \sim \mathrm{{Geometric}}(0.5)" for x in "XYZ"])
     first = next(check_all([heavy], seconds=0.001))
-    assert first.verdict == "unknown" and " s" in first.reason
+    assert first.verdict == "unknown" and "limit of 0.001 s" in first.reason
     assert [result.verdict for result in check_all(MIXED)] == EXPECTED
 
 
