@@ -1,6 +1,7 @@
 """The scalar functions that `Apply` may name, and the built-in names that are defined through them."""
 
 from collections.abc import Callable
+from typing import TypeGuard
 
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, entry, multiply, number, subtract, total, transpose
@@ -36,6 +37,10 @@ FUNCTIONS: dict[str, tuple[str, int]] = {
     "min": (r"\min", 2),
 }
 """The LaTeX of each, and its number of arguments."""
+
+
+def is_wave(expr: Expr) -> TypeGuard[t.Apply]:
+    return isinstance(expr, t.Apply) and expr.function in ("sin", "cos")
 
 
 def filled_like(value: Expr, model: Expr) -> Expr:

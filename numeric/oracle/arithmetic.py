@@ -19,7 +19,7 @@ def some(mask: Array) -> bool:
     return bool(count_nonzero(mask))
 
 
-def every(mask: Array) -> bool:
+def every(mask: Array | np.bool_) -> bool:
     return count_nonzero(mask) == mask.size
 
 
@@ -139,7 +139,7 @@ class Arithmetic(ABC):
 
     def only(self, defined: Array | np.bool_, values: Array) -> Array:
         """`values` where `defined`, and NaN elsewhere."""
-        return values if count_nonzero(defined) == defined.size else np.where(defined, values, self.nan)
+        return values if every(defined) else np.where(defined, values, self.nan)
 
     def integers(self, values: Array) -> tuple[Array, Array]:
         """The nearest integers, and where the values are those integers."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.build import add, multiply, number, subtract
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
-from derive.tree.traversal import children, map_children, rewrite
+from derive.tree.traversal import children, rewrite
 from numeric.oracle.arithmetic import ROUNDING, Arithmetic, Array, largest
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import Estimate, Plan, either, estimate, log_expm1, product
@@ -25,6 +26,7 @@ from numeric.oracle.measure.nodes import (
     replaced,
     standard_normal,
     symbols_of,
+    with_forms,
 )
 from numeric.oracle.measure.plans import Fallback
 from numeric.oracle.measure.polynomials import degree, is_arithmetic
@@ -233,10 +235,7 @@ class Rotation:
             else Stack(tuple(next(entries) for _ in range(sizes.count(form))), *form.shape)
             for form in self.forms
         }
-
-        def swap(expr: Expr) -> Expr:
-            return turned.get(expr) or (expr if expr.free.isdisjoint(self.change.old) else map_children(expr, swap))
-
+        swap = partial(with_forms, forms=turned, symbols=self.change.old)
         return self.change.applied(tuple(site.changed(swap) for site in sites), swap(body))
 
     def values(self, evaluator: Evaluator) -> dict[Symbol, Array]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from typing import TypeGuard
 
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
 from derive.tree.distributions import is_named_density
+from derive.tree.functions import is_wave
 from derive.tree.nodes import ONE, ZERO, Expr, Symbol
 from derive.tree.traversal import children, contains, map_children, rewrite, substitute, walk
 from numeric.oracle.measure.families import FAMILIES, LINE
@@ -40,7 +40,7 @@ class Guards:
         self.breaks = usable(breaks)[:_MOST_GUARDS]
         self.bumps = [guard for guard in usable(self._bumps) if self.degree(guard) <= 2][:12]
         self.breaks += usable(self._peaks)[:4]
-        waves = (each.arguments[0] for each in walk(body) if _is_wave(each) and each.shape.is_scalar)
+        waves = (each.arguments[0] for each in walk(body) if is_wave(each) and each.shape.is_scalar)
         self.phases = {phase: _harmonics(body, phase) for phase in usable(list(waves))}
         """The argument of each sine or cosine, with the highest multiple of it that the integrand contains."""
 
@@ -150,14 +150,10 @@ class Guards:
         return guards
 
 
-def _is_wave(expr: Expr) -> TypeGuard[t.Apply]:
-    return isinstance(expr, t.Apply) and expr.function in ("sin", "cos")
-
-
 def _harmonics(body: Expr, phase: Expr) -> int:
     """Up to a limit, beyond which they are taken to be negligible."""
     wave = Symbol("wave")
-    marked = rewrite(body, lambda each: wave if _is_wave(each) and each.arguments[0] == phase else each)
+    marked = rewrite(body, lambda each: wave if is_wave(each) and each.arguments[0] == phase else each)
     return int(min(degree(marked, frozenset({wave})), _MOST_HARMONICS))
 
 

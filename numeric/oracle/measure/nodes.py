@@ -1,11 +1,11 @@
 """What an integral is made of once its sizes are known: sites to integrate over, and a few private nodes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from derive.tree import nodes as t
 from derive.tree.nodes import Expr, Symbol, kept, node
-from derive.tree.traversal import substitute
+from derive.tree.traversal import map_children, substitute
 
 Symbols = frozenset[Symbol]
 
@@ -106,6 +106,13 @@ def replaced(sites: Sites, body: Expr, values: Mapping[Symbol, Expr]) -> tuple[S
     """The integral with these sites gone, and the values in their place."""
     kept = (site.changed(lambda each: substitute(each, values)) for site in sites if site.symbol not in values)
     return tuple(kept), substitute(body, values)
+
+
+def with_forms(expr: Expr, forms: Mapping[Expr, Expr], symbols: Collection[Symbol]) -> Expr:
+    """With each outermost form in these symbols replaced."""
+    if expr.free.isdisjoint(symbols):
+        return expr
+    return forms.get(expr) or map_children(expr, lambda child: with_forms(child, forms, symbols))
 
 
 def standard_normal(symbol: Symbol) -> Site:

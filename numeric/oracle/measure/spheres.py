@@ -9,13 +9,13 @@ import numpy as np
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, subtract
 from derive.tree.nodes import ONE, TWO, ZERO, Expr, Symbol
-from derive.tree.traversal import children, map_children, rewrite
+from derive.tree.traversal import children, rewrite
 from numeric.oracle.arithmetic import Array
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.measure.estimates import Estimate, Plan
 from numeric.oracle.measure.families import entry_sum, everywhere
 from numeric.oracle.measure.gaussians import core, is_standard, probe, quadric
-from numeric.oracle.measure.nodes import Site, Sites, Symbols, offspring, standard_normal, symbols_of
+from numeric.oracle.measure.nodes import Site, Sites, Symbols, offspring, standard_normal, symbols_of, with_forms
 from numeric.oracle.measure.plans import Fallback
 from numeric.oracle.measure.polynomials import degree
 
@@ -64,13 +64,10 @@ class Sphere:
             self.quadratic: add(name("least"), multiply(name("scale"), squares)),
             self.linear: add(name("mean"), multiply(name("spread"), name("across"))),
         }
-
-        def swap(expr: Expr) -> Expr:
-            return expr if expr.free.isdisjoint(self.symbols) else forms.get(expr) or map_children(expr, swap)
-
+        body = with_forms(self.body, forms, self.symbols)
         radius = Site(name("squares"), "chi_squared", (rank if central else subtract(rank, ONE),))
         sites = radius, standard_normal(name("along")), standard_normal(name("across"))
-        return tuple(site for site in sites if site.symbol in swap(self.body).free), swap(self.body)
+        return tuple(site for site in sites if site.symbol in body.free), body
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def values_at(judge: Judge, point: Point, *exprs: Expr) -> dict[str, Shown]:
             each.name: shown(evaluator.value(each).reshape([evaluator.size(size) for size in each.family + each.axes]))
             for each in symbols
         }
-        parts = (each for side in exprs or (judge.test.left, judge.test.right) for each in walk(side))
+        parts = walk(*exprs) if exprs else judge.test.nodes
         return values | {each.name: describe(evaluator, each) for each in parts if isinstance(each, t.Function)}
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from derive.tree import nodes as t
 from derive.tree.build import rational_value
+from derive.tree.functions import is_wave
+from derive.tree.traversal import walk
 from numeric.oracle.claims.trial import Test
 from numeric.oracle.evaluator import Evaluator
 from numeric.oracle.floats import Floats
@@ -26,7 +28,7 @@ def _has_regimes(node: t.Expr) -> bool:
         case t.Limit() | t.Reduce(upper=t.INFINITY):
             return True
         case t.Integral():
-            return any(type(each) is t.Apply and each.function in ("sin", "cos") for each in node.descendants)
+            return any(map(is_wave, node.descendants))
         case t.Optimum():
             return any(map(_is_attainable_bound, (*node.constraints, *node.domain)))
     return False
@@ -34,7 +36,7 @@ def _has_regimes(node: t.Expr) -> bool:
 
 def _is_attainable_bound(condition: t.Expr) -> bool:
     """One at 0 is left out, since it does not come nearer as the data grow."""
-    relations = (each for each in (condition, *condition.descendants) if isinstance(each, t.Relation))
+    relations = (each for each in walk(condition) if isinstance(each, t.Relation))
     return any(each.operator in ("<=", ">=") and any(map(rational_value, each.inside)) for each in relations)
 
 

@@ -19,11 +19,12 @@ from derive.rules.probability.scalar.last_resort import integrate_with_sympy
 from derive.rules.probability.scalar.normal_integrals import normal_integral
 from derive.rules.probability.scalar.ranges import POSITIVE, UNIT, Interval, over_pieces, piecewise_linearly
 from derive.rules.probability.scalar.substitutions import changes_of_variable
-from derive.rules.probability.scalar.waves import as_sum, is_wave, wave_primitive
+from derive.rules.probability.scalar.waves import as_sum, wave_primitive
 from derive.rules.trees import MINUS_INFINITY, divide, exp, is_infinite, natural, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, rational_value, subtract
 from derive.tree.distributions import validity
+from derive.tree.functions import is_wave
 from derive.tree.nodes import INFINITY, ONE, PI, TWO, ZERO, Expr, Symbol
 from derive.tree.traversal import contains, rewrite, substitute, walk
 

@@ -17,10 +17,11 @@ from derive.rules.probability.monomials import termwise
 from derive.rules.probability.reasoning import names_for, require
 from derive.rules.probability.scalar.charts import line_of
 from derive.rules.probability.scalar.ranges import Interval
-from derive.rules.probability.scalar.waves import as_sum, is_wave
+from derive.rules.probability.scalar.waves import as_sum
 from derive.rules.trees import divide, exp, half, is_infinite, negate, power, root, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, multiply, number, subtract
+from derive.tree.functions import is_wave
 from derive.tree.nodes import INFINITY, ONE, PI, TWO, ZERO, Expr, Symbol
 from derive.tree.traversal import substitute
 

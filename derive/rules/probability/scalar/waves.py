@@ -1,16 +1,11 @@
 """Sines and cosines under an integral."""
 
 from math import perm
-from typing import TypeGuard
 
 from derive.rules.trees import divide, half, power, times
 from derive.tree import nodes as t
 from derive.tree.build import add, apply, number, subtract
 from derive.tree.nodes import ONE, ZERO, Expr
-
-
-def is_wave(factor: Expr) -> TypeGuard[t.Apply]:
-    return isinstance(factor, t.Apply) and factor.function in ("sin", "cos")
 
 
 def as_sum(left: t.Apply, right: t.Apply) -> Expr:
